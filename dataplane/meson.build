@@ -1,0 +1,6 @@
+subdir('expr')
+subdir('stream')
+subdir('group')
+subdir('exec')
+subdir('merge')
+subdir('link')

@@ -1,0 +1,7 @@
+subdir('rpc')
+subdir('catalog')
+subdir('sql')
+subdir('plan')
+subdir('node')
+subdir('coordinator')
+subdir('server')

@@ -1,0 +1,20 @@
+# Each folder adds its programs to `unit_tests`, as name: files.
+unit_tests = {}
+support_sources = []
+
+subdir('support')
+
+support = declare_dependency(
+  link_with: static_library('support', support_sources,
+    dependencies: [core, dependency('cmocka')]),
+  dependencies: [core, dependency('cmocka')])
+
+subdir('storage')
+subdir('dataplane')
+subdir('control')
+subdir('tools')
+
+foreach name, test_sources : unit_tests
+  test(name, executable(name + '_test', test_sources, dependencies: support),
+    suite: 'unit', timeout: 300, workdir: meson.project_source_root())
+endforeach

@@ -1,0 +1,5 @@
+subdir('base')
+subdir('types')
+subdir('io')
+subdir('segment')
+subdir('ingest')
