@@ -1,1 +1,1 @@
-sources += files('bounds.c')
+sources += files('bounds.c', 'builder.c')

@@ -1,0 +1,145 @@
+/* Making batches: row by row, or by picking rows of other batches. */
+#include "weir/storage/types/builder.h"
+
+#include <pthread.h>
+#include <smmintrin.h>
+
+/* For each set of eight rows, as a bit mask, the numbers of its members. */
+static uint16_t members[256][8];
+static pthread_once_t members_once = PTHREAD_ONCE_INIT;
+
+static void list_members(void)
+{
+	for (unsigned set = 0; set < 256; set++) {
+		unsigned count = 0;
+
+		for (uint16_t row = 0; row < 8; row++)
+			if (set >> row & 1)
+				members[set][count++] = row;
+	}
+}
+
+/* Eight booleans as a bit mask. */
+static unsigned pack_eight(const datum *values)
+{
+	const __m128i *pairs = (const __m128i *)values;
+	__m128i low = _mm_packs_epi32(_mm_loadu_si128(pairs), _mm_loadu_si128(pairs + 1));
+	__m128i high = _mm_packs_epi32(_mm_loadu_si128(pairs + 2), _mm_loadu_si128(pairs + 3));
+	__m128i words = _mm_slli_epi16(_mm_packs_epi32(low, high), 15);
+
+	return (unsigned)_mm_movemask_epi8(_mm_packs_epi16(words, _mm_setzero_si128()));
+}
+
+size_t vector_select(const struct vector *condition, size_t rows, uint16_t *selection)
+{
+	const datum *values = condition->values; /* a NULL row holds 0, like a false one */
+	size_t count = 0;
+	size_t row = 0;
+
+	pthread_once(&members_once, list_members);
+	for (; row + 8 <= rows; row += 8) {
+		unsigned set = pack_eight(values + row);
+		__m128i listed = _mm_loadu_si128((const __m128i *)members[set]);
+
+		_mm_storeu_si128((__m128i *)(selection + count),
+				 _mm_add_epi16(listed, _mm_set1_epi16((short)row)));
+		count += (size_t)__builtin_popcount(set);
+	}
+	for (; row < rows; row++) {
+		selection[count] = (uint16_t)row;
+		count += (size_t)values[row];
+	}
+	return count;
+}
+
+struct vector vector_gather(const struct vector *from, const uint16_t *selection, size_t count,
+			    struct vector_store *store)
+{
+	const datum *values = from->values;
+	const uint8_t *nulls = from->nulls;
+	uint8_t any_null = 0;
+
+#pragma GCC unroll 4
+	for (size_t row = 0; row < count; row++)
+		store->values[row] = values[selection[row]];
+	for (size_t row = 0; nulls && row < count; row++) {
+		store->nulls[row] = nulls[selection[row]];
+		any_null |= store->nulls[row];
+	}
+	return (struct vector){from->type, store->values, any_null ? store->nulls : NULL};
+}
+
+struct vector vector_repeat(enum type type, datum value, bool is_null, size_t rows,
+			    struct vector_store *store)
+{
+	for (size_t row = 0; row < rows; row++)
+		store->values[row] = is_null ? 0 : value;
+	return (struct vector){type, store->values, is_null ? memset(store->nulls, 1, rows) : NULL};
+}
+
+void batch_builder_init(struct batch_builder *builder, struct budget *budget,
+			const enum type *types, size_t column_count)
+{
+	*builder = (struct batch_builder){
+		.column_count = column_count,
+		.stores = memory_alloc(budget, column_count * sizeof(*builder->stores)),
+		.columns = memory_alloc(budget, column_count * sizeof(*builder->columns)),
+		.arena = {.budget = budget},
+	};
+	for (size_t i = 0; i < column_count; i++)
+		builder->columns[i] = (struct vector){types[i], builder->stores[i].values, NULL};
+}
+
+void batch_builder_free(struct batch_builder *builder)
+{
+	memory_free(builder->arena.budget, builder->stores);
+	memory_free(builder->arena.budget, builder->columns);
+	arena_free(&builder->arena);
+}
+
+void batch_builder_reset(struct batch_builder *builder)
+{
+	builder->rows = 0;
+	arena_reset(&builder->arena);
+}
+
+size_t batch_builder_append(struct batch_builder *builder, const struct batch *batch, size_t first)
+{
+	size_t count = MIN(batch->rows - first, BATCH_ROWS - builder->rows);
+
+	for (size_t i = 0; count && i < builder->column_count; i++) {
+		const struct vector *from = &batch->columns[i];
+		datum *values = builder->stores[i].values + builder->rows;
+		uint8_t *nulls = builder->stores[i].nulls + builder->rows;
+
+		memcpy(values, from->values + first, count * sizeof(*values));
+		if (from->nulls)
+			memcpy(nulls, from->nulls + first, count);
+		else
+			memset(nulls, 0, count);
+		for (size_t row = 0; type_is_boxable(from->type) && row < count; row++)
+			values[row] = datum_keep(&builder->arena, from->type, values[row]);
+	}
+	builder->rows += count;
+	return count;
+}
+
+struct batch batch_builder_view(struct batch_builder *builder)
+{
+	for (size_t i = 0; i < builder->column_count; i++) {
+		const uint8_t *nulls = builder->stores[i].nulls;
+
+		builder->columns[i].nulls = memchr(nulls, 1, builder->rows) ? nulls : NULL;
+	}
+	return (struct batch){builder->rows, builder->column_count, builder->columns};
+}
+
+int batch_builder_flush(struct batch_builder *builder, struct row_sink *sink, unsigned worker,
+			struct error *err)
+{
+	struct batch batch = batch_builder_view(builder);
+	int rc = batch.rows ? sink->push(sink, worker, &batch, err) : 0;
+
+	batch_builder_reset(builder);
+	return rc;
+}
