@@ -2,7 +2,20 @@
  * appliance, in order and exactly once; the transport knows nothing of what they mean. */
 #pragma once
 
+#include "weir/storage/base/clock.h"
 #include "weir/storage/base/error.h"
+
+#define STREAMS_MAX 4096
+/* Either end fails a stream when it has heard nothing from the other for this long. */
+#define STREAM_SILENCE_NS (7 * NS_PER_S)
+
+/* Names one run of one stage. Frames carry it and their keys derive from it, so it is random and
+ * is never used again, not even for a retry. */
+struct stage_id {
+	uint8_t bytes[16];
+};
+
+struct stage_id stage_id_random(void);
 
 /* The node's end. One thread at a time writes. */
 struct stream_writer {
