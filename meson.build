@@ -42,4 +42,5 @@ core = declare_dependency(
   dependencies: libraries)
 
 subdir('tools')
+weir = executable('weir', cli_main, dependencies: cli)
 subdir('tests')

@@ -1,1 +1,1 @@
-sources += files('arena.c', 'error.c', 'job.c', 'log.c', 'memory.c')
+sources += files('arena.c', 'error.c', 'job.c', 'log.c', 'memory.c', 'size.c')

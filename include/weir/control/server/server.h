@@ -1,0 +1,27 @@
+/* Serves a database over the PostgreSQL protocol, with a thread for each connection. */
+#pragma once
+
+#include "weir/storage/base/error.h"
+
+struct database;
+struct server;
+
+struct server_options {
+	const char *host; /* a name or an address; any but a loopback one needs the TLS files */
+	uint16_t port;	  /* 0 picks a free one */
+	const char *tls_certificate_file; /* PEM; both files or neither */
+	const char *tls_key_file;
+	unsigned connections_max;  /* of clients that have logged in; 0 for 100 */
+	unsigned login_timeout_ms; /* 0 for 10 seconds */
+};
+
+/* Reports what server_start() would refuse, short of a port that is in use. */
+WEIR_MUST_CHECK int server_check(const struct server_options *options, struct error *err);
+/* Returns once the server listens. Every client proves the password of one of the database's
+ * users. The options are borrowed for the call. The process must ignore SIGPIPE. */
+WEIR_MUST_CHECK int server_start(struct database *database, const struct server_options *options,
+				 struct server **server, struct error *err);
+uint16_t server_port(const struct server *server);
+/* Cancels running statements, closes every connection, waits for their threads and frees the
+ * server. */
+void server_stop(struct server *server);

@@ -1,0 +1,105 @@
+#include "tools/cli/options.h"
+
+#include <glib.h>
+
+#include "weir/storage/base/size.h"
+
+#define THREADS_MAX 1024
+
+enum {
+	KEY_DB = 1000,
+	KEY_CONNECT,
+	KEY_THREADS,
+	KEY_MEMORY_LIMIT,
+};
+
+size_t option_size(const struct argp_state *state, const char *option, const char *text)
+{
+	struct error err;
+	size_t size = 0;
+
+	if (size_parse(text, &size, &err) < 0)
+		argp_error(state, "%s: %s", option, err.message);
+	if (size == 0)
+		argp_error(state, "%s must be more than 0", option);
+	return size;
+}
+
+uint64_t option_number(const struct argp_state *state, const char *option, const char *text,
+		       uint64_t min, uint64_t max)
+{
+	guint64 number = 0;
+
+	if (!g_ascii_string_to_unsigned(text, 10, min, max, &number, NULL))
+		argp_error(state,
+			   "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\"",
+			   option, min, max, text);
+	return number;
+}
+
+const char *option_url(const struct argp_state *state, char *text)
+{
+	if (!g_str_has_prefix(text, "postgresql://") && !g_str_has_prefix(text, "postgres://"))
+		argp_error(state, "--connect takes a URL like postgresql://USER@HOST:PORT/weir");
+
+	const char *url = g_intern_string(text);
+	char *secret = strchr(strstr(text, "//"), ':');
+	char *host = strrchr(text, '@');
+	char *parameter = strstr(text, "password=");
+
+	if (secret && host && secret < host)
+		memset(secret + 1, '*', (size_t)(host - secret - 1));
+	if (parameter)
+		memset(parameter, '*', strcspn(parameter, "&"));
+	return url;
+}
+
+static error_t parse_target(int key, char *argument, struct argp_state *state)
+{
+	struct target *target = state->input;
+
+	if (key != KEY_DB && key != KEY_CONNECT)
+		return ARGP_ERR_UNKNOWN;
+	if (target->folder || target->url)
+		argp_error(state, "give one --db or one --connect");
+	if (key == KEY_CONNECT)
+		target->url = option_url(state, argument);
+	else if (*argument)
+		target->folder = argument;
+	else
+		argp_error(state, "--db needs the name of a folder");
+	return 0;
+}
+
+const struct argp target_argp = {
+	(const struct argp_option[]){
+		{"db", KEY_DB, "DIR", 0, "Use the embedded database in DIR, made if missing"},
+		{"connect", KEY_CONNECT, "URL", 0, "Use the server at a postgresql:// URL"},
+		{0},
+	},
+	parse_target,
+};
+
+static error_t parse_resources(int key, char *argument, struct argp_state *state)
+{
+	struct resources *resources = state->input;
+
+	if (key == KEY_THREADS)
+		resources->threads =
+			(unsigned)option_number(state, "--threads", argument, 1, THREADS_MAX);
+	else if (key == KEY_MEMORY_LIMIT)
+		resources->memory_limit = option_size(state, "--memory-limit", argument);
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+const struct argp resources_argp = {
+	(const struct argp_option[]){
+		{"threads", KEY_THREADS, "N", 0, "Embedded: work on N threads (default: all CPUs)"},
+		{"memory-limit", KEY_MEMORY_LIMIT, "SIZE", 0,
+		 "Embedded: keep resident memory within SIZE, such as 256M or 4G"},
+		{0},
+	},
+	parse_resources,
+};

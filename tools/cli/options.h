@@ -1,0 +1,30 @@
+/* Options that several subcommands take. A bad one prints its cause and exits with EXIT_USAGE. */
+#pragma once
+
+#include <argp.h>
+
+#include "weir/storage/base/common.h"
+
+/* TARGET: at most one of the two is set. */
+struct target {
+	const char *folder; /* --db */
+	const char *url;    /* --connect */
+};
+
+/* The limits of an embedded database; 0 where none was given. */
+struct resources {
+	unsigned threads;    /* --threads */
+	size_t memory_limit; /* --memory-limit */
+};
+
+/* Children for a subcommand's argp. At ARGP_KEY_INIT, point state->child_inputs[N] at the struct.
+ * They leave every short option, and the keys from 256 to 999, to their parent. */
+extern const struct argp target_argp;
+extern const struct argp resources_argp;
+
+size_t option_size(const struct argp_state *state, const char *option, const char *text);
+uint64_t option_number(const struct argp_state *state, const char *option, const char *text,
+		       uint64_t min, uint64_t max);
+/* Checks that the text is a postgresql:// URL, and returns a copy that lasts as long as the
+ * process. A password in `text` is overwritten, so that it does not stay in the process list. */
+const char *option_url(const struct argp_state *state, char *text);
