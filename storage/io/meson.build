@@ -1,0 +1,2 @@
+sources += files('ring.c', 'spill.c')
+libraries += [dependency('liburing'), dependency('libisal')]

@@ -1,0 +1,1 @@
+unit_tests += {'spill': files('spill_test.c')}
