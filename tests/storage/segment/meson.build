@@ -1,0 +1,1 @@
+unit_tests += {'bitpack': files('bitpack_test.c')}

@@ -1,0 +1,156 @@
+/* Bit packing. A number of up to 56 bits lies within the eight bytes that start at its first byte,
+ * so one unaligned load or store moves it. Wider numbers take a slower path. */
+#include "weir/storage/segment/bitpack.h"
+
+#include <immintrin.h>
+
+#define NARROW_WIDTH_MAX 56
+
+struct bit_writer {
+	uint8_t *next;
+	uint64_t pending;
+	unsigned pending_bits; /* under 8 */
+};
+
+static uint64_t width_mask(unsigned width)
+{
+	return width < 64 ? (UINT64_C(1) << width) - 1 : UINT64_MAX;
+}
+
+WEIR_INLINE void put_narrow(struct bit_writer *writer, uint64_t bits, unsigned width)
+{
+	unsigned filled = writer->pending_bits + width;
+
+	writer->pending |= bits << writer->pending_bits;
+	memcpy(writer->next, &writer->pending, sizeof(writer->pending));
+	writer->next += filled / 8;
+	writer->pending >>= filled & ~7U;
+	writer->pending_bits = filled % 8;
+}
+
+/* Each store waits for the one before it, so several numbers are joined first. */
+WEIR_INLINE size_t put_groups(struct bit_writer *writer, const uint64_t *values, size_t count,
+			      uint64_t base, unsigned width, unsigned group)
+{
+	size_t done = 0;
+
+	for (; done + group <= count; done += group) {
+		uint64_t bits = 0;
+
+#pragma GCC unroll 4
+		for (unsigned i = group; i-- > 0;)
+			bits = bits << width | (values[done + i] - base);
+		put_narrow(writer, bits, group * width);
+	}
+	return done;
+}
+
+WEIR_VECTORISED
+static void pack_narrow(const uint64_t *values, size_t count, uint64_t base, unsigned width,
+			void *packed)
+{
+	struct bit_writer writer = {.next = packed};
+	size_t done = 0;
+
+	if (4 * width <= NARROW_WIDTH_MAX)
+		done = put_groups(&writer, values, count, base, width, 4);
+	else if (2 * width <= NARROW_WIDTH_MAX)
+		done = put_groups(&writer, values, count, base, width, 2);
+	put_groups(&writer, values + done, count - done, base, width, 1);
+}
+
+void bitpack_pack(const uint64_t *values, size_t count, uint64_t base, unsigned width, void *packed)
+{
+	struct bit_writer writer = {.next = packed};
+
+	if (width == 0)
+		return;
+	if (width <= NARROW_WIDTH_MAX) {
+		pack_narrow(values, count, base, width, packed);
+		return;
+	}
+	for (size_t i = 0; i < count; i++) {
+		put_narrow(&writer, (uint32_t)(values[i] - base), 32);
+		put_narrow(&writer, (values[i] - base) >> 32, width - 32);
+	}
+}
+
+void bitpack_unpack_scalar(const void *packed, size_t count, uint64_t base, unsigned width,
+			   uint64_t *values)
+{
+	uint64_t mask = width_mask(width);
+
+	for (size_t i = 0, bit = 0; i < count; i++, bit += width) {
+		const uint8_t *start = (const uint8_t *)packed + bit / 8;
+		uint64_t word;
+
+		memcpy(&word, start, sizeof(word));
+		word >>= bit % 8;
+		if (width > NARROW_WIDTH_MAX)
+			word |= (uint64_t)start[8] << 1 << (63 - bit % 8);
+		values[i] = base + (word & mask);
+	}
+}
+
+/* How to find four numbers: each half of a vector is loaded from its own offset and holds two. */
+struct quad {
+	size_t offsets[2];
+	__m256i shuffle;
+	__m256i shifts;
+};
+
+WEIR_AVX2 WEIR_INLINE struct quad plan_quad(int64_t first, int64_t width)
+{
+	int64_t bit = first * width;
+	int64_t low = bit / 8;
+	int64_t high = (bit + 2 * width) / 8;
+	__m256i bits = _mm256_setr_epi64x(bit, bit + width, bit + 2 * width, bit + 3 * width);
+	__m256i starts = _mm256_sub_epi64(_mm256_srli_epi64(bits, 3),
+					  _mm256_setr_epi64x(low, low, high, high));
+	__m256i lowest_bytes = _mm256_setr_epi64x(0, 0x0808080808080808, 0, 0x0808080808080808);
+
+	return (struct quad){
+		.offsets = {low, high},
+		.shuffle = _mm256_add_epi8(_mm256_shuffle_epi8(starts, lowest_bytes),
+					   _mm256_set1_epi64x(0x0706050403020100)),
+		.shifts = _mm256_and_si256(bits, _mm256_set1_epi64x(7)),
+	};
+}
+
+WEIR_AVX2 WEIR_INLINE void unpack_quad(const struct quad *quad, const uint8_t *bytes, __m256i mask,
+				       __m256i base, uint64_t *values)
+{
+	__m256i words = _mm256_loadu2_m128i((const void *)(bytes + quad->offsets[1]),
+					    (const void *)(bytes + quad->offsets[0]));
+
+	words = _mm256_srlv_epi64(_mm256_shuffle_epi8(words, quad->shuffle), quad->shifts);
+	_mm256_storeu_si256((void *)values, _mm256_add_epi64(_mm256_and_si256(words, mask), base));
+}
+
+/* Eight numbers take `width` bytes, so two plans serve the whole stream. */
+WEIR_AVX2 static void unpack_octets(const uint8_t *bytes, size_t octets, uint64_t base,
+				    unsigned width, uint64_t *values)
+{
+	struct quad front = plan_quad(0, width);
+	struct quad back = plan_quad(4, width);
+	__m256i masks = _mm256_set1_epi64x((int64_t)width_mask(width));
+	__m256i bases = _mm256_set1_epi64x((int64_t)base);
+
+	for (; octets > 0; octets--, bytes += width, values += 8) {
+		unpack_quad(&front, bytes, masks, bases, values);
+		unpack_quad(&back, bytes, masks, bases, values + 4);
+	}
+}
+
+void bitpack_unpack(const void *packed, size_t count, uint64_t base, unsigned width,
+		    uint64_t *values)
+{
+	size_t octets = 0;
+
+	if ((width <= NARROW_WIDTH_MAX || width == 64) && cpu_has_avx2()) {
+		octets = count / 8;
+		unpack_octets(packed, octets, base, width, values);
+	}
+	bitpack_unpack_scalar((const uint8_t *)packed + octets * width, count - octets * 8, base,
+			      width, values + octets * 8);
+}
