@@ -1,0 +1,88 @@
+/* Segments: a table's rows in immutable, checksummed column files, all in one folder. Nothing here
+ * knows the catalog. docs/storage.md has the format. */
+#pragma once
+
+#include "weir/storage/base/job.h"
+#include "weir/storage/types/batch.h"
+
+struct table_column {
+	const char *name;
+	enum type type;
+	int32_t modifier; /* TYPE_NO_MODIFIER if it has none */
+	bool not_null;
+	uint32_t id; /* what segments know the column by; never reused within a table */
+};
+
+/* Names a segment's file, on any node. */
+struct segment_id {
+	uint64_t write; /* the write that made it */
+	uint64_t serial;
+};
+
+/* What the catalog keeps of a segment. */
+struct segment_info {
+	struct segment_id id;
+	uint32_t node; /* 0 if embedded; the writer leaves it so */
+	uint32_t block_count;
+	uint64_t rows;
+	uint64_t bytes;
+	/* One for each column that the table had at the time, in the table's order. */
+	size_t bounds_count;
+	const struct bounds *bounds;
+};
+
+/* The bounds of any column. One that was added after the segment was written is all NULL. */
+struct bounds segment_bounds(const struct segment_info *segment, size_t column);
+
+/* Appends the segments' facts as bytes. */
+void segment_infos_encode(const struct segment_info *segments, size_t count, struct buffer *bytes);
+/* Reads untrusted bytes. */
+WEIR_MUST_CHECK int segment_infos_decode(struct span bytes, struct arena *arena,
+					 struct segment_info **segments, size_t *count,
+					 struct error *err);
+
+/* Makes the folder, durably, if it is missing. */
+WEIR_MUST_CHECK int segment_folder_prepare(const char *folder, struct error *err);
+/* Lists the folder's segment files, finished or not. Other files are ignored. */
+WEIR_MUST_CHECK int segment_folder_list(const char *folder, struct arena *arena,
+					struct segment_id **ids, size_t *count, struct error *err);
+/* A file that is already gone is no error. */
+WEIR_MUST_CHECK int segment_folder_remove(const char *folder, const struct segment_id *ids,
+					  size_t count, struct error *err);
+
+/* Turns rows into segments of up to some millions of rows. Each worker holds about 3 MiB of the
+ * job's budget, however many rows there are. */
+struct segment_writer;
+
+/* `write` is catalog_write_id(). Only the columns' types and ids are used. The job outlives the
+ * writer; the rest is copied. */
+struct segment_writer *segment_writer_create(struct job *job, const char *folder, uint64_t write,
+					     const struct table_column *columns,
+					     size_t column_count);
+/* Takes batches of all the columns from the job's workers. */
+struct row_sink *segment_writer_sink(struct segment_writer *writer);
+/* Call it once, after the last push has returned. The files are then durable. No rows make no
+ * segment. The list lives as long as the writer. */
+WEIR_MUST_CHECK int segment_writer_finish(struct segment_writer *writer,
+					  const struct segment_info **segments, size_t *count,
+					  struct error *err);
+/* Removes the files too, unless segment_writer_finish() succeeded. Takes NULL. */
+void segment_writer_destroy(struct segment_writer *writer);
+
+/* The segments that this process holds of a table. Only the columns' types and ids are used. */
+struct segment_set {
+	const char *folder;
+	size_t column_count;
+	const struct table_column *columns;
+	size_t segment_count;
+	const struct segment_info *segments;
+};
+
+/* A source of the `wanted` columns, given by position in the set, with a piece for each block.
+ * Its bounds are those of the set's segments. It opens a file when a piece needs it, keeps one
+ * open for each worker, and adds to the job's rows_scanned and segments_read. A damaged or missing
+ * file gives an error that names it. The job and what the set points to outlive the source. */
+struct row_source *segment_scan_create(struct job *job, const struct segment_set *set,
+				       const uint32_t *wanted, size_t wanted_count);
+/* Takes NULL. */
+void segment_scan_destroy(struct row_source *scan);
