@@ -1,0 +1,120 @@
+/* The catalog: tables, their segments, nodes and users. Every commit makes a new version, and a
+ * statement reads one version. Any thread may use a catalog, and several processes may open the
+ * same folder; one thread at a time uses a snapshot or a write. */
+#pragma once
+
+#include "weir/storage/segment/segment.h"
+
+struct catalog;
+
+/* Opens the catalog in `folder`, and makes both if they are missing. The catalog's files are
+ * named catalog.*. One that a newer Weir wrote is refused. */
+WEIR_MUST_CHECK int catalog_open(const char *folder, struct catalog **catalog, struct error *err);
+/* Takes NULL. */
+void catalog_close(struct catalog *catalog);
+/* Random text that tells this database from every other. */
+const char *catalog_identity(const struct catalog *catalog);
+
+struct catalog_table {
+	uint64_t id; /* never reused */
+	const char *name;
+	size_t column_count;
+	const struct table_column *columns;
+	/* catalog_list_tables() leaves the rest empty. */
+	size_t segment_count;
+	const struct segment_info *segments; /* oldest first */
+	const struct bounds *bounds;	     /* of each column, over all the segments */
+	uint64_t rows;
+	uint64_t bytes;
+};
+
+/* Pins the newest version: its segments are not collected until the snapshot is closed or its
+ * process ends. It writes nothing and blocks no one. What it returns lives until it is closed. */
+struct catalog_snapshot;
+
+WEIR_MUST_CHECK int catalog_snapshot_open(struct catalog *catalog,
+					  struct catalog_snapshot **snapshot, struct error *err);
+/* Takes NULL. */
+void catalog_snapshot_close(struct catalog_snapshot *snapshot);
+/* Sets `table` to NULL if there is none. Asking again gives the same pointer. */
+WEIR_MUST_CHECK int catalog_find_table(struct catalog_snapshot *snapshot, const char *name,
+				       const struct catalog_table **table, struct error *err);
+/* In order of name. */
+WEIR_MUST_CHECK int catalog_list_tables(struct catalog_snapshot *snapshot,
+					const struct catalog_table **tables, size_t *count,
+					struct error *err);
+
+/* A write keeps the segment files that carry its id from being collected, from before they exist
+ * until it ends or its process does. End it after the commit. It blocks no one. */
+struct catalog_write;
+
+WEIR_MUST_CHECK int catalog_write_begin(struct catalog *catalog, struct catalog_write **write,
+					struct error *err);
+uint64_t catalog_write_id(const struct catalog_write *write);
+/* Takes NULL. */
+void catalog_write_end(struct catalog_write *write);
+
+/* Each change below is one atomic, durable commit, with PostgreSQL's SQLSTATEs: 42P07 if the table
+ * exists, 42P01 if it does not (or no longer does), and 42701 for a repeated column name. */
+
+/* Gives the columns of a table that is yet to be made their ids, so that its segments can be
+ * written first. */
+void catalog_number_columns(struct table_column *columns, size_t count);
+/* The columns get the ids that catalog_number_columns() gives. There may be no segments. */
+WEIR_MUST_CHECK int catalog_create_table(struct catalog *catalog, const char *name,
+					 const struct table_column *columns, size_t column_count,
+					 const struct segment_info *segments, size_t segment_count,
+					 struct error *err);
+WEIR_MUST_CHECK int catalog_add_segments(struct catalog *catalog, const struct catalog_table *table,
+					 const struct segment_info *segments, size_t segment_count,
+					 struct error *err);
+/* Its id is chosen here. Stored rows read it as NULL, so it may not be NOT NULL (0A000). */
+WEIR_MUST_CHECK int catalog_add_column(struct catalog *catalog, const struct catalog_table *table,
+				       const struct table_column *column, struct error *err);
+/* All of them, or none. */
+WEIR_MUST_CHECK int catalog_drop_tables(struct catalog *catalog,
+					const struct catalog_table *const *tables, size_t count,
+					struct error *err);
+
+/* Collection: list a folder's segments, pass the list through this, and remove what is left. It
+ * keeps only the ids that no table, snapshot or write needs, now or later. */
+WEIR_MUST_CHECK int catalog_keep_garbage(struct catalog *catalog, struct segment_id *ids,
+					 size_t *count, struct error *err);
+
+struct catalog_node {
+	uint32_t id; /* from 1, never reused */
+	const char *name;
+	const char *identity; /* of its folder */
+	uint64_t rows;	      /* of all tables, in the newest version */
+	uint64_t bytes;
+};
+
+/* Fails with 42710 if the name is taken. */
+WEIR_MUST_CHECK int catalog_add_node(struct catalog *catalog, const char *name,
+				     const char *identity, uint32_t *id, struct error *err);
+/* In order of id. */
+WEIR_MUST_CHECK int catalog_list_nodes(struct catalog *catalog, struct arena *arena,
+				       struct catalog_node **nodes, size_t *count,
+				       struct error *err);
+
+struct catalog_user {
+	const char *name;
+	const char *verifier; /* SCRAM, as PostgreSQL stores it; NULL if there is no password */
+	bool read_only;
+};
+
+/* Fails with 42710 if the name is taken. */
+WEIR_MUST_CHECK int catalog_add_user(struct catalog *catalog, const struct catalog_user *user,
+				     struct error *err);
+/* These two fail with 42704 if there is no such user. */
+WEIR_MUST_CHECK int catalog_update_user(struct catalog *catalog, const struct catalog_user *user,
+					struct error *err);
+WEIR_MUST_CHECK int catalog_drop_user(struct catalog *catalog, const char *name, struct error *err);
+/* Sets `user` to NULL if there is none. */
+WEIR_MUST_CHECK int catalog_find_user(struct catalog *catalog, const char *name,
+				      struct arena *arena, struct catalog_user **user,
+				      struct error *err);
+/* In order of name. */
+WEIR_MUST_CHECK int catalog_list_users(struct catalog *catalog, struct arena *arena,
+				       struct catalog_user **users, size_t *count,
+				       struct error *err);
