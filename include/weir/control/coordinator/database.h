@@ -1,0 +1,29 @@
+/* A database: a catalog, the place where its tables live, and the queries that are running.
+ * Any thread may call these. */
+#pragma once
+
+#include "weir/control/coordinator/password.h"
+#include "weir/control/coordinator/resources.h"
+
+struct backend;
+struct database;
+
+struct database_options {
+	const char *folder; /* made if missing; NULL for one that is deleted on closing */
+	struct resource_options resources;
+	/* NULL keeps the tables in the folder. The database closes it, even if opening fails. */
+	struct backend *backend;
+};
+
+/* Several processes may have one embedded folder open. The options are borrowed for the call. */
+WEIR_MUST_CHECK int database_open(const struct database_options *options,
+				  struct database **database, struct error *err);
+/* Every session is closed first. */
+void database_close(struct database *database);
+
+/* Makes a user who may do anything, or gives that user this password. */
+WEIR_MUST_CHECK int database_set_administrator(struct database *database, const char *user,
+					       const char *password, struct error *err);
+/* Returns 1, or 0 if there is no such user or the user has no password. */
+WEIR_MUST_CHECK int database_find_verifier(struct database *database, const char *user,
+					   struct scram_verifier *verifier, struct error *err);
