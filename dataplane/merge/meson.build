@@ -1,0 +1,1 @@
+sources += files('backlog.c', 'merge.c', 'schedule.c')

@@ -45,6 +45,17 @@ struct span {
 	size_t size;
 };
 
+/* Takes bytes off the front of a span. Returns NULL, and takes none, if it has too few. */
+static inline const void *span_take(struct span *span, size_t size)
+{
+	const uint8_t *start = span->data;
+
+	if (size > span->size)
+		return NULL;
+	*span = (struct span){start + size, span->size - size};
+	return start;
+}
+
 static inline bool cpu_has_avx2(void)
 {
 	return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");

@@ -1,0 +1,66 @@
+/* Many growing byte strings, held as chains of small chunks in huge pages, and on disk once they
+ * are spilled. One thread writes. When it has finished, any number may read. */
+#pragma once
+
+#include "weir/storage/io/spill.h"
+
+/* A chunk is aligned to its size, and starts with the address of the next. */
+#define CHUNK_SIZE 2048
+#define CHUNK_PAYLOAD (CHUNK_SIZE - sizeof(void *))
+
+struct bins {
+	struct job *job;
+	size_t count;
+	uint8_t **ends; /* where each bin's next byte goes; a chunk's edge if it has no room */
+	struct bin *bins;
+
+	struct buffer slabs;
+	size_t chunks_carved;
+	size_t chunks_used;
+	struct chunk *free_chunks;
+
+	struct spill *spill;
+	struct buffer extents;
+};
+
+/* Takes some of a bin's bytes. Values of 4 or 8 bytes in a bin of nothing else come whole, and
+ * aligned. */
+typedef int bin_reader(void *context, const uint8_t *bytes, size_t size, struct error *err);
+
+void bins_init(struct bins *bins, struct job *job, size_t count);
+void bins_free(struct bins *bins);
+
+uint8_t *bins_add_chunk(struct bins *bins, size_t index);
+void bins_append(struct bins *bins, size_t index, const void *bytes, size_t size);
+
+/* Appends to a bin in which every value has this size: 4 or 8 bytes. `ends` is bins->ends. */
+WEIR_INLINE void bins_append_value(struct bins *bins, uint8_t **ends, size_t index, uint64_t value,
+				   size_t size)
+{
+	uint8_t *end = ends[index];
+
+	if (__builtin_expect((uintptr_t)end % CHUNK_SIZE == 0, 0))
+		end = bins_add_chunk(bins, index);
+	memcpy(end, &value, size);
+	ends[index] = end + size;
+	/* The processor does not follow thousands of streams by itself. */
+	__builtin_prefetch(end + 64, 1, 2);
+}
+
+static inline size_t bins_resident(const struct bins *bins)
+{
+	return bins->chunks_used * CHUNK_SIZE;
+}
+
+uint64_t bins_size(const struct bins *bins, size_t index);
+
+/* Moves every bin's bytes to disk. The memory is kept for further appends, unless `release`. */
+WEIR_MUST_CHECK int bins_spill(struct bins *bins, bool release, struct error *err);
+/* Reads and removes what a bin holds in memory. The reader may append to the bin meanwhile. */
+WEIR_MUST_CHECK int bins_drain(struct bins *bins, size_t index, bin_reader *reader, void *context,
+			       struct error *err);
+
+void bins_prefetch(const struct bins *bins, size_t index);
+/* Reads all of a bin, in order. */
+WEIR_MUST_CHECK int bins_read(const struct bins *bins, size_t index, struct buffer *scratch,
+			      bin_reader *reader, void *context, struct error *err);

@@ -1,0 +1,53 @@
+/* The tuples that a node sends: a preamble, then blocks in the order of their first heads. A block
+ * holds sorted tuples of one track and decodes on its own. docs/architecture.md gives the format.
+ */
+#pragma once
+
+#include "dataplane/group/tuple_table.h"
+
+#define BLOCK_FORMAT_VERSION 1
+#define BLOCK_TUPLES 256
+#define BLOCK_SIZE_MAX (64 * MIB)
+
+struct block_preamble {
+	uint32_t version;
+	uint64_t fingerprint; /* the layout's */
+} __attribute__((packed));
+
+struct block_header {
+	uint64_t first;
+	uint64_t last;
+	uint32_t size; /* with this header */
+	uint16_t count;
+	uint8_t track;
+	uint8_t delta_bits;
+} __attribute__((packed));
+
+_Static_assert(sizeof(struct block_header) == 24, "the header is part of the wire format");
+
+/* Decoded tuples live here until the next block. Start with block_reader_init(). */
+struct block_reader {
+	const struct layout *layout;
+	struct arena arena;
+	uint64_t heads[BLOCK_TUPLES];
+	struct tail tails[BLOCK_TUPLES];
+};
+
+/* Appends blocks of heads that are sorted and differ. */
+void blocks_write_bare(const struct layout *layout, unsigned track, const uint64_t *heads,
+		       size_t count, struct buffer *blocks);
+/* Appends blocks of all of a table's tuples; `order` has their numbers, sorted by head. */
+WEIR_MUST_CHECK int blocks_write_records(const struct layout *layout, unsigned track,
+					 const struct tuple_table *table, const uint64_t *order,
+					 struct buffer *blocks, struct error *err);
+
+/* Whether an untrusted header can be acted on. */
+bool block_header_is_valid(const struct layout *layout, const struct block_header *header);
+
+void block_reader_init(struct block_reader *reader, const struct layout *layout,
+		       struct budget *budget);
+void block_reader_free(struct block_reader *reader);
+/* Decodes an untrusted block with a valid header, and gives those of its tuples that lie in
+ * `interval`. Their tails point into the block. */
+WEIR_MUST_CHECK int block_read(struct block_reader *reader, const struct block_header *block,
+			       struct interval interval, struct tuples *tuples, struct error *err);

@@ -1,0 +1,45 @@
+/* A set of the bare heads of one track within one interval: a bitmap where they are dense, and
+ * otherwise a hash table whose buckets are compared eight keys at a time. One thread owns a set.
+ * Start with `{.budget = budget}`. */
+#pragma once
+
+#include "dataplane/group/layout.h"
+
+struct head_set {
+	struct budget *budget;
+	size_t (*insert)(struct head_set *set, const uint64_t *heads, size_t count,
+			 uint64_t *fresh);
+	unsigned shift;
+	uint64_t base; /* a key is (head >> shift) - base */
+	uint64_t seed;
+	size_t count;
+
+	size_t key_size; /* 4 or 8 bytes; 0 for a bitmap */
+	size_t bucket_count;
+	uint8_t *fill; /* how many keys each bucket holds */
+	void *memory;
+	size_t memory_size;
+	bool scalar; /* set it to use the scalar kernels whatever the CPU */
+};
+
+/* Empties the set, and sizes it for `expected` heads. It grows if more come. */
+void head_set_reset(struct head_set *set, struct interval interval, unsigned shift,
+		    size_t expected);
+void head_set_free(struct head_set *set);
+
+/* Adds heads from the interval, lists in `fresh` those that are new, and counts them.
+ * `fresh` has room for `count`. */
+size_t head_set_insert(struct head_set *set, const uint64_t *heads, size_t count, uint64_t *fresh);
+
+/* A bitmap has room for every head of its interval. */
+static inline bool head_set_is_bitmap(const struct head_set *set)
+{
+	return set->key_size == 0;
+}
+
+/* Spreads a key over the top bits. The seed keeps traffic from being chosen to collide. */
+static inline uint64_t spread_key(uint64_t key, uint64_t seed)
+{
+	key = (key ^ seed) * UINT64_C(0x9e3779b97f4a7c15);
+	return (key ^ key >> 32) * UINT64_C(0xd6e8feb86659fd93);
+}

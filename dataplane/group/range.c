@@ -1,0 +1,180 @@
+#include "dataplane/group/range.h"
+
+#include "dataplane/group/decoder.h"
+
+/* Past this a partition is large because of repeats, so its maps start smaller and grow. */
+#define EXPECTED_MAX (4 * RANGE_TUPLES)
+
+struct range_lane {
+	struct head_set heads;
+	struct tuple_table records;
+};
+
+size_t range_memory(const struct layout *layout, struct interval interval, size_t tuples,
+		    size_t record_bytes)
+{
+	size_t group_size = 32 + layout->state_words * sizeof(datum);
+
+	/* Maps and arrays have room in reserve, and are copied as they grow. */
+	return tuples * 32 + layout_groups_within(layout, interval, tuples) * group_size * 2 +
+	       record_bytes * 4;
+}
+
+WEIR_VECTORISED
+static void mask_heads(const uint64_t *heads, size_t count, uint64_t mask,
+		       uint64_t *restrict masked)
+{
+	for (size_t i = 0; i < count; i++)
+		masked[i] = heads[i] & mask;
+}
+
+static void find_groups(struct range *range, const struct tuples *values, uint32_t *numbers)
+{
+	uint64_t heads[BATCH_ROWS];
+	struct tail tails[BATCH_ROWS];
+	struct tuples groups = {range->one_group ? 1 : values->count, heads};
+
+	mask_heads(values->heads, groups.count, range->layout->group_mask, heads);
+	for (size_t i = 0; values->tails && i < groups.count; i++) {
+		uint32_t size = values->tails[i].group_size;
+
+		tails[i] = (struct tail){values->tails[i].bytes, size, size};
+		if (size)
+			groups.tails = tails;
+	}
+	tuple_table_find(&range->groups, &groups, numbers);
+}
+
+/* Folds a lane's values, each of which is new, into their groups. */
+static int add_fresh(struct range *range, unsigned lane, const struct tuples *fresh,
+		     struct error *err)
+{
+	const struct layout *layout = range->layout;
+	uint32_t numbers[BATCH_ROWS];
+
+	if (fresh->count == 0)
+		return 0;
+	find_groups(range, fresh, numbers);
+	for (size_t i = 0; i < layout->grouping->aggregate_count; i++) {
+		bool reads = layout->grouping->aggregates[i].kind != AGGREGATE_COUNT;
+		struct vector values;
+
+		if (layout->fold_lanes[i] != lane)
+			continue;
+		if (reads && !range->decoder)
+			range->decoder = decoder_create(layout, range->budget);
+		if (reads)
+			TRY(decoder_values(range->decoder, lane, fresh, &values, err));
+		TRY(fold_update(&layout->folds[i], &range->groups.states,
+				range->one_group ? NULL : numbers, reads ? &values : NULL,
+				fresh->count, err));
+	}
+	return 0;
+}
+
+static int add_records(struct range *range, unsigned lane, const struct tuples *tuples,
+		       struct error *err)
+{
+	struct tuple_table *records = &range->lanes[lane].records;
+	size_t before = records->count;
+
+	TRY(tuple_table_absorb(records, tuples, err));
+
+	struct tuples fresh = tuple_table_slice(records, before);
+
+	return add_fresh(range, lane, &fresh, err);
+}
+
+static int add_tuples(struct tuple_sink *sink, unsigned number, const struct tuples *tuples,
+		      struct error *err)
+{
+	struct range *range = CONTAINER_OF(sink, struct range, sink);
+	const struct layout *layout = range->layout;
+	const struct track *track = &layout->tracks[number];
+	struct head_set *set = &range->lanes[track->lane].heads;
+	bool own_lane = track->lane == layout->lane_count;
+
+	range->tuples_taken += tuples->count;
+	if (own_lane && (!track->bare || layout->lane_count > 0))
+		return tuple_table_absorb(&range->groups, tuples, err);
+	if (!track->bare)
+		return add_records(range, track->lane, tuples, err);
+
+	/* With no aggregates a new head is a finished group, and stays where it is written. */
+	uint64_t *fresh = buffer_reserve(&range->bare_groups, tuples->count * sizeof(uint64_t));
+	size_t count = head_set_insert(set, tuples->heads, tuples->count, fresh);
+
+	if (!own_lane)
+		return add_fresh(range, track->lane, &(struct tuples){count, fresh}, err);
+	range->bare_groups.size += count * sizeof(uint64_t);
+	return 0;
+}
+
+void range_init(struct range *range, const struct layout *layout, struct budget *budget)
+{
+	*range = (struct range){
+		.sink = {add_tuples},
+		.layout = layout,
+		.budget = budget,
+		.lanes = memory_zalloc(budget, (layout->lane_count + 1) * sizeof(*range->lanes)),
+		.bare_groups = {budget}};
+	tuple_table_init(&range->groups, layout, layout->state_words, budget);
+	for (unsigned lane = 0; lane <= layout->lane_count; lane++) {
+		range->lanes[lane].heads.budget = budget;
+		tuple_table_init(&range->lanes[lane].records, layout, 0, budget);
+	}
+}
+
+void range_free(struct range *range)
+{
+	for (unsigned lane = 0; lane <= range->layout->lane_count; lane++) {
+		head_set_free(&range->lanes[lane].heads);
+		tuple_table_free(&range->lanes[lane].records);
+	}
+	memory_free(range->budget, range->lanes);
+	tuple_table_free(&range->groups);
+	buffer_free(&range->bare_groups);
+	decoder_destroy(range->decoder);
+}
+
+void range_open(struct range *range, struct interval interval, const size_t *expected)
+{
+	const struct layout *layout = range->layout;
+	size_t groups = 0;
+
+	range->interval = interval;
+	range->one_group = layout_groups_within(layout, interval, 2) == 1;
+	range->tuples_taken = 0;
+	range->bare_groups.size = 0;
+	for (unsigned number = 0; number < layout->track_count; number++) {
+		const struct track *track = &layout->tracks[number];
+		struct range_lane *lane = &range->lanes[track->lane];
+		size_t count = MIN(expected[number], EXPECTED_MAX);
+		bool own_lane = track->lane == layout->lane_count;
+
+		if (!track->used)
+			continue;
+		if (track->bare && (!own_lane || layout->lane_count == 0))
+			head_set_reset(&lane->heads, interval, track->shift, count);
+		else if (!own_lane)
+			tuple_table_reset(&lane->records, count / 2);
+		if (!track->bare || layout->lane_count > 0)
+			groups = MAX(groups, count);
+	}
+	tuple_table_reset_groups(&range->groups, interval, groups / 2);
+}
+
+int range_close(struct range *range, struct outlet *outlet, unsigned worker, struct error *err)
+{
+	const struct layout *layout = range->layout;
+	uint32_t number;
+
+	/* A grouping with no keys has its one row even if no tuple came. */
+	if (layout->grouping->key_count == 0 && range->bare_groups.size == 0 &&
+	    range->interval.low == 0)
+		tuple_table_find(&range->groups, &(struct tuples){1, &range->interval.low},
+				 &number);
+	TRY(outlet_add_bare(outlet, worker, (const uint64_t *)range->bare_groups.data,
+			    range->bare_groups.size / sizeof(uint64_t), err));
+	return outlet_add_range(outlet, worker, range->interval, &range->groups, err);
+}

@@ -1,0 +1,24 @@
+/* A sample of heads, from which cuts are chosen. */
+#pragma once
+
+#include "dataplane/group/cuts.h"
+
+struct sample {
+	struct tuple_sink sink;
+	struct buffer heads;
+	uint64_t stride; /* one head in this many is kept */
+	uint64_t seen;
+	uint64_t seen_with_tails;
+	struct interval occupied; /* of all that were seen */
+};
+
+void sample_init(struct sample *sample, struct budget *budget, uint64_t stride);
+void sample_free(struct sample *sample);
+
+/* Samples about `wanted` tuples, from pieces spread over the source. */
+WEIR_MUST_CHECK int sample_source(struct sample *sample, struct job *job,
+				  const struct layout *layout, struct row_source *source,
+				  size_t wanted, struct error *err);
+
+/* Sorts the sample, and puts it in the request. */
+void sample_finish(struct sample *sample, struct cuts_request *request);

@@ -1,0 +1,116 @@
+#include "dataplane/group/sieve.h"
+
+#define HEADS_MAX (64 * KIB)
+#define BYTES_PER_HEAD 24
+#define TABLE_SIZE_MAX (6 * MIB)
+/* Filing a tuple and merging it later costs about twice as much as sieving it. */
+#define WORTHWHILE_FACTOR 2
+/* After a trial that did not pay, this many times as many tuples pass before the next. */
+#define PASS_FACTOR 100
+
+static int empty_track(struct sieve *sieve, unsigned number, struct error *err)
+{
+	struct sieve_track *track = &sieve->tracks[number];
+
+	for (size_t first = 0; track->started && first < track->table.count; first += BATCH_ROWS) {
+		struct tuples tuples = tuple_table_slice(&track->table, first);
+
+		TRY(sieve->output->add(sieve->output, number, &tuples, err));
+	}
+	track->started = false;
+	track->seen = 0;
+	return 0;
+}
+
+static size_t heads_limit(const struct sieve *sieve)
+{
+	return MIN(HEADS_MAX, sieve->track_memory / BYTES_PER_HEAD);
+}
+
+static void start_track(struct sieve *sieve, unsigned number)
+{
+	const struct track *kind = &sieve->layout->tracks[number];
+	struct sieve_track *track = &sieve->tracks[number];
+	size_t expected = MIN(sieve->expected, heads_limit(sieve));
+
+	track->started = true;
+	if (kind->bare)
+		head_set_reset(&track->set, sieve->interval, kind->shift, expected);
+	else if (kind->lane == sieve->layout->lane_count)
+		tuple_table_reset_groups(&track->table, sieve->interval, expected / 2);
+	else
+		tuple_table_reset(&track->table, expected / 8);
+}
+
+static int sift(struct tuple_sink *sink, unsigned number, const struct tuples *tuples,
+		struct error *err)
+{
+	struct sieve *sieve = CONTAINER_OF(sink, struct sieve, sink);
+	struct sieve_track *track = &sieve->tracks[number];
+	size_t kept;
+
+	if (track->to_pass > 0 && !tuples->rows) {
+		track->to_pass -= MIN(track->to_pass, tuples->count);
+		return sieve->output->add(sieve->output, number, tuples, err);
+	}
+	if (!track->started)
+		start_track(sieve, number);
+	track->seen += tuples->count;
+	if (sieve->layout->tracks[number].bare) {
+		uint64_t fresh[BATCH_ROWS];
+		size_t count = head_set_insert(&track->set, tuples->heads, tuples->count, fresh);
+
+		TRY(sieve->output->add(sieve->output, number, &(struct tuples){count, fresh}, err));
+		kept = track->set.count;
+		if (kept < heads_limit(sieve) || head_set_is_bitmap(&track->set))
+			return 0;
+	} else {
+		TRY(tuple_table_absorb(&track->table, tuples, err));
+		kept = track->table.count;
+		/* A table may have half as much again in reserve, and more while it grows. */
+		if (tuple_table_size(&track->table) < MIN(sieve->track_memory / 2, TABLE_SIZE_MAX))
+			return 0;
+	}
+	if (track->seen < WORTHWHILE_FACTOR * kept)
+		track->to_pass = PASS_FACTOR * track->seen;
+	return empty_track(sieve, number, err);
+}
+
+void sieve_init(struct sieve *sieve, const struct layout *layout, struct budget *budget,
+		size_t memory, uint64_t expected, struct tuple_sink *output)
+{
+	*sieve = (struct sieve){
+		.sink = {sift},
+		.layout = layout,
+		.budget = budget,
+		.output = output,
+		.interval = INTERVAL_ALL,
+		.track_memory = memory / layout->tracks_used,
+		.expected = expected,
+		.tracks = memory_zalloc(budget, layout->track_count * sizeof(*sieve->tracks))};
+	for (unsigned track = 0; track < layout->track_count; track++) {
+		sieve->tracks[track].set.budget = budget;
+		tuple_table_init(&sieve->tracks[track].table, layout,
+				 layout->tracks[track].state_words, budget);
+	}
+}
+
+void sieve_free(struct sieve *sieve)
+{
+	for (unsigned track = 0; sieve->tracks && track < sieve->layout->track_count; track++) {
+		head_set_free(&sieve->tracks[track].set);
+		tuple_table_free(&sieve->tracks[track].table);
+	}
+	memory_free(sieve->budget, sieve->tracks);
+	sieve->tracks = NULL;
+}
+
+int sieve_flush(struct sieve *sieve, struct interval interval, struct error *err)
+{
+	for (unsigned track = 0; track < sieve->layout->track_count; track++) {
+		TRY(empty_track(sieve, track, err));
+		sieve->tracks[track].to_pass = 0;
+	}
+	sieve->interval = interval;
+	return 0;
+}

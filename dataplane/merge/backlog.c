@@ -1,0 +1,203 @@
+#include "dataplane/merge/backlog.h"
+
+#include "weir/storage/segment/bitpack.h"
+
+#define PAGE_SIZE_USUAL (64 * KIB - BITPACK_SLACK)
+#define PAGES_READ_AHEAD 4
+
+/* Whole blocks. Only a backlog's last page grows. */
+struct page {
+	uint8_t *bytes; /* absent while it is on disk, and once it is released */
+	uint32_t size;
+	uint32_t capacity;
+	uint64_t last; /* the greatest head in it */
+	struct spill_extent spilled;
+	bool reached; /* a range may be reading it */
+};
+
+static size_t page_count(const struct backlog *backlog)
+{
+	return backlog->pages.size / sizeof(struct page);
+}
+
+static struct page *page_at(const struct backlog *backlog, size_t index)
+{
+	return (struct page *)backlog->pages.data + index;
+}
+
+static void give_memory(struct page_pool *pool, struct page *page)
+{
+	/* Unpacking may read a little past a block. */
+	page->bytes = memory_alloc(&pool->job->budget, page->capacity + BITPACK_SLACK);
+	pool->resident += page->capacity;
+}
+
+static void take_memory(struct page_pool *pool, struct page *page)
+{
+	pool->resident -= page->bytes ? page->capacity : 0;
+	memory_free(&pool->job->budget, page->bytes);
+	page->bytes = NULL;
+}
+
+void backlog_init(struct backlog *backlog, struct page_pool *pool)
+{
+	*backlog = (struct backlog){
+		.pool = pool, .pages = {&pool->job->budget}, .unfinished = {&pool->job->budget}};
+}
+
+void backlog_free(struct backlog *backlog)
+{
+	for (size_t index = backlog->released; index < page_count(backlog); index++)
+		take_memory(backlog->pool, page_at(backlog, index));
+	buffer_free(&backlog->pages);
+	buffer_free(&backlog->unfinished);
+}
+
+/* At the spill limit the page stays, and the stream is given no more room. */
+static int put_away(struct page_pool *pool, struct page *page, struct error *err)
+{
+	struct spill_area *area = pool->job->spill;
+
+	if (page->reached || pool->resident <= pool->resident_limit || !area ||
+	    spill_area_room(area) < page->size)
+		return 0;
+	TRY(spill_write(pool->spill, &(struct span){page->bytes, page->size}, 1, &page->spilled,
+			err));
+	take_memory(pool, page);
+	return 0;
+}
+
+static int add_block(struct backlog *backlog, const struct block_header *block, struct error *err)
+{
+	struct page *page = page_count(backlog) ? page_at(backlog, page_count(backlog) - 1) : NULL;
+
+	if (!page || page->capacity - page->size < block->size) {
+		if (page)
+			TRY(put_away(backlog->pool, page, err));
+		page = buffer_extend(&backlog->pages, sizeof(*page));
+		*page = (struct page){.capacity = MAX(block->size, PAGE_SIZE_USUAL)};
+		give_memory(backlog->pool, page);
+	}
+	memcpy(page->bytes + page->size, block, block->size);
+	page->size += block->size;
+	page->last = MAX(page->last, block->last);
+	backlog->watermark = block->first;
+	return 0;
+}
+
+static int check_preamble(struct backlog *backlog, const struct block_preamble *preamble,
+			  struct error *err)
+{
+	if (preamble->version != BLOCK_FORMAT_VERSION)
+		return error_set(err, -EPROTO, "the tuples are in format %" PRIu32 ", not %d",
+				 preamble->version, BLOCK_FORMAT_VERSION);
+	if (preamble->fingerprint != backlog->pool->layout->fingerprint)
+		return error_set(err, -EPROTO, "the tuples were made for another plan");
+	backlog->has_preamble = true;
+	return 0;
+}
+
+/* Finds how many bytes the preamble or block at the start of `bytes` needs, as far as they tell. */
+static int measure(const struct backlog *backlog, struct span bytes, size_t *size,
+		   struct error *err)
+{
+	const struct block_header *block = bytes.data;
+
+	*size = backlog->has_preamble ? sizeof(*block) : sizeof(struct block_preamble);
+	if (!backlog->has_preamble || bytes.size < *size)
+		return 0;
+	if (!block_header_is_valid(backlog->pool->layout, block) ||
+	    block->first < backlog->watermark)
+		return damaged_tuples(err);
+	*size = block->size;
+	return 0;
+}
+
+static int accept(struct backlog *backlog, const void *item, struct error *err)
+{
+	return backlog->has_preamble ? add_block(backlog, item, err)
+				     : check_preamble(backlog, item, err);
+}
+
+int backlog_feed(struct backlog *backlog, struct span bytes, struct error *err)
+{
+	struct buffer *unfinished = &backlog->unfinished;
+
+	for (;;) {
+		struct span item = unfinished->size
+					   ? (struct span){unfinished->data, unfinished->size}
+					   : bytes;
+		size_t size;
+
+		TRY(measure(backlog, item, &size, err));
+		if (item.size >= size) {
+			TRY(accept(backlog, item.data, err));
+			if (unfinished->size == 0)
+				span_take(&bytes, size);
+			unfinished->size = 0;
+		} else if (bytes.size > 0) {
+			size = MIN(size - unfinished->size, bytes.size);
+			buffer_append(unfinished, span_take(&bytes, size), size);
+		} else {
+			return 0;
+		}
+	}
+}
+
+int backlog_end(struct backlog *backlog, struct error *err)
+{
+	if (!backlog->has_preamble || backlog->unfinished.size)
+		return error_set(err, -EBADMSG, "a stream of tuples ends in the middle of a block");
+	backlog->ended = true;
+	return 0;
+}
+
+static int reach(struct backlog *backlog, size_t index, struct error *err)
+{
+	struct page *page = page_at(backlog, index);
+	struct spill *spill = backlog->pool->spill;
+	size_t ahead = index + PAGES_READ_AHEAD;
+
+	page->reached = true;
+	if (page->bytes)
+		return 0;
+	if (ahead < page_count(backlog) && !page_at(backlog, ahead)->bytes)
+		spill_prefetch(spill, &page_at(backlog, ahead)->spilled);
+	give_memory(backlog->pool, page);
+
+	int rc = spill_read(spill, &page->spilled, page->bytes, err);
+
+	if (rc < 0)
+		take_memory(backlog->pool, page);
+	return rc;
+}
+
+int backlog_seek(struct backlog *backlog, struct backlog_cursor *cursor, uint64_t low,
+		 const struct block_header **block, struct error *err)
+{
+	for (; cursor->page < page_count(backlog);
+	     *cursor = (struct backlog_cursor){cursor->page + 1}) {
+		const struct page *page = page_at(backlog, cursor->page);
+
+		if (page->last < low)
+			cursor->offset = page->size;
+		if (cursor->offset < page->size)
+			TRY(reach(backlog, cursor->page, err));
+		for (; cursor->offset < page->size; cursor->offset += (*block)->size) {
+			*block = (const void *)(page->bytes + cursor->offset);
+			if ((*block)->last >= low)
+				return 0;
+		}
+		if (cursor->page + 1 == page_count(backlog))
+			break;
+	}
+	*block = NULL;
+	return 0;
+}
+
+void backlog_release(struct backlog *backlog, uint64_t low)
+{
+	while (backlog->released + 1 < page_count(backlog) &&
+	       page_at(backlog, backlog->released)->last < low)
+		take_memory(backlog->pool, page_at(backlog, backlog->released++));
+}

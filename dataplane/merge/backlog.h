@@ -1,0 +1,47 @@
+/* One stream's blocks, from their arrival until every range has passed them. They wait encoded, in
+ * pages. When the merge's memory is full, pages that no range has reached go to disk.
+ * The caller serialises calls on all the backlogs of a pool. */
+#pragma once
+
+#include "dataplane/group/block.h"
+#include "weir/storage/io/spill.h"
+
+/* What the backlogs of one merge share. */
+struct page_pool {
+	struct job *job;
+	const struct layout *layout;
+	struct spill *spill;
+	size_t resident;
+	size_t resident_limit;
+};
+
+struct backlog {
+	struct page_pool *pool;
+	struct buffer pages;
+	size_t released; /* this many pages at the front are gone */
+	struct buffer unfinished;
+	bool has_preamble;
+	bool ended;
+	uint64_t watermark; /* no head below this is still to come */
+};
+
+/* A place between two blocks. Zeros are the start. */
+struct backlog_cursor {
+	size_t page;
+	size_t offset;
+};
+
+void backlog_init(struct backlog *backlog, struct page_pool *pool);
+void backlog_free(struct backlog *backlog);
+
+/* Takes the stream's next bytes, untrusted and cut anywhere. */
+WEIR_MUST_CHECK int backlog_feed(struct backlog *backlog, struct span bytes, struct error *err);
+WEIR_MUST_CHECK int backlog_end(struct backlog *backlog, struct error *err);
+
+/* Moves the cursor to the first block at or after it that reaches `low`, and gives that block, or
+ * NULL if none has arrived. The block stays in place until it is released. */
+WEIR_MUST_CHECK int backlog_seek(struct backlog *backlog, struct backlog_cursor *cursor,
+				 uint64_t low, const struct block_header **block,
+				 struct error *err);
+/* No one will again seek a head below `low`. */
+void backlog_release(struct backlog *backlog, uint64_t low);
