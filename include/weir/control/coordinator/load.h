@@ -2,18 +2,14 @@
 #pragma once
 
 #include "weir/control/coordinator/session.h"
-#include "weir/storage/types/batch.h"
+#include "weir/storage/ingest/ingest.h"
 
 struct load;
 
-/* What the rows must be. It lives as long as the load. */
+/* Where the rows go. It lives as long as the load. */
 struct load_target {
-	struct job *job; /* the threads and memory to make them with */
-	size_t column_count;
-	const struct column *columns; /* none while the table is missing */
-	const int32_t *modifiers;     /* for the caller to apply */
-	const bool *not_null;	      /* the sink checks these too, but cannot say where */
-	struct row_sink *sink;	      /* takes all the columns, in order, from the job's workers */
+	struct job *job;	    /* the threads and memory to make them with */
+	struct ingest_target table; /* has no sink while the table is missing */
 };
 
 /* Waits for the load's turn. The table need not exist. */
@@ -21,8 +17,8 @@ WEIR_MUST_CHECK int load_begin(struct session *session, const char *table, struc
 			       struct error *err);
 const struct load_target *load_target(const struct load *load);
 /* Gives a missing table its columns, and the target its sink. The commit makes the table. */
-WEIR_MUST_CHECK int load_create_table(struct load *load, const struct column *columns, size_t count,
-				      struct error *err);
+WEIR_MUST_CHECK int load_create_table(struct load *load, const struct table_column *columns,
+				      size_t count, struct error *err);
 /* Makes the rows durable and visible. */
 WEIR_MUST_CHECK int load_commit(struct load *load, uint64_t *rows, struct error *err);
 /* Frees the load. Without a commit, it leaves no trace. */
