@@ -13,6 +13,7 @@ subdir('storage')
 subdir('dataplane')
 subdir('control')
 subdir('tools')
+subdir('e2e')
 
 foreach name, test_sources : unit_tests
   test(name, executable(name + '_test', test_sources, dependencies: support),

@@ -1,1 +1,2 @@
 support_sources += files('test.c')
+support_sources += files('postgres.c', 'process.c')

@@ -1,0 +1,13 @@
+# Programs that drive the weir program, as name: files.
+e2e_tests = {}
+
+e2e_libraries = [support, dependency('libpq')]
+harness = declare_dependency(
+  link_with: static_library('harness', 'harness.c', dependencies: e2e_libraries,
+    c_args: '-DWEIR_PROGRAM="@0@"'.format(weir.full_path())),
+  dependencies: e2e_libraries)
+
+foreach name, test_sources : e2e_tests
+  test(name, executable(name + '_test', test_sources, dependencies: harness),
+    suite: 'e2e', depends: weir, timeout: 300, workdir: meson.project_source_root())
+endforeach
