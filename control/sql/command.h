@@ -1,0 +1,128 @@
+/* Binding: turns a statement's tree into plain data, with names resolved and types checked as in
+ * PostgreSQL. Constants are folded, now() and parameters included, so bind anew for each run. */
+#pragma once
+
+#include "control/sql/syntax.h"
+#include "weir/control/catalog/catalog.h"
+#include "weir/dataplane/expr/expr.h"
+#include "weir/storage/ingest/ingest.h"
+
+/* What a name in FROM stands for. Exactly one of `table`, `view` and `columns` is set, or none if
+ * there is no such relation. */
+struct sql_relation {
+	const struct catalog_table *table;
+	const char *view; /* the text of a SELECT */
+	/* Constant rows. */
+	size_t column_count;
+	const struct column *columns;
+	size_t row_count;
+	const struct scalar *cells; /* row after row */
+};
+
+/* The session that a statement runs in. All that it hands over outlives the command's arena. */
+struct sql_environment {
+	/* `schema` is NULL if the statement gave none. `relation` starts cleared. */
+	int (*find_relation)(struct sql_environment *environment, const char *schema,
+			     const char *name, struct sql_relation *relation, struct error *err);
+	/* For current_setting(). Returns NULL if there is no such setting. */
+	const char *(*find_setting)(struct sql_environment *environment, const char *name);
+	const char *user;
+	const char *database;
+	const char *version; /* for version() */
+	const struct zone *zone;
+	datum now;
+
+	/* At least syntax_parameter_count(). Binding replaces each TYPE_COUNT with the type that it
+	 * infers. Without `parameters`, a command can be described but not planned or run. */
+	size_t parameter_count;
+	enum type *parameter_types;
+	const struct scalar *parameters;
+};
+
+enum sql_kind {
+	SQL_EMPTY,
+	SQL_SELECT,	     /* query */
+	SQL_EXPLAIN,	     /* query, analyze, capture */
+	SQL_INSERT,	     /* table, and a query with all its columns; NOT NULL is not checked */
+	SQL_COPY_FROM,	     /* copy, and either table or (option CREATE) name and columns */
+	SQL_COPY_TO,	     /* copy, query */
+	SQL_CREATE_TABLE,    /* name, columns, lenient, and a query if it is to be filled */
+	SQL_DROP_TABLE,	     /* names, lenient */
+	SQL_ADD_COLUMN,	     /* name, one of columns, lenient, column_lenient */
+	SQL_SET,	     /* name (NULL for RESET ALL), value (NULL for the default), local */
+	SQL_SHOW,	     /* name, which may be "all" */
+	SQL_BEGIN,	     /* modes */
+	SQL_SET_TRANSACTION, /* modes, and `local` unless they are the session's defaults */
+	SQL_COMMIT,
+	SQL_ROLLBACK,
+	SQL_CREATE_USER, /* name, user */
+	SQL_ALTER_USER,	 /* name, user */
+	SQL_DROP_USER,	 /* names, lenient */
+	SQL_DISCARD_ALL,
+	SQL_DEALLOCATE, /* name, or NULL for all */
+	SQL_CALL,	/* name, arguments */
+};
+
+enum sql_switch {
+	SWITCH_UNSET,
+	SWITCH_OFF,
+	SWITCH_ON,
+};
+
+struct sql_modes {
+	const char *isolation; /* "repeatable read"; NULL if not given */
+	enum sql_switch read_only;
+};
+
+/* A user is read-only when it is made, or altered, with NOSUPERUSER or by
+ * ALTER USER name SET default_transaction_read_only = on. */
+struct sql_user {
+	bool sets_password;
+	const char *password; /* NULL to have none */
+	enum sql_switch read_only;
+};
+
+struct sql_argument {
+	const char *name;  /* NULL unless written as name => value */
+	const char *value; /* as text; NULL for NULL */
+};
+
+/* The rows that a command reads, for planner.h. */
+struct sql_query {
+	const struct query *root;
+	size_t column_count;
+	const struct column *columns;
+	size_t subquery_count;
+	const struct query *const *subqueries;
+	const struct zone *zone;
+	datum now;
+};
+
+/* `enum sql_kind` lists the fields that each kind sets. */
+struct sql_command {
+	enum sql_kind kind;
+	const char *tag; /* as PostgreSQL words it, without a count: "START TRANSACTION" */
+	const struct sql_query *query;
+	const struct catalog_table *table;
+	const char *name;
+	size_t name_count;
+	const char *const *names;
+	size_t column_count;
+	struct table_column *columns; /* without ids */
+	bool lenient;		      /* IF EXISTS or IF NOT EXISTS, of the table or user */
+	bool column_lenient;
+	struct copy_options copy; /* settled */
+	const bool *force_quote;  /* for each column of a COPY TO */
+	bool analyze;
+	bool capture;
+	const char *value; /* the items of a list are joined by ", " */
+	bool local;
+	struct sql_modes modes;
+	struct sql_user user;
+	size_t argument_count;
+	const struct sql_argument *arguments;
+};
+
+/* The command lives in `arena`, and no longer than `syntax`. */
+WEIR_MUST_CHECK int sql_bind(const struct syntax *syntax, struct sql_environment *environment,
+			     struct arena *arena, struct sql_command *command, struct error *err);
