@@ -11,7 +11,7 @@
 #define BAR_WIDTH 24
 #define ERASE_LINE "\r\033[K"
 
-struct progress {
+struct progress_bar {
 	const char *unit;
 	progress_poll *poll;
 	void *context;
@@ -29,7 +29,7 @@ static void append_count(GString *line, double count)
 	g_string_append_printf(line, "%.*f%s", scale > 0, count, prefixes[scale]);
 }
 
-static void draw(const struct progress *progress, double seconds)
+static void draw(const struct progress_bar *progress, double seconds)
 {
 	g_autoptr(GString) line = g_string_new(NULL);
 	struct winsize window = {0};
@@ -46,7 +46,7 @@ static void draw(const struct progress *progress, double seconds)
 		g_string_append_printf(line, "] %3d%%  ", (int)(share * 100));
 	}
 	g_string_append_printf(line, "%.1f s", seconds);
-	if (done) {
+	if (done && progress->unit) {
 		g_string_append(line, "  ");
 		append_count(line, (double)done);
 		g_string_append_printf(line, " %s  ", progress->unit);
@@ -61,7 +61,7 @@ static void draw(const struct progress *progress, double seconds)
 
 static void *run(void *argument)
 {
-	struct progress *progress = argument;
+	struct progress_bar *progress = argument;
 	gint64 start_us = g_get_monotonic_time();
 	bool drawn = false;
 
@@ -74,19 +74,19 @@ static void *run(void *argument)
 	return NULL;
 }
 
-struct progress *progress_start(const char *unit, progress_poll *poll, void *context)
+struct progress_bar *progress_start(const char *unit, progress_poll *poll, void *context)
 {
 	if (!isatty(STDERR_FILENO))
 		return NULL;
 
-	struct progress *progress = g_new(struct progress, 1);
+	struct progress_bar *progress = g_new(struct progress_bar, 1);
 
-	*progress = (struct progress){unit, poll, context, .stop = g_async_queue_new()};
+	*progress = (struct progress_bar){unit, poll, context, .stop = g_async_queue_new()};
 	progress->thread = g_thread_new("progress", run, progress);
 	return progress;
 }
 
-void progress_stop(struct progress *progress)
+void progress_stop(struct progress_bar *progress)
 {
 	if (!progress)
 		return;
