@@ -5,27 +5,31 @@
 
 static void cut_at(struct cuts *cuts, uint64_t low)
 {
-	if (low > cuts->lows[cuts->count - 1])
-		cuts->lows[cuts->count++] = low;
+	if (cuts->count > 0 && low <= cuts->lows[cuts->count - 1])
+		return;
+	cuts->divisions[cuts->count] = (struct division){0};
+	cuts->lows[cuts->count++] = low;
 }
 
 /* Strays at the ends must not stretch the division, so it covers the middle samples and a margin.
  */
-static void divide_cell(struct cuts *cuts, struct cell *cell, struct interval bounds,
-			const uint64_t *sample, size_t count, size_t wanted)
+static void divide_cell(struct cuts *cuts, struct interval bounds, const uint64_t *sample,
+			size_t count, size_t wanted)
 {
+	struct division *division = &cuts->divisions[cuts->count - 1];
 	uint64_t low = sample[count / 32];
 	uint64_t high = sample[count - 1 - count / 32];
 	uint64_t margin = (high - low) / 16;
 
 	low -= MIN(margin, low - bounds.low);
 	high += MIN(margin, bounds.high - high);
-	cell->low = low;
-	cell->shift = (uint8_t)bit_width((high - low) / (wanted + wanted / 2));
-	cell->extra = (uint16_t)MIN((high - low) >> cell->shift,
-				    OPTIONAL_MAX - MIN(cuts->count, OPTIONAL_MAX));
-	for (uint64_t piece = 1; piece <= cell->extra; piece++)
-		cut_at(cuts, low + (piece << cell->shift));
+	cuts->divided = true;
+	division->low = low;
+	division->shift = (uint8_t)bit_width((high - low) / (wanted + wanted / 2));
+	division->extra = (uint16_t)MIN((high - low) >> division->shift,
+					OPTIONAL_MAX - MIN(cuts->count, OPTIONAL_MAX));
+	for (uint64_t piece = 1; piece <= division->extra; piece++)
+		cut_at(cuts, low + (piece << division->shift));
 }
 
 void cuts_choose(struct cuts *cuts, const struct cuts_request *request)
@@ -34,13 +38,15 @@ void cuts_choose(struct cuts *cuts, const struct cuts_request *request)
 	size_t share = MAX(request->sample_count / request->wanted, 1);
 	const uint64_t *sample = request->sample;
 	const uint64_t *sample_end = sample + request->sample_count;
+	unsigned cell_bits = MIN(CUTS_CELL_BITS, bit_width(request->wanted) + 4);
 	size_t load = 0;
 
 	cuts->whole = request->whole;
 	cuts->base = request->occupied.low;
-	cuts->cell_shift = MAX(bit_width(span), CUTS_CELL_BITS) - CUTS_CELL_BITS;
-	cuts->lows[0] = request->whole.low;
-	cuts->count = 1;
+	cuts->cell_shift = MAX(bit_width(span), cell_bits) - cell_bits;
+	cuts->count = 0;
+	cuts->divided = false;
+	cut_at(cuts, request->whole.low);
 	for (uint64_t index = 0; index <= span >> cuts->cell_shift; index++) {
 		uint64_t offset = index << cuts->cell_shift;
 		uint64_t reach = MIN(((uint64_t)1 << cuts->cell_shift) - 1, span - offset);
@@ -50,18 +56,17 @@ void cuts_choose(struct cuts *cuts, const struct cuts_request *request)
 		while (sample + count < sample_end && sample[count] <= bounds.high)
 			count++;
 
-		bool heavy = count > share + share / 2;
+		bool heavy = count > 2 * share;
 		bool full = load > 0 && count > 0 && (heavy || load + (count + 1) / 2 > share);
 
-		if ((request->grid && offset % request->grid == 0) ||
+		if ((request->grid && (offset & (request->grid - 1)) == 0) ||
 		    (full && cuts->count < OPTIONAL_MAX)) {
 			cut_at(cuts, bounds.low);
 			load = 0;
 		}
-		cuts->cells[index] = (struct cell){bounds.low, (uint16_t)(cuts->count - 1)};
+		cuts->firsts[index] = (uint16_t)(cuts->count - 1);
 		if (heavy)
-			divide_cell(cuts, &cuts->cells[index], bounds, sample, count,
-				    (count + share / 2) / share);
+			divide_cell(cuts, bounds, sample, count, (count + share / 2) / share);
 		load += count;
 		sample += count;
 	}
@@ -82,11 +87,16 @@ static void locate(const struct cuts *cuts, const uint64_t *restrict heads, size
 	uint64_t base = cuts->base;
 	unsigned cell_shift = cuts->cell_shift;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct cell *cell = &cuts->cells[(heads[i] - base) >> cell_shift];
-		uint64_t piece = (MAX(heads[i], cell->low) - cell->low) >> cell->shift;
+	for (size_t i = 0; i < count; i++)
+		partitions[i] = (uint16_t)((heads[i] - base) >> cell_shift);
+#pragma GCC unroll 8
+	for (size_t i = 0; i < count; i++)
+		partitions[i] = cuts->firsts[partitions[i]];
+	for (size_t i = 0; cuts->divided && i < count; i++) {
+		const struct division *division = &cuts->divisions[partitions[i]];
+		uint64_t piece = (MAX(heads[i], division->low) - division->low) >> division->shift;
 
-		partitions[i] = (uint16_t)(cell->first + MIN(piece, cell->extra));
+		partitions[i] += (uint16_t)MIN(piece, division->extra);
 	}
 }
 

@@ -1,20 +1,22 @@
 /* Cuts an interval of heads into partitions of about equal load, judged by a sample.
  *
- * The interval is first divided into equal cells. Neighbouring light cells share a partition; a
- * heavy cell is divided evenly over the stretch where its samples lie. A head thus finds its
- * partition with one look-up and no branch. */
+ * The interval is first divided into equal cells. Neighbouring light cells share a partition, which
+ * a head finds with one look-up. A heavy cell is divided evenly over the stretch where its samples
+ * lie, which takes a second. */
 #pragma once
 
 #include "dataplane/group/layout.h"
 
-#define CUTS_CELL_BITS 11
+#define CUTS_CELL_BITS 14
 /* The most partitions that may be asked for. Up to three times as many can result. */
 #define CUTS_WANTED_MAX 2048
 
-struct cell {
-	uint64_t low; /* where the cell's even division starts */
-	uint16_t first;
-	uint16_t extra; /* how many partitions it has after the first */
+#define CUTS_MAX (3 * CUTS_WANTED_MAX + 2)
+
+/* How a heavy cell's heads are spread over the partitions after its first. */
+struct division {
+	uint64_t low;
+	uint16_t extra; /* the number of those partitions */
 	uint8_t shift;
 };
 
@@ -23,8 +25,10 @@ struct cuts {
 	uint64_t base;
 	unsigned cell_shift;
 	size_t count;
-	uint64_t lows[3 * CUTS_WANTED_MAX + 2];
-	struct cell cells[1 << CUTS_CELL_BITS];
+	bool divided; /* whether any cell is */
+	uint64_t lows[CUTS_MAX];
+	uint16_t firsts[1 << CUTS_CELL_BITS]; /* each cell's first partition */
+	struct division divisions[CUTS_MAX];  /* by that partition */
 };
 
 struct cuts_request {

@@ -121,11 +121,9 @@ WEIR_INLINE int step_max(const struct context *context, datum *state, const datu
 	return keep(context, state, other);
 }
 
-WEIR_INLINE int update_rows(const struct context *context, const struct vector *input, datum *words,
-			    bool grouped, fold_step *step)
+WEIR_INLINE int update_rows(const struct context *context, const datum *values,
+			    const uint8_t *nulls, datum *words, bool grouped, fold_step *step)
 {
-	const datum *values = step == step_count ? NULL : input->values;
-	const uint8_t *nulls = input ? input->nulls : NULL;
 	size_t stride = context->states->stride;
 
 	for (size_t row = 0; row < context->rows; row++) {
@@ -140,13 +138,17 @@ WEIR_INLINE int update_rows(const struct context *context, const struct vector *
 
 WEIR_INLINE int update(const struct context *context, const struct vector *input, fold_step *step)
 {
+	const datum *values = step == step_count ? NULL : input->values;
+	const uint8_t *nulls = input ? input->nulls : NULL;
 	datum *words = context->states->words + context->fold->word;
 	datum local[WORDS_MAX] = {0};
 
 	if (context->groups)
-		return update_rows(context, input, words, true, step);
+		return nulls ? update_rows(context, values, nulls, words, true, step)
+			     : update_rows(context, values, NULL, words, true, step);
 	/* One group's state stays in registers. */
-	TRY(update_rows(context, input, local, false, step));
+	TRY(nulls ? update_rows(context, values, nulls, local, false, step)
+		  : update_rows(context, values, NULL, local, false, step));
 	return local[SEEN] ? step(context, words, local) : 0;
 }
 

@@ -1,5 +1,7 @@
-/* An insert has no branch that depends on whether the key is new: it always stores, into the
- * bucket or into a dummy. Buckets are half full on average, so few overflow into the next. */
+/* A bucket holds eight keys, filled from the front; zero marks an empty place. The vector kernels
+ * have no branch that depends on whether a key is new. They write the whole bucket back either way,
+ * since a store whose address waits for the comparison would hold up the loads behind it. Buckets
+ * are half full on average, so few overflow into the next. */
 #include "dataplane/group/head_set.h"
 
 #include <immintrin.h>
@@ -12,83 +14,147 @@
 /* A bitmap is cleared whole, which must cost less than the probes that it saves. */
 #define BITMAP_BITS_PER_HEAD 128
 
-/* Returns a bit for each of the bucket's eight places that holds `key`. */
-typedef unsigned bucket_match(const void *bucket, uint64_t key);
+/* A batch of heads, made ready for the buckets. */
+struct probes {
+	union {
+		uint32_t narrow[BATCH_ROWS];
+		uint64_t wide[BATCH_ROWS];
+	};
+	uint32_t homes[BATCH_ROWS];
+};
 
-WEIR_INLINE unsigned match_narrow(const void *bucket, uint64_t key)
+/* Puts probe `index` in the bucket, unless that is full of others: then it returns false. */
+typedef bool bucket_insert(void *bucket, const struct probes *probes, size_t index, size_t *is_new);
+
+WEIR_INLINE uint64_t key_at(const void *keys, size_t index, size_t key_size)
 {
-	unsigned matches = 0;
-
-	for (unsigned i = 0; i < BUCKET_KEYS; i++)
-		matches |= (unsigned)(((const uint32_t *)bucket)[i] == key) << i;
-	return matches;
+	return key_size == sizeof(uint32_t) ? ((const uint32_t *)keys)[index]
+					    : ((const uint64_t *)keys)[index];
 }
 
-WEIR_INLINE unsigned match_wide(const void *bucket, uint64_t key)
+WEIR_INLINE bool put_scalar(void *bucket, uint64_t key, size_t key_size, size_t *is_new)
 {
-	unsigned matches = 0;
+	for (size_t i = 0; i < BUCKET_KEYS; i++) {
+		uint64_t held = key_at(bucket, i, key_size);
 
-	for (unsigned i = 0; i < BUCKET_KEYS; i++)
-		matches |= (unsigned)(((const uint64_t *)bucket)[i] == key) << i;
-	return matches;
+		if (held == key || held == 0) {
+			memcpy((uint8_t *)bucket + i * key_size, &key, key_size);
+			*is_new = held != key;
+			return true;
+		}
+	}
+	return false;
 }
 
-WEIR_AVX2 WEIR_INLINE unsigned match_narrow_avx2(const void *bucket, uint64_t key)
+WEIR_INLINE bool put_narrow(void *bucket, const struct probes *probes, size_t index, size_t *is_new)
 {
-	__m256i equal = _mm256_cmpeq_epi32(_mm256_load_si256(bucket), _mm256_set1_epi32((int)key));
-
-	return (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(equal));
+	return put_scalar(bucket, probes->narrow[index], sizeof(uint32_t), is_new);
 }
 
-WEIR_AVX2 WEIR_INLINE unsigned match_wide_avx2(const void *bucket, uint64_t key)
+WEIR_INLINE bool put_wide(void *bucket, const struct probes *probes, size_t index, size_t *is_new)
 {
-	__m256i keys = _mm256_set1_epi64x((long long)key);
-	__m256i low = _mm256_cmpeq_epi64(_mm256_load_si256(bucket), keys);
-	__m256i high = _mm256_cmpeq_epi64(_mm256_load_si256((const __m256i *)bucket + 1), keys);
-
-	return (unsigned)(_mm256_movemask_pd(_mm256_castsi256_pd(low)) |
-			  _mm256_movemask_pd(_mm256_castsi256_pd(high)) << 4);
+	return put_scalar(bucket, probes->wide[index], sizeof(uint64_t), is_new);
 }
 
-WEIR_INLINE size_t insert_hashed(const struct head_set *set, const uint64_t *heads, size_t count,
-				 uint64_t *fresh, size_t key_size, bucket_match *match)
+#define ONE_PLACE_EACH                                                                             \
+	{                                                                                          \
+		{-1}, {[1] = -1}, {[2] = -1}, {[3] = -1}, {[4] = -1}, {[5] = -1}, {[6] = -1},      \
+			{[7] = -1},                                                                \
+	}
+
+WEIR_AVX2 WEIR_INLINE bool put_narrow_avx2(void *bucket, const struct probes *probes, size_t index,
+					   size_t *is_new)
+{
+	static const _Alignas(32) int32_t places[BUCKET_KEYS][BUCKET_KEYS] = ONE_PLACE_EACH;
+	__m256i key = _mm256_set1_epi32((int)probes->narrow[index]);
+	__m256i held = _mm256_load_si256(bucket);
+	__m256i same = _mm256_cmpeq_epi32(held, key);
+	__m256i empty = _mm256_cmpeq_epi32(held, _mm256_setzero_si256());
+	unsigned usable = (unsigned)_mm256_movemask_ps((__m256)(same | empty));
+
+	if (__builtin_expect(!usable, 0))
+		return false;
+	*(__m256i *)bucket = held | (key & *(const __m256i *)places[__builtin_ctz(usable)]);
+	*is_new = _mm256_movemask_ps((__m256)same) == 0;
+	return true;
+}
+
+WEIR_AVX2 WEIR_INLINE bool put_wide_avx2(void *bucket, const struct probes *probes, size_t index,
+					 size_t *is_new)
+{
+	static const _Alignas(32) int64_t places[BUCKET_KEYS][BUCKET_KEYS] = ONE_PLACE_EACH;
+	__m256i *halves = bucket;
+	__m256i key = _mm256_set1_epi64x((long long)probes->wide[index]);
+	__m256i zero = _mm256_setzero_si256();
+	__m256i front = halves[0];
+	__m256i back = halves[1];
+	__m256i same_front = _mm256_cmpeq_epi64(front, key);
+	__m256i same_back = _mm256_cmpeq_epi64(back, key);
+	unsigned usable =
+		(unsigned)_mm256_movemask_pd(
+			(__m256d)(same_front | _mm256_cmpeq_epi64(front, zero))) |
+		(unsigned)_mm256_movemask_pd((__m256d)(same_back | _mm256_cmpeq_epi64(back, zero)))
+			<< 4;
+
+	if (__builtin_expect(!usable, 0))
+		return false;
+
+	const __m256i *place = (const __m256i *)places[__builtin_ctz(usable)];
+
+	halves[0] = front | (key & place[0]);
+	halves[1] = back | (key & place[1]);
+	*is_new = _mm256_movemask_pd((__m256d)(same_front | same_back)) == 0;
+	return true;
+}
+
+/* Returns whether any key is zero. The hash uses 32-bit products, which AVX2 has. */
+WEIR_INLINE bool prepare(const struct head_set *set, const uint64_t *restrict heads, size_t count,
+			 struct probes *restrict probes, size_t key_size)
 {
 	const struct head_set local = *set;
-	uint8_t *buckets = local.memory;
-	uint32_t homes[BATCH_ROWS];
+	uint32_t buckets = (uint32_t)local.bucket_count;
+	uint32_t any_zero = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t key = (heads[i] >> local.shift) - local.base;
+		uint32_t hash = ((uint32_t)key ^ local.seed) * 0x9e3779b1U;
+
+		if (key_size == sizeof(uint32_t)) {
+			probes->narrow[i] = (uint32_t)key;
+			any_zero |= (uint32_t)key == 0;
+		} else {
+			probes->wide[i] = key;
+			any_zero |= ((uint32_t)key | (uint32_t)(key >> 32)) == 0;
+			hash = ((hash ^ hash >> 15) + (uint32_t)(key >> 32)) * 0xc2b2ae35U;
+		}
+		hash = (hash ^ hash >> 15) * 0x85ebca6bU;
+		probes->homes[i] = (uint32_t)((uint64_t)hash * buckets >> 32);
+	}
+	return any_zero;
+}
+
+WEIR_INLINE size_t insert_hashed(struct head_set *set, const uint64_t *heads, size_t count,
+				 uint64_t *fresh, size_t key_size, bucket_insert *put)
+{
+	uint8_t *buckets = set->memory;
+	size_t bucket_count = set->bucket_count;
+	struct probes probes;
+	bool any_zero = prepare(set, heads, count, &probes, key_size);
 	size_t found = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		uint64_t hash = spread_key((heads[i] >> local.shift) - local.base, local.seed);
-
-		homes[i] = (uint32_t)((hash >> 32) * local.bucket_count >> 32);
-		__builtin_prefetch(buckets + homes[i] * BUCKET_KEYS * key_size, 1);
-	}
-	for (size_t i = 0; i < count; i++) {
-		uint64_t head = heads[i];
-		uint64_t key = (head >> local.shift) - local.base;
-		size_t bucket = homes[i];
-		size_t fill;
+		size_t bucket = probes.homes[i];
 		size_t is_new;
 
-		for (;;) {
-			unsigned matches = match(buckets + bucket * BUCKET_KEYS * key_size, key);
-
-			fill = local.fill[bucket];
-			is_new = (matches & ((1U << fill) - 1)) == 0;
-			if (__builtin_expect(fill + is_new <= BUCKET_KEYS, 1))
-				break;
-			bucket = bucket + 1 == local.bucket_count ? 0 : bucket + 1;
-		}
-
-		/* The dummy is the place just before the first bucket. */
-		ptrdiff_t place = (ptrdiff_t)((bucket * BUCKET_KEYS + fill) | (is_new - 1));
-
-		memcpy(buckets + place * (ptrdiff_t)key_size, &key, key_size);
-		local.fill[bucket] = (uint8_t)(fill + is_new);
-		fresh[found] = head;
+		while (!put(buckets + bucket * BUCKET_KEYS * key_size, &probes, i, &is_new))
+			bucket = bucket + 1 == bucket_count ? 0 : bucket + 1;
+		fresh[found] = heads[i];
 		found += is_new;
 	}
+	/* To the buckets, the key zero is always there. */
+	if (any_zero && !set->has_zero)
+		fresh[found++] = set->base << set->shift;
+	set->has_zero |= any_zero;
 	return found;
 }
 
@@ -96,7 +162,7 @@ WEIR_INLINE size_t insert_hashed(const struct head_set *set, const uint64_t *hea
 	target static size_t insert_##name(struct head_set *set, const uint64_t *heads,            \
 					   size_t count, uint64_t *fresh)                          \
 	{                                                                                          \
-		return insert_hashed(set, heads, count, fresh, key_size, match_##name);            \
+		return insert_hashed(set, heads, count, fresh, key_size, put_##name);              \
 	}
 
 KERNEL(narrow, 4, )
@@ -123,34 +189,20 @@ static size_t insert_bitmap(struct head_set *set, const uint64_t *heads, size_t 
 	return found;
 }
 
-#define DUMMY_SIZE 64
-
-static void release(struct head_set *set)
+static void clear(struct head_set *set, size_t size)
 {
-	if (set->memory)
-		memory_free(set->budget, (uint8_t *)set->memory - DUMMY_SIZE);
-	set->memory = NULL;
-	set->memory_size = 0;
-}
-
-static void reserve(struct head_set *set, size_t size)
-{
-	if (size <= set->memory_size && set->memory_size <= MAX(4 * size, 256 * KIB))
-		return;
-	release(set);
-	set->memory_size = size + size / 4;
-	set->memory =
-		(uint8_t *)memory_alloc(set->budget, DUMMY_SIZE + set->memory_size) + DUMMY_SIZE;
+	if (size > set->memory_size || set->memory_size > MAX(4 * size, MIB)) {
+		memory_free(set->budget, set->memory);
+		set->memory_size = size + size / 4;
+		set->memory = memory_alloc(set->budget, set->memory_size);
+	}
+	memset(set->memory, 0, size);
 }
 
 static void clear_buckets(struct head_set *set, size_t expected)
 {
 	set->bucket_count = expected / USUAL_FILL + 1;
-
-	size_t keys_size = set->bucket_count * BUCKET_KEYS * set->key_size;
-
-	reserve(set, keys_size + set->bucket_count);
-	set->fill = memset((uint8_t *)set->memory + keys_size, 0, set->bucket_count);
+	clear(set, set->bucket_count * BUCKET_KEYS * set->key_size);
 }
 
 void head_set_reset(struct head_set *set, struct interval interval, unsigned shift, size_t expected)
@@ -160,14 +212,12 @@ void head_set_reset(struct head_set *set, struct interval interval, unsigned shi
 
 	set->shift = shift;
 	set->base = interval.low >> shift;
-	set->seed = random_mix((uintptr_t)set);
+	set->seed = (uint32_t)random_mix((uintptr_t)set);
 	set->count = 0;
+	set->has_zero = false;
 	if (largest / BITMAP_BITS_PER_HEAD <= expected) {
-		size_t size = (largest / 64 + 1) * sizeof(uint64_t);
-
-		reserve(set, size);
-		memset(set->memory, 0, size);
 		set->key_size = 0;
+		clear(set, (largest / 64 + 1) * sizeof(uint64_t));
 		return;
 	}
 	if (largest <= UINT32_MAX) {
@@ -182,33 +232,32 @@ void head_set_reset(struct head_set *set, struct interval interval, unsigned shi
 
 void head_set_free(struct head_set *set)
 {
-	release(set);
+	memory_free(set->budget, set->memory);
+	set->memory = NULL;
+	set->memory_size = 0;
 }
 
 static void grow(struct head_set *set, size_t expected)
 {
 	struct head_set old = *set;
+	size_t places = old.bucket_count * BUCKET_KEYS;
 	uint64_t heads[BATCH_ROWS];
 	size_t count = 0;
 
 	set->memory = NULL;
 	set->memory_size = 0;
 	clear_buckets(set, expected);
-	for (size_t bucket = 0; bucket < old.bucket_count; bucket++) {
-		for (size_t i = 0; i < old.fill[bucket]; i++) {
-			size_t place = bucket * BUCKET_KEYS + i;
-			uint64_t key = old.key_size == sizeof(uint32_t)
-					       ? ((uint32_t *)old.memory)[place]
-					       : ((uint64_t *)old.memory)[place];
+	for (size_t place = 0; place < places; place++) {
+		uint64_t key = key_at(old.memory, place, old.key_size);
 
-			heads[count++] = (key + old.base) << old.shift;
-		}
-		if (count > BATCH_ROWS - BUCKET_KEYS || bucket + 1 == old.bucket_count) {
+		heads[count] = (key + old.base) << old.shift;
+		count += key != 0;
+		if (count == BATCH_ROWS || place + 1 == places) {
 			set->insert(set, heads, count, heads);
 			count = 0;
 		}
 	}
-	release(&old);
+	head_set_free(&old);
 }
 
 size_t head_set_insert(struct head_set *set, const uint64_t *heads, size_t count, uint64_t *fresh)

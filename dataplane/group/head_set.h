@@ -11,12 +11,12 @@ struct head_set {
 			 uint64_t *fresh);
 	unsigned shift;
 	uint64_t base; /* a key is (head >> shift) - base */
-	uint64_t seed;
+	uint32_t seed; /* keeps traffic from being chosen to collide */
 	size_t count;
 
 	size_t key_size; /* 4 or 8 bytes; 0 for a bitmap */
 	size_t bucket_count;
-	uint8_t *fill; /* how many keys each bucket holds */
+	bool has_zero;
 	void *memory;
 	size_t memory_size;
 	bool scalar; /* set it to use the scalar kernels whatever the CPU */
@@ -35,11 +35,4 @@ size_t head_set_insert(struct head_set *set, const uint64_t *heads, size_t count
 static inline bool head_set_is_bitmap(const struct head_set *set)
 {
 	return set->key_size == 0;
-}
-
-/* Spreads a key over the top bits. The seed keeps traffic from being chosen to collide. */
-static inline uint64_t spread_key(uint64_t key, uint64_t seed)
-{
-	key = (key ^ seed) * UINT64_C(0x9e3779b97f4a7c15);
-	return (key ^ key >> 32) * UINT64_C(0xd6e8feb86659fd93);
 }

@@ -210,7 +210,7 @@ static int choose_filing(struct run *run, struct error *err)
 	const struct layout *layout = run->layout;
 	size_t most = MIN(scatter_partitions_max(layout, FIRST_PASS_SHARE * run->percent),
 			  CUTS_WANTED_MAX);
-	uint64_t wanted = run->source->rows / RANGE_TUPLES * MAX(layout->lane_count, 1);
+	uint64_t wanted = run->source->rows / RANGE_TUPLES;
 	struct cuts_request request = {
 		.whole = INTERVAL_ALL, .occupied = INTERVAL_ALL, .wanted = 1};
 	bool one_tuple = layout->lane_count == 0 && layout->group_bits == 0;

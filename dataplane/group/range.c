@@ -7,6 +7,9 @@
 
 struct range_lane {
 	struct head_set heads;
+	/* The set is cleared at its first head, since that also brings it into the cache. */
+	bool started;
+	size_t expected;
 	struct tuple_table records;
 };
 
@@ -91,7 +94,7 @@ static int add_tuples(struct tuple_sink *sink, unsigned number, const struct tup
 	struct range *range = CONTAINER_OF(sink, struct range, sink);
 	const struct layout *layout = range->layout;
 	const struct track *track = &layout->tracks[number];
-	struct head_set *set = &range->lanes[track->lane].heads;
+	struct range_lane *lane = &range->lanes[track->lane];
 	bool own_lane = track->lane == layout->lane_count;
 
 	range->tuples_taken += tuples->count;
@@ -99,10 +102,13 @@ static int add_tuples(struct tuple_sink *sink, unsigned number, const struct tup
 		return tuple_table_absorb(&range->groups, tuples, err);
 	if (!track->bare)
 		return add_records(range, track->lane, tuples, err);
+	if (!lane->started)
+		head_set_reset(&lane->heads, range->interval, track->shift, lane->expected);
+	lane->started = true;
 
 	/* With no aggregates a new head is a finished group, and stays where it is written. */
 	uint64_t *fresh = buffer_reserve(&range->bare_groups, tuples->count * sizeof(uint64_t));
-	size_t count = head_set_insert(set, tuples->heads, tuples->count, fresh);
+	size_t count = head_set_insert(&lane->heads, tuples->heads, tuples->count, fresh);
 
 	if (!own_lane)
 		return add_fresh(range, track->lane, &(struct tuples){count, fresh}, err);
@@ -152,11 +158,10 @@ void range_open(struct range *range, struct interval interval, const size_t *exp
 		size_t count = MIN(expected[number], EXPECTED_MAX);
 		bool own_lane = track->lane == layout->lane_count;
 
-		if (!track->used)
-			continue;
-		if (track->bare && (!own_lane || layout->lane_count == 0))
-			head_set_reset(&lane->heads, interval, track->shift, count);
-		else if (!own_lane)
+		lane->started = false;
+		if (track->bare)
+			lane->expected = count;
+		else if (track->used && !own_lane)
 			tuple_table_reset(&lane->records, count / 2);
 		if (!track->bare || layout->lane_count > 0)
 			groups = MAX(groups, count);

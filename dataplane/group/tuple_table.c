@@ -5,8 +5,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "dataplane/group/head_set.h"
-
 #define SLOTS_PER_TUPLE 3
 #define DIRECT_SLOTS_PER_TUPLE 8
 
@@ -107,7 +105,9 @@ WEIR_INLINE size_t hashed_slot(const struct tuple_table *table, uint64_t head,
 {
 	if (tail && tail->size)
 		head = XXH3_64bits_withSeed(tail->bytes, tail->size, head);
-	return spread_key(head ^ head >> 32, (uintptr_t)table->layout) >> (64 - table->slot_bits);
+	/* The address is a seed, which keeps traffic from being chosen to collide. */
+	head = (head ^ head >> 32 ^ (uintptr_t)table->layout) * UINT64_C(0x9e3779b97f4a7c15);
+	return (head ^ head >> 32) * UINT64_C(0xd6e8feb86659fd93) >> (64 - table->slot_bits);
 }
 
 static void rehash(struct tuple_table *table, size_t expected)
@@ -126,28 +126,44 @@ static void rehash(struct tuple_table *table, size_t expected)
 	}
 }
 
-/* Takes a copy of the table, whose fields then stay in registers. Returns its new count. */
-WEIR_INLINE size_t find_bare(struct tuple_table table, const struct tuples *tuples,
-			     uint32_t *restrict numbers, bool direct, bool beside_tails)
+/* These two take a copy of the table, whose fields then stay in registers, and return its count.
+ * Groups with slots of their own have no tails, and are seldom new. */
+WEIR_VECTORISED
+static size_t find_direct(struct tuple_table table, const uint64_t *wanted, size_t count,
+			  uint32_t *restrict numbers)
 {
-	const uint64_t *restrict wanted = tuples->heads;
-	uint64_t *heads = table.heads - 1;
 	size_t mask = ((size_t)1 << table.slot_bits) - 1;
 	unsigned shift = 64 - MAX(table.layout->group_bits, 1);
-	size_t count = tuples->count;
+
+	for (size_t i = 0; i < count; i++) {
+		uint32_t *slot = &table.slots[wanted[i] >> shift & mask];
+
+		if (__builtin_expect(*slot == 0, 0)) {
+			table.heads[table.count] = wanted[i];
+			*slot = (uint32_t)++table.count;
+		}
+		numbers[i] = *slot - 1;
+	}
+	return table.count;
+}
+
+WEIR_VECTORISED
+static size_t find_bare(struct tuple_table table, const uint64_t *wanted, size_t count,
+			uint32_t *restrict numbers)
+{
+	uint64_t *heads = table.heads - 1;
+	size_t mask = ((size_t)1 << table.slot_bits) - 1;
 
 	for (size_t i = 0; i < count; i++)
-		numbers[i] = (uint32_t)(direct ? wanted[i] >> shift & mask
-					       : hashed_slot(&table, wanted[i], NULL));
+		numbers[i] = (uint32_t)hashed_slot(&table, wanted[i], NULL);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t head = wanted[i];
 		size_t slot = numbers[i];
 		size_t entry = table.slots[slot];
 
 		heads[0] = head;
-		while (!direct &&
-		       __builtin_expect(heads[entry] != head ||
-						(beside_tails && (table.tails - 1)[entry].size),
+		while (__builtin_expect(heads[entry] != head ||
+						(table.tails && (table.tails - 1)[entry].size),
 					0)) {
 			slot = (slot + 1) & mask;
 			entry = table.slots[slot];
@@ -208,15 +224,12 @@ void tuple_table_find(struct tuple_table *table, const struct tuples *tuples, ui
 		grow_tuples(table, most + most / 2 + 1);
 	if (!table->direct && most * 2 > (size_t)1 << table->slot_bits)
 		rehash(table, most);
-	/* Groups that have slots of their own have no tails. */
 	if (table->direct)
-		table->count = find_bare(*table, tuples, numbers, true, false);
+		table->count = find_direct(*table, tuples->heads, tuples->count, numbers);
 	else if (tuples->tails)
 		find_records(table, tuples, numbers);
-	else if (table->tails)
-		table->count = find_bare(*table, tuples, numbers, false, true);
 	else
-		table->count = find_bare(*table, tuples, numbers, false, false);
+		table->count = find_bare(*table, tuples->heads, tuples->count, numbers);
 	memset(table->states.words + before * table->states.stride, 0,
 	       (table->count - before) * table->states.stride * sizeof(datum));
 }
