@@ -46,6 +46,8 @@ WEIR_MUST_CHECK int value_receive(enum type type, struct span bytes, struct aren
  * a boxed datum points at a whole blob. */
 bool value_is_valid(enum type type, datum value);
 
+#define THREE_WAY(left, right) (((left) > (right)) - ((left) < (right)))
+
 /* Negative, zero or positive, in SQL order. */
 int value_compare(enum type type, datum left, datum right);
 /* Appends bytes whose memcmp order is SQL order. No value's bytes are a prefix of another's. */

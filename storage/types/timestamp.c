@@ -1,0 +1,217 @@
+/* date, timestamp and timestamptz: their output, and fast input for the usual ISO forms. */
+#include <time.h>
+
+#include "storage/types/cursor.h"
+#include "storage/types/operations.h"
+#include "weir/storage/types/calendar.h"
+
+datum timestamp_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec * US_PER_SECOND + now.tv_nsec / 1000 - TIMESTAMP_UNIX_OFFSET_US;
+}
+
+/* Checks eight bytes against a pattern in which '0' stands for any digit, and gives, in each byte,
+ * the two-digit number that starts there. */
+WEIR_INLINE bool read_pairs(const char *text, const char pattern[8], uint8_t pairs[8])
+{
+	uint64_t every_byte = UINT64_MAX / 255;
+	uint64_t digits;
+	uint64_t wanted;
+
+	memcpy(&digits, text, sizeof(digits));
+	memcpy(&wanted, pattern, sizeof(wanted));
+	digits ^= wanted;
+
+	/* A digit leaves 0 to 9, and punctuation 0. Adding these sets the top bit of anything more.
+	 */
+	uint64_t is_punctuation =
+		((wanted & 0x0f * every_byte) + 0x0f * every_byte) >> 4 & every_byte;
+	uint64_t headroom = 0x76 * every_byte + 9 * is_punctuation;
+	uint64_t numbers = digits * 10 + (digits >> 8);
+
+	memcpy(pairs, &numbers, sizeof(numbers));
+	return !(((digits + headroom) | digits) & 0x80 * every_byte);
+}
+
+/* YYYY-MM-DD HH:MM:SS, with an optional fraction of up to six digits. */
+static bool read_iso_local(struct cursor *cursor, datum *local)
+{
+	const char *text = cursor->at;
+	uint8_t date[8];
+	uint8_t time[8];
+
+	if (cursor_left(cursor) < 19 || !read_pairs(text, "0000-00-", date) || !is_digit(text[8]) ||
+	    !is_digit(text[9]) || (text[10] != ' ' && text[10] != 'T') ||
+	    !read_pairs(text + 11, "00:00:00", time))
+		return false;
+
+	struct civil_date civil = {date[0] * 100 + date[2], date[5],
+				   (text[8] - '0') * 10 + text[9] - '0'};
+
+	if (!civil.year || civil.month < 1 || civil.month > 12 || civil.day < 1 ||
+	    (civil.day > 28 && civil.day > days_in_month(civil.year, civil.month)) ||
+	    time[0] > 23 || time[3] > 59 || time[6] > 59)
+		return false;
+	*local = date_from_civil(civil) * US_PER_DAY +
+		 (time[0] * 3600 + time[3] * 60 + time[6]) * US_PER_SECOND;
+	cursor->at += 19;
+	if (cursor_accept(cursor, '.'))
+		for (int64_t unit = 100000; unit && is_digit(cursor_peek(cursor)); unit /= 10)
+			*local += (*cursor->at++ - '0') * unit;
+	return true;
+}
+
+static bool is_utc_suffix(const struct cursor *cursor)
+{
+	size_t size = cursor_left(cursor);
+
+	return (size == 1 && *cursor->at == 'Z') || (size == 3 && !memcmp(cursor->at, "+00", 3)) ||
+	       (size == 5 && !memcmp(cursor->at, "+0000", 5)) ||
+	       (size == 6 && !memcmp(cursor->at, "+00:00", 6));
+}
+
+WEIR_INLINE int parse_moment(enum type type, struct span text, const struct zone *zone,
+			     datum *value, struct error *err)
+{
+	struct cursor cursor = cursor_over(text);
+
+	if (!read_iso_local(&cursor, value) || (cursor_left(&cursor) && !is_utc_suffix(&cursor)))
+		return datetime_parse(type, text, zone, timestamp_now(), value, err);
+	if (type == TYPE_TIMESTAMPTZ && zone && !cursor_left(&cursor))
+		*value -= zone_local_offset_us(zone, *value);
+	return 0;
+}
+
+static int parse_timestamp(struct span text, const struct zone *zone, struct arena *arena,
+			   datum *value, struct error *err)
+{
+	(void)arena;
+	return parse_moment(TYPE_TIMESTAMP, text, zone, value, err);
+}
+
+static int parse_timestamptz(struct span text, const struct zone *zone, struct arena *arena,
+			     datum *value, struct error *err)
+{
+	(void)arena;
+	return parse_moment(TYPE_TIMESTAMPTZ, text, zone, value, err);
+}
+
+static int parse_date(struct span text, const struct zone *zone, struct arena *arena, datum *value,
+		      struct error *err)
+{
+	(void)arena;
+	return datetime_parse(TYPE_DATE, text, zone, timestamp_now(), value, err);
+}
+
+static void put_field(struct buffer *text, char separator, uint64_t number)
+{
+	put_char(text, separator);
+	put_digits(text, number, 2);
+}
+
+void put_clock(struct buffer *text, uint64_t time_us)
+{
+	put_digits(text, time_us / US_PER_HOUR, 2);
+	put_field(text, ':', time_us / US_PER_MINUTE % 60);
+	put_field(text, ':', time_us / US_PER_SECOND % 60);
+	if (time_us % US_PER_SECOND == 0)
+		return;
+	put_char(text, '.');
+	put_digits(text, time_us % US_PER_SECOND, 6);
+	while (text->data[text->size - 1] == '0')
+		text->size--;
+}
+
+static void put_offset(struct buffer *text, int64_t offset_us)
+{
+	uint64_t seconds = (uint64_t)imaxabs(offset_us) / US_PER_SECOND;
+
+	put_field(text, offset_us < 0 ? '-' : '+', seconds / 3600);
+	if (seconds % 3600)
+		put_field(text, ':', seconds / 60 % 60);
+	if (seconds % 60)
+		put_field(text, ':', seconds % 60);
+}
+
+static void format_moment(enum type type, datum value, const struct zone *zone, struct buffer *text)
+{
+	if (type == TYPE_DATE ? !date_is_finite(value) : !timestamp_is_finite(value)) {
+		put_string(text, value < 0 ? "-infinity" : "infinity");
+		return;
+	}
+
+	int64_t offset_us = type == TYPE_TIMESTAMPTZ ? zone_offset_us(zone, value) : 0;
+	datum local = value + offset_us;
+	struct civil_date civil =
+		date_to_civil(type == TYPE_DATE ? value : floor_divide(local, US_PER_DAY));
+
+	put_digits(text, (uint64_t)(civil.year > 0 ? civil.year : 1 - civil.year), 4);
+	put_field(text, '-', (uint64_t)civil.month);
+	put_field(text, '-', (uint64_t)civil.day);
+	if (type != TYPE_DATE) {
+		put_char(text, ' ');
+		put_clock(text, (uint64_t)floor_modulo(local, US_PER_DAY));
+	}
+	if (type == TYPE_TIMESTAMPTZ)
+		put_offset(text, offset_us);
+	if (civil.year <= 0)
+		put_string(text, " BC");
+}
+
+static void format_date(datum value, const struct zone *zone, struct buffer *text)
+{
+	format_moment(TYPE_DATE, value, zone, text);
+}
+
+static void format_timestamp(datum value, const struct zone *zone, struct buffer *text)
+{
+	format_moment(TYPE_TIMESTAMP, value, zone, text);
+}
+
+static void format_timestamptz(datum value, const struct zone *zone, struct buffer *text)
+{
+	format_moment(TYPE_TIMESTAMPTZ, value, zone, text);
+}
+
+static bool date_is_valid(datum value)
+{
+	return date_in_range(value) || !date_is_finite(value);
+}
+
+static bool timestamp_is_valid(datum value)
+{
+	return timestamp_in_range(value) || !timestamp_is_finite(value);
+}
+
+const struct type_operations date_operations = {
+	.name = "date",
+	.short_name = "date",
+	.oid = 1082,
+	.length = 4,
+	.parse = parse_date,
+	.format = format_date,
+	.is_valid = date_is_valid,
+};
+
+const struct type_operations timestamp_operations = {
+	.name = "timestamp without time zone",
+	.short_name = "timestamp",
+	.oid = 1114,
+	.length = 8,
+	.parse = parse_timestamp,
+	.format = format_timestamp,
+	.is_valid = timestamp_is_valid,
+};
+
+const struct type_operations timestamptz_operations = {
+	.name = "timestamp with time zone",
+	.short_name = "timestamptz",
+	.oid = 1184,
+	.length = 8,
+	.parse = parse_timestamptz,
+	.format = format_timestamptz,
+	.is_valid = timestamp_is_valid,
+};
