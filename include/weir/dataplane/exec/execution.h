@@ -2,12 +2,7 @@
 #pragma once
 
 #include "weir/dataplane/exec/plan.h"
-
-/* The segment files that this process holds of one of the plan's tables. */
-struct table_files {
-	size_t count;
-	const char *const *paths;
-};
+#include "weir/storage/segment/segment.h"
 
 /* How far the scans have come. Any thread may read it. */
 struct progress {
@@ -61,10 +56,10 @@ struct remote {
 struct execution;
 
 /* Starts the plan, in the background. Tables are read through `remote` if there is one, and
- * otherwise from `files`, which has an entry for each of the plan's tables. The arguments outlive
+ * otherwise from `tables`, which has an entry for each of the plan's tables. The arguments outlive
  * the execution. job_fail() cancels it, from any thread. */
 struct execution *execution_start(struct job *job, const struct plan *plan,
-				  const struct table_files *files, struct remote *remote);
+				  const struct segment_set *tables, struct remote *remote);
 
 enum execution_state {
 	EXECUTION_DONE,
@@ -91,8 +86,8 @@ const struct stage_figures *execution_figures(const struct execution *execution)
 void execution_destroy(struct execution *execution);
 
 /* A node's part of a remote_stage: checks the request and writes the whole stream, on the calling
- * thread and the job's workers. `files` has an entry for each of the plan's tables. */
+ * thread and the job's workers. `tables` has an entry for each of the plan's tables. */
 WEIR_MUST_CHECK int execution_serve(struct job *job, struct span request,
-				    const struct table_files *files, size_t table_count,
+				    const struct segment_set *tables, size_t table_count,
 				    struct stream_writer *writer, struct progress *progress,
 				    struct error *err);

@@ -14,6 +14,9 @@
 /* The most columns between two steps. */
 #define PLAN_WIDTH_MAX 4096
 #define PLAN_STAGES_MAX 4096
+/* In one stage, and in one list. */
+#define PLAN_INPUTS_MAX 65536
+#define PLAN_STEPS_MAX 1024
 
 /* A stored table, as of the statement's snapshot. */
 struct plan_table {

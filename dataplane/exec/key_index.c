@@ -1,0 +1,120 @@
+/* Open addressing, with a slot for each distinct key, so that repeats never lengthen a search. */
+#include "dataplane/exec/key_index.h"
+
+#include "weir/storage/base/random.h"
+
+/* A sparse table keeps the search's first branch predictable for a short watch list. */
+#define SLOTS_MIN 2048
+
+struct key_slot {
+	uint32_t row;
+	uint32_t tag; /* the hash's upper half */
+};
+
+static void hash_rows(const struct vector *keys, size_t key_count, size_t first, size_t count,
+		      uint64_t *hashes)
+{
+	memset(hashes, 0, count * sizeof(*hashes));
+	for (const struct vector *key = keys; key < keys + key_count; key++) {
+		enum type type = key->type;
+		const datum *values = key->values + first;
+
+		for (size_t i = 0; i < count; i++) {
+			uint64_t word = datum_is_boxed(type, values[i])
+						? value_hash(type, values[i])
+						: (uint64_t)values[i];
+
+			hashes[i] = random_mix(hashes[i] + word);
+		}
+	}
+}
+
+bool keys_have_null(const struct vector *keys, size_t key_count, size_t row)
+{
+	for (size_t i = 0; i < key_count; i++)
+		if (vector_is_null(&keys[i], row))
+			return true;
+	return false;
+}
+
+WEIR_INLINE bool keys_match(const struct key_index *index, uint32_t indexed,
+			    const struct vector *keys, size_t row)
+{
+	for (size_t i = 0; i < index->key_count; i++) {
+		datum left = index->keys[i].values[indexed];
+		datum right = keys[i].values[row];
+
+		if (left != right && !value_identical(keys[i].type, left, right))
+			return false;
+	}
+	return true;
+}
+
+/* The slot that holds the row's keys, or else the empty one where they belong. */
+WEIR_INLINE struct key_slot *find_slot(const struct key_index *index, const struct vector *keys,
+				       size_t row, uint64_t hash)
+{
+	for (size_t at = hash;; at++) {
+		struct key_slot *slot = &index->slots[at & index->slot_mask];
+
+		if (slot->row == ROW_NONE ||
+		    (slot->tag == hash >> 32 && keys_match(index, slot->row, keys, row)))
+			return slot;
+	}
+}
+
+void key_index_build(struct key_index *index, struct budget *budget, const struct vector *keys,
+		     size_t key_count, size_t rows)
+{
+	size_t slot_count = MAX((size_t)1 << bit_width(2 * rows), SLOTS_MIN);
+	uint64_t hashes[BATCH_ROWS];
+
+	*index = (struct key_index){
+		.budget = budget,
+		.key_count = key_count,
+		.keys = keys,
+		.slot_mask = slot_count - 1,
+		.slots = memory_alloc(budget, slot_count * sizeof(*index->slots)),
+		.next = memory_alloc(budget, rows * sizeof(*index->next)),
+	};
+	memset(index->slots, 0xff, slot_count * sizeof(*index->slots));
+	/* Going backwards leaves each chain in the rows' own order. */
+	for (size_t end = rows; end > 0;) {
+		size_t first = end - MIN(end, BATCH_ROWS);
+
+		hash_rows(keys, key_count, first, end - first, hashes);
+		while (end > first) {
+			size_t row = --end;
+
+			if (keys_have_null(keys, key_count, row))
+				continue;
+
+			struct key_slot *slot = find_slot(index, keys, row, hashes[row - first]);
+
+			index->next[row] = slot->row;
+			*slot = (struct key_slot){(uint32_t)row,
+						  (uint32_t)(hashes[row - first] >> 32)};
+		}
+	}
+}
+
+void key_index_free(struct key_index *index)
+{
+	memory_free(index->budget, index->slots);
+	memory_free(index->budget, index->next);
+}
+
+void key_index_find(const struct key_index *index, const struct vector *keys, size_t rows,
+		    uint32_t *found)
+{
+	uint64_t hashes[BATCH_ROWS];
+
+	hash_rows(keys, index->key_count, 0, rows, hashes);
+	for (size_t row = 0; index->slot_mask >= SLOTS_MIN && row < rows; row++)
+		__builtin_prefetch(&index->slots[hashes[row] & index->slot_mask]);
+	for (size_t row = 0; row < rows; row++)
+		found[row] = find_slot(index, keys, row, hashes[row])->row;
+	for (const struct vector *key = keys; key < keys + index->key_count; key++)
+		for (size_t row = 0; key->nulls && row < rows; row++)
+			found[row] = key->nulls[row] ? ROW_NONE : found[row];
+}
