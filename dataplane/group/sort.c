@@ -12,7 +12,8 @@ struct digits {
 	unsigned shift; /* of the lowest digit */
 	unsigned bits;
 	unsigned count;
-	bool whole; /* they cover every bit that differs */
+	unsigned width; /* of all together */
+	bool whole;	/* they cover every bit that differs */
 };
 
 static void insertion_sort(uint64_t *keys, size_t count)
@@ -48,25 +49,29 @@ static struct digits choose_digits(const uint64_t *keys, size_t count)
 	unsigned taken = MIN(width, DIGITS * widest);
 	unsigned digits = (taken + widest - 1) / widest;
 
-	return (struct digits){least, top - taken, (taken + digits - 1) / digits, digits,
-			       taken == width};
+	return (struct digits){least,  top - taken, (taken + digits - 1) / digits,
+			       digits, taken,	    taken == width};
 }
 
-WEIR_VECTORISED
-static void radix_sort(uint64_t *keys, uint64_t *spare, size_t count, struct digits digits)
+typedef uint32_t digit_starts[1 << DIGIT_BITS_MAX];
+/* Halves of the spare array. */
+typedef uint32_t __attribute__((may_alias)) narrow_key;
+
+/* Finds where the keys with each value of each digit start. */
+WEIR_INLINE void count_digits(const void *keys, size_t key_size, size_t count, struct digits digits,
+			      digit_starts *starts)
 {
-	uint32_t starts[DIGITS][1 << DIGIT_BITS_MAX];
-	uint64_t mask = ((uint64_t)1 << digits.bits) - 1;
-	/* The counting pass also copies, so that an odd number of moves ends in `keys`. */
-	uint64_t *from = digits.count % 2 ? spare : keys;
-	uint64_t *to = digits.count % 2 ? keys : spare;
+	uint32_t mask = (1U << digits.bits) - 1;
 
 	for (unsigned digit = 0; digit < DIGITS; digit++)
 		memset(starts[digit], 0, (mask + 1) * sizeof(uint32_t));
+#pragma GCC unroll 2
 	for (size_t i = 0; i < count; i++) {
-		uint64_t rest = (keys[i] - digits.least) >> digits.shift;
+		uint64_t rest =
+			key_size == sizeof(narrow_key)
+				? ((const narrow_key *)keys)[i]
+				: (((const uint64_t *)keys)[i] - digits.least) >> digits.shift;
 
-		from[i] = keys[i];
 		starts[0][rest & mask]++;
 		if (digits.count > 1)
 			starts[1][rest >> digits.bits & mask]++;
@@ -74,21 +79,69 @@ static void radix_sort(uint64_t *keys, uint64_t *spare, size_t count, struct dig
 			starts[2][rest >> 2 * digits.bits & mask]++;
 	}
 	for (unsigned digit = 0; digit < digits.count; digit++) {
-		uint32_t *start = starts[digit];
-		unsigned shift = digits.shift + digit * digits.bits;
-		uint64_t *moved = to;
 		uint32_t total = 0;
 
 		for (size_t value = 0; value <= mask; value++) {
-			total += start[value];
-			start[value] = total - start[value];
+			total += starts[digit][value];
+			starts[digit][value] = total - starts[digit][value];
 		}
-#pragma GCC unroll 4
-		for (size_t i = 0; i < count; i++)
-			to[start[(from[i] - digits.least) >> shift & mask]++] = from[i];
-		to = from;
-		from = moved;
 	}
+}
+
+/* Defines a function that moves keys into the order of one digit. */
+#define DEFINE_MOVE(name, type)                                                                    \
+	WEIR_INLINE void name(const type *from, type *to, size_t count, type least,                \
+			      unsigned shift, type mask, uint32_t *start)                          \
+	{                                                                                          \
+		size_t i = 0;                                                                      \
+                                                                                                   \
+		for (; i + 4 <= count; i += 4) {                                                   \
+			type keys[] = {from[i], from[i + 1], from[i + 2], from[i + 3]};            \
+			uint32_t places[4];                                                        \
+                                                                                                   \
+			_Pragma("GCC unroll 4") for (size_t k = 0; k < 4; k++) places[k] =         \
+				start[(keys[k] - least) >> shift & mask]++;                        \
+			_Pragma("GCC unroll 4") for (size_t k = 0; k < 4; k++) to[places[k]] =     \
+				keys[k];                                                           \
+		}                                                                                  \
+		for (; i < count; i++)                                                             \
+			to[start[(from[i] - least) >> shift & mask]++] = from[i];                  \
+	}
+
+DEFINE_MOVE(move_narrow, narrow_key)
+DEFINE_MOVE(move_wide, uint64_t)
+
+/* Where the digits are the whole key and fit 32 bits, they are sorted alone, in half the cache. */
+WEIR_VECTORISED
+static void sort_narrow(uint64_t *restrict keys, narrow_key *restrict spare, size_t count,
+			struct digits digits)
+{
+	digit_starts starts[DIGITS];
+	narrow_key *halves[] = {spare, spare + count};
+
+	for (size_t i = 0; i < count; i++)
+		spare[i] = (uint32_t)((keys[i] - digits.least) >> digits.shift);
+	count_digits(spare, sizeof(*spare), count, digits, starts);
+	for (unsigned digit = 0; digit < digits.count; digit++)
+		move_narrow(halves[digit % 2], halves[(digit + 1) % 2], count, 0,
+			    digit * digits.bits, (1U << digits.bits) - 1, starts[digit]);
+	for (size_t i = 0; i < count; i++)
+		keys[i] = ((uint64_t)halves[digits.count % 2][i] << digits.shift) + digits.least;
+}
+
+WEIR_VECTORISED
+static void sort_wide(uint64_t *keys, uint64_t *spare, size_t count, struct digits digits)
+{
+	digit_starts starts[DIGITS];
+	uint64_t *arrays[] = {keys, spare};
+
+	count_digits(keys, sizeof(*keys), count, digits, starts);
+	for (unsigned digit = 0; digit < digits.count; digit++)
+		move_wide(arrays[digit % 2], arrays[(digit + 1) % 2], count, digits.least,
+			  digits.shift + digit * digits.bits, (1U << digits.bits) - 1,
+			  starts[digit]);
+	if (digits.count % 2)
+		memcpy(keys, spare, count * sizeof(*keys));
 }
 
 void sort_keys(uint64_t *keys, uint64_t *spare, size_t count)
@@ -100,8 +153,12 @@ void sort_keys(uint64_t *keys, uint64_t *spare, size_t count)
 
 	struct digits digits = choose_digits(keys, count);
 
-	if (digits.count)
-		radix_sort(keys, spare, count, digits);
+	if (digits.count == 0)
+		return;
+	if (digits.whole && digits.width <= 32)
+		sort_narrow(keys, (narrow_key *)spare, count, digits);
+	else
+		sort_wide(keys, spare, count, digits);
 	if (digits.whole)
 		return;
 	/* Only a tie that is out of order needs finding. */
