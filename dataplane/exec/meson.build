@@ -12,6 +12,7 @@ sources += files(
   'pipeline.c',
   'plan_decode.c',
   'plan_encode.c',
+  'prefix.c',
   'request.c',
   'rowset.c',
   'runs.c',
