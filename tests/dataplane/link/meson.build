@@ -1,0 +1,1 @@
+unit_tests += {'link': files('link_test.c') + stream_pattern}

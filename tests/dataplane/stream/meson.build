@@ -1,0 +1,1 @@
+stream_pattern = files('pattern.c')

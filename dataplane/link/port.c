@@ -1,0 +1,121 @@
+#include "dataplane/link/port.h"
+
+#include <libgen.h>
+#include <rte_dev.h>
+#include <rte_eal.h>
+#include <rte_errno.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+/* DPDK makes these folders even when told to keep no files. Only empty ones go. */
+static void remove_runtime_folders(void)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s", rte_eal_get_runtime_dir());
+	if (rmdir(path) == 0)
+		rmdir(dirname(path));
+}
+
+int eal_start(const char *pci_address, size_t heap_size, struct error *err)
+{
+	char cores[32];
+	char megabytes[32];
+	const char *arguments[16] = {"weir",	       "--lcores",	     cores,
+				     "--no-telemetry", "--file-prefix=weir", "--log-level=*:error"};
+	int count = 6;
+	cpu_set_t cpus;
+
+	snprintf(cores, sizeof(cores), "0@%d", sched_getcpu());
+	snprintf(megabytes, sizeof(megabytes), "-m%zu", heap_size / MIB);
+	if (pci_address) {
+		arguments[count++] = "--in-memory";
+		arguments[count++] = "--allow";
+		arguments[count++] = pci_address;
+	} else {
+		arguments[count++] = "--no-pci";
+		arguments[count++] = "--no-huge";
+		arguments[count++] = "--no-shconf";
+		arguments[count++] = megabytes;
+	}
+	rte_openlog_stream(stderr);
+
+	/* DPDK pins its caller, and later threads would inherit that. */
+	sched_getaffinity(0, sizeof(cpus), &cpus);
+
+	int rc = rte_eal_init(count, (char **)arguments);
+
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+	remove_runtime_folders();
+	if (rc < 0)
+		return error_set(err, -EIO, "DPDK did not start: %s%s", rte_strerror(rte_errno),
+				 pci_address ? " (--check says what the host lacks)" : "");
+	return 0;
+}
+
+int port_create(const char *device, uint16_t *port, struct error *err)
+{
+	char name[RTE_ETH_NAME_MAX_LEN];
+
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(device, ","), device);
+	if (rte_dev_probe(device) < 0 || rte_eth_dev_get_port_by_name(name, port) < 0)
+		return error_set(err, -ENODEV, "DPDK could not make the device \"%s\"", device);
+	return 0;
+}
+
+bool port_is_up(uint16_t port)
+{
+	struct rte_eth_link link;
+
+	return rte_eth_link_get_nowait(port, &link) == 0 && link.link_status == RTE_ETH_LINK_UP;
+}
+
+int pool_create(unsigned count, size_t packet_size, int numa_node, struct rte_mempool **pool,
+		struct error *err)
+{
+	static atomic_uint pools;
+	char name[RTE_MEMPOOL_NAMESIZE];
+
+	snprintf(name, sizeof(name), "weir%u", pools++);
+	*pool = rte_pktmbuf_pool_create_by_ops(name, count, 0, 0,
+					       (uint16_t)(RTE_PKTMBUF_HEADROOM + packet_size),
+					       numa_node, "stack");
+	if (!*pool)
+		return error_set(err, -ENOMEM, "DPDK has no room for %zu MiB of packet buffers: %s",
+				 count * packet_size / MIB, rte_strerror(rte_errno));
+	return 0;
+}
+
+struct rte_mbuf *port_queue_reserve(struct port_queue *queue)
+{
+	if (queue->waiting_count == queue->burst)
+		port_queue_flush(queue);
+	if (queue->waiting_count == queue->burst)
+		return NULL;
+	if (!queue->reserved)
+		queue->reserved = rte_pktmbuf_alloc(queue->pool);
+	return queue->reserved;
+}
+
+void port_queue_commit(struct port_queue *queue, size_t size)
+{
+	queue->reserved->data_len = (uint16_t)size;
+	queue->reserved->pkt_len = (uint32_t)size;
+	queue->waiting[queue->waiting_count++] = queue->reserved;
+	queue->reserved = NULL;
+}
+
+bool port_queue_flush(struct port_queue *queue)
+{
+	if (queue->waiting_count == 0)
+		return true;
+
+	uint16_t sent =
+		rte_eth_tx_burst(queue->port, queue->number, queue->waiting, queue->waiting_count);
+
+	queue->waiting_count -= sent;
+	memmove(queue->waiting, queue->waiting + sent,
+		queue->waiting_count * sizeof(queue->waiting[0]));
+	return queue->waiting_count == 0;
+}
