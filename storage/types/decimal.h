@@ -55,9 +55,13 @@ struct leading_group {
 
 struct leading_group leading_group(datum finite);
 
+/* Where an argument is not finite, the result follows from doubles of the same classes. */
+double numeric_stand_in(datum value);
+/* Gives zero, an infinity or NaN. Returns 0. */
+int numeric_give_special(double number, struct arena *arena, datum *result);
+
 int numeric_compare(datum left, datum right);
 /* Without zeros at the end of the fraction. */
 datum numeric_trim(datum value, struct arena *arena);
 
 #define numeric_overflow(err) error_sql(err, "22003", "value overflows numeric format")
-#define division_by_zero(err) error_sql(err, "22012", "division by zero")

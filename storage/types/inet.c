@@ -284,10 +284,9 @@ static int compare_addresses(datum left, datum right)
 static void address_sort_key(datum value, struct buffer *key)
 {
 	struct inet inet = datum_to_inet(value);
-	struct inet network = {inet.address & ~inet_host_mask(inet), inet.width, inet.mask_length};
 
 	put_char(key, (char)inet.width);
-	put_address(key, network);
+	put_address(key, inet_network_of(inet));
 	put_char(key, (char)inet.mask_length);
 	if (inet.mask_length < inet.width)
 		put_address(key, inet);

@@ -23,6 +23,16 @@ int interval_add(datum left, datum right, struct arena *arena, datum *sum, struc
 			     (__int128)one.time_us + other.time_us, arena, sum, err);
 }
 
+struct interval interval_truncate(struct interval interval, enum time_unit unit)
+{
+	if (unit >= UNIT_MONTH)
+		return (struct interval){.months = interval.months -
+						   interval.months % time_unit_months(unit)};
+	interval.time_us -=
+		unit == UNIT_DAY ? interval.time_us : interval.time_us % time_unit_us(unit);
+	return interval;
+}
+
 static int parse_interval(struct span text, const struct zone *zone, struct arena *arena,
 			  datum *value, struct error *err)
 {

@@ -145,13 +145,8 @@ static int fit_interval(int32_t modifier, struct arena *arena, datum *value, str
 	struct interval interval = datum_to_interval(*value);
 	enum time_unit unit = interval_last_unit(modifier);
 
-	if (unit >= UNIT_MONTH)
-		return interval_make(interval.months - interval.months % time_unit_months(unit), 0,
-				     0, arena, value, err);
 	if (unit > UNIT_SECOND)
-		interval.time_us =
-			unit == UNIT_DAY ? 0
-					 : interval.time_us - interval.time_us % time_unit_us(unit);
+		interval = interval_truncate(interval, unit);
 	return interval_make(interval.months, interval.days,
 			     round_time(interval.time_us, modifier & 0xffff), arena, value, err);
 }

@@ -4,15 +4,14 @@
 #include "storage/types/decimal.h"
 #include "weir/storage/types/value.h"
 
-/* Where an argument is not finite, the result follows from doubles of the same classes. */
-static double stand_in(datum value)
+double numeric_stand_in(datum value)
 {
 	static const double by_class[] = {-INFINITY, -1, 0, 1, INFINITY, NAN};
 
 	return by_class[numeric_classify(value)];
 }
 
-static int give_special(double number, struct arena *arena, datum *result)
+int numeric_give_special(double number, struct arena *arena, datum *result)
 {
 	enum numeric_class infinity = number < 0 ? NUMERIC_MINUS_INFINITY : NUMERIC_INFINITY;
 
@@ -86,7 +85,8 @@ int numeric_add(datum left, datum right, struct arena *arena, datum *result, str
 	    !__builtin_add_overflow(one.units, other.units, &one.units))
 		return give_small(one, arena, result);
 	if (!both_finite(left, right))
-		return give_special(stand_in(left) + stand_in(right), arena, result);
+		return numeric_give_special(numeric_stand_in(left) + numeric_stand_in(right), arena,
+					    result);
 
 	BIG(sum, left);
 	BIG(term, right);
@@ -112,7 +112,8 @@ int numeric_multiply(datum left, datum right, struct arena *arena, datum *result
 		return give_small((struct small){one.units, one.scale + other.scale}, arena,
 				  result);
 	if (!both_finite(left, right))
-		return give_special(stand_in(left) * stand_in(right), arena, result);
+		return numeric_give_special(numeric_stand_in(left) * numeric_stand_in(right), arena,
+					    result);
 
 	BIG(product, left);
 	BIG(factor, right);
@@ -144,7 +145,8 @@ static int divide_at_scale(datum left, datum right, int scale, enum rounding rou
 	if (numeric_classify(right) == NUMERIC_ZERO && numeric_classify(left) != NUMERIC_NAN)
 		return division_by_zero(err);
 	if (!both_finite(left, right))
-		return give_special(stand_in(left) / stand_in(right), arena, result);
+		return numeric_give_special(numeric_stand_in(left) / numeric_stand_in(right), arena,
+					    result);
 	if (scale >= 0 && small_load(left, &top) && small_load(right, &bottom) &&
 	    (top.scale <= scale + bottom.scale ? small_rescale(&top, scale + bottom.scale)
 					       : small_rescale(&bottom, top.scale - scale)))
@@ -187,7 +189,7 @@ int numeric_remainder(datum left, datum right, struct arena *arena, datum *resul
 	if (numeric_classify(right) == NUMERIC_ZERO && numeric_classify(left) != NUMERIC_NAN)
 		return division_by_zero(err);
 	if (!numeric_is_finite(left) || numeric_classify(right) == NUMERIC_NAN)
-		return give_special(NAN, arena, result);
+		return numeric_give_special(NAN, arena, result);
 	*result = left;
 	if (!numeric_is_finite(right))
 		return 0;

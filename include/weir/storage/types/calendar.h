@@ -66,6 +66,11 @@ static inline int64_t floor_modulo(int64_t number, int64_t divisor)
 	return number % divisor + (number % divisor < 0 ? divisor : 0);
 }
 
+static inline bool type_is_datetime(enum type type)
+{
+	return type >= TYPE_DATE && type <= TYPE_TIMESTAMPTZ;
+}
+
 static inline bool date_is_finite(datum date)
 {
 	return date != INT32_MIN && date != INT32_MAX;

@@ -35,6 +35,12 @@ static inline unsigned __int128 inet_host_mask(struct inet inet)
 	return inet_bits_after(inet, inet.mask_length);
 }
 
+static inline struct inet inet_network_of(struct inet inet)
+{
+	inet.address &= ~inet_host_mask(inet);
+	return inet;
+}
+
 /* Whether two addresses are of one family and agree as far as the shorter mask. */
 static inline bool inet_overlaps(struct inet left, struct inet right)
 {

@@ -34,6 +34,9 @@ WEIR_MUST_CHECK int interval_make(__int128 months, __int128 days, __int128 time_
 WEIR_MUST_CHECK int interval_add(datum left, datum right, struct arena *arena, datum *sum,
 				 struct error *err);
 
+/* Drops what is finer than `unit`, which is a length of time other than a week. */
+struct interval interval_truncate(struct interval interval, enum time_unit unit);
+
 /* The fields that a modifier names, as PostgreSQL's grammar numbers them. */
 enum interval_field {
 	INTERVAL_MONTH = 1 << 1,

@@ -45,6 +45,25 @@ WEIR_MUST_CHECK numeric_operator numeric_add, numeric_subtract, numeric_multiply
 /* The quotient cut to a whole number, and what that leaves. */
 WEIR_MUST_CHECK numeric_operator numeric_quotient, numeric_remainder;
 
+/* A logarithm's base comes first. */
+WEIR_MUST_CHECK numeric_operator numeric_power, numeric_logarithm;
+
+typedef int numeric_function(datum value, struct arena *arena, datum *result, struct error *err);
+WEIR_MUST_CHECK numeric_function numeric_square_root, numeric_exponential,
+	numeric_natural_logarithm;
+
+/* Floats have these errors too. */
+#define negative_root_error(err)                                                                   \
+	error_sql(err, "2201F", "cannot take square root of a negative number")
+#define logarithm_error(err, is_zero)                                                              \
+	error_sql(err, "2201E", "cannot take logarithm of %s",                                     \
+		  (is_zero) ? "zero" : "a negative number")
+#define power_error(err, is_zero)                                                                  \
+	error_sql(err, "2201F",                                                                    \
+		  (is_zero) ? "zero raised to a negative power is undefined"                       \
+			    : "a negative number raised to a non-integer power yields a complex "  \
+			      "result")
+
 /* Keeps `scale` digits after the point; a negative scale clears digits before it. */
 WEIR_MUST_CHECK int numeric_round(datum value, int scale, enum rounding rounding,
 				  struct arena *arena, datum *result, struct error *err);

@@ -61,6 +61,8 @@ bool value_identical(enum type type, datum left, datum right);
 /* Equal for identical values. Not for storing. */
 uint64_t value_hash(enum type type, datum value);
 
+#define division_by_zero(err) error_sql(err, "22012", "division by zero")
+
 /* Adds two numerics or two intervals. */
 WEIR_MUST_CHECK int value_add(enum type type, datum left, datum right, struct arena *arena,
 			      datum *sum, struct error *err);

@@ -1,0 +1,118 @@
+/* Runs one entry of the function table over a batch: by its batch kernel where that will serve,
+ * and otherwise by its row kernel. */
+#include "dataplane/expr/call.h"
+
+/* Marks the rows that have a NULL argument. Returns false if there can be none. */
+WEIR_VECTORISED
+static bool gather_nulls(const struct call *call, uint8_t *restrict nulls)
+{
+	size_t rows = call->rows;
+	bool any = false;
+
+	memset(nulls, 0, rows);
+	for (size_t i = 0; i < call->expr->argument_count; i++) {
+		const uint8_t *more = call->operands[i].nulls;
+
+		any |= more != NULL;
+		for (size_t row = 0; more && row < rows; row++)
+			nulls[row] |= more[row];
+	}
+	return any;
+}
+
+WEIR_VECTORISED
+static void clear_null_rows(const uint8_t *nulls, size_t rows, datum *restrict values)
+{
+	for (size_t row = 0; row < rows; row++)
+		values[row] &= (datum)nulls[row] - 1;
+}
+
+WEIR_VECTORISED
+static bool any_boxed(const datum *values, size_t rows)
+{
+	datum all = 0;
+
+	for (size_t row = 0; row < rows; row++)
+		all |= values[row];
+	return all < 0;
+}
+
+/* Lists the rows in which an operand that is not constant is boxed. */
+static size_t select_boxed(const struct call *call, uint16_t *selection)
+{
+	datum *is_boxed = NULL;
+
+	for (size_t i = 0; i < call->expr->argument_count; i++) {
+		const struct operand *operand = &call->operands[i];
+
+		if (operand->is_constant || !type_is_boxable(call_argument_type(call, i)) ||
+		    !any_boxed(operand->values, call->rows))
+			continue;
+		if (!is_boxed)
+			is_boxed = memset(call->spare->values, 0, call->rows * sizeof(datum));
+		for (size_t row = 0, rows = call->rows; row < rows; row++)
+			is_boxed[row] |= (datum)((uint64_t)operand->values[row] >> 63);
+	}
+	return is_boxed
+		       ? vector_select(&(struct vector){TYPE_BOOL, is_boxed}, call->rows, selection)
+		       : 0;
+}
+
+/* Runs the row kernel on the rows that are listed, or on the first `count`. Returns RESULT_NULL if
+ * that made any of them NULL. */
+static int run_rows(struct call *call, const uint16_t *selection, size_t count, const datum *wanted,
+		    struct vector_store *store)
+{
+	const struct function *function = function_at(call->expr->index);
+	size_t argument_count = call->expr->argument_count;
+	size_t held = call->arena->held;
+	datum in[CALL_ARGUMENTS_MAX];
+	int outcome = 0;
+
+	for (size_t at = 0; at < count; at++) {
+		size_t row = selection ? selection[at] : at;
+
+		store->values[row] = 0;
+		if (store->nulls[row] || (wanted && !wanted[row]))
+			continue;
+		for (size_t i = 0; i < argument_count; i++)
+			in[i] = call->operands[i].values[call->operands[i].is_constant ? 0 : row];
+		for (size_t i = 0; function->takes_nulls && i < argument_count; i++)
+			call->is_null[i] = call->operands[i].nulls && call->operands[i].nulls[row];
+		call->scratch->size = 0;
+
+		int rc = function->row(call, in, &store->values[row]);
+
+		if (rc < 0)
+			return rc;
+		store->nulls[row] = (uint8_t)rc;
+		outcome |= rc;
+		if (call->arena->held != held)
+			TRY(budget_check(call->arena->budget, call->err));
+		held = call->arena->held;
+	}
+	return outcome;
+}
+
+int call_run(struct call *call, const datum *wanted, struct vector_store *store,
+	     struct operand *result)
+{
+	const struct function *function = function_at(call->expr->index);
+	uint16_t selection[BATCH_ROWS];
+	bool has_nulls = false;
+	int rc;
+
+	if (function->takes_nulls)
+		memset(store->nulls, 0, call->rows);
+	else
+		has_nulls = gather_nulls(call, store->nulls);
+	if (function->batch && function->batch(call, store->values)) {
+		if (has_nulls)
+			clear_null_rows(store->nulls, call->rows, store->values);
+		rc = run_rows(call, selection, select_boxed(call, selection), wanted, store);
+	} else {
+		rc = run_rows(call, NULL, call->rows, wanted, store);
+	}
+	*result = (struct operand){store->values, has_nulls || rc ? store->nulls : NULL};
+	return MIN(rc, 0);
+}
