@@ -82,7 +82,7 @@ const struct argp target_argp = {
 
 static error_t parse_resources(int key, char *argument, struct argp_state *state)
 {
-	struct resources *resources = state->input;
+	struct resource_options *resources = state->input;
 
 	if (key == KEY_THREADS)
 		resources->threads =

@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "weir/storage/base/common.h"
+#include "weir/control/coordinator/resources.h"
 
 /* TARGET: at most one of the two is set. */
 struct target {
@@ -11,16 +11,10 @@ struct target {
 	const char *url;    /* --connect */
 };
 
-/* The limits of an embedded database; 0 where none was given. */
-struct resources {
-	unsigned threads;    /* --threads */
-	size_t memory_limit; /* --memory-limit */
-};
-
 /* Children for a subcommand's argp. At ARGP_KEY_INIT, point state->child_inputs[N] at the struct.
  * They leave every short option, and the keys from 256 to 999, to their parent. */
-extern const struct argp target_argp;
-extern const struct argp resources_argp;
+extern const struct argp target_argp; /* fills a struct target */
+extern const struct argp resources_argp; /* --threads and --memory-limit of a resource_options */
 
 size_t option_size(const struct argp_state *state, const char *option, const char *text);
 uint64_t option_number(const struct argp_state *state, const char *option, const char *text,
