@@ -16,6 +16,7 @@ struct execution {
 	size_t *last_readers;
 
 	atomic_size_t stages_done;
+	atomic_bool is_over;
 	bool has_thread;
 	pthread_t thread;
 	/* The outcome, which the closing of the result publishes. */
@@ -104,6 +105,7 @@ static void finish(struct execution *execution, int rc)
 		job_fail(job, rc, &execution->failure);
 		execution->rc = job_check(job, &execution->failure);
 	}
+	execution->is_over = true;
 	spool_close(execution->result);
 }
 
@@ -173,6 +175,11 @@ int execution_next(struct execution *execution, uint64_t deadline_ns, struct bat
 	return execution->rc < 0 ? execution->rc : EXECUTION_DONE;
 }
 
+bool execution_is_over(const struct execution *execution)
+{
+	return execution->is_over;
+}
+
 /* Stages that read tables weigh by their rows, and the others next to nothing. */
 static double weight_of(const struct plan *plan, const struct plan_stage *stage)
 {
@@ -220,7 +227,7 @@ void execution_destroy(struct execution *execution)
 	struct job *job = execution->environment.job;
 	struct error err;
 
-	if (execution->stages_done < execution->environment.plan->stage_count)
+	if (!execution->is_over)
 		job_fail(job, error_set(&err, -ECANCELED, "the query was abandoned"), &err);
 	if (execution->has_thread)
 		pthread_join(execution->thread, NULL);

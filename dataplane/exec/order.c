@@ -95,7 +95,7 @@ static void sort_by_insertion(struct sorting *sorting, struct stretch stretch)
 /* Kept out of line so that its counts do not swell each frame of the recursion. */
 __attribute__((noinline)) static void sort_prefixes(struct stretch stretch, unsigned bits)
 {
-	unsigned widest = MIN(bit_width(stretch.count), DIGIT_BITS_MAX);
+	unsigned widest = MAX(MIN(bit_width(stretch.count), DIGIT_BITS_MAX), 1);
 	unsigned passes = howmany(bits, widest);
 	uint64_t *from = stretch.entries;
 	uint64_t *to = stretch.spare;

@@ -75,7 +75,10 @@ enum execution_state {
 WEIR_MUST_CHECK int execution_next(struct execution *execution, uint64_t deadline_ns,
 				   struct batch *batch, struct error *err);
 
-/* From 0 to 1. Any thread may call this and the next. */
+/* Whether the work has stopped, though rows may be unread. Any thread may call this and the next
+ * two. */
+bool execution_is_over(const struct execution *execution);
+/* From 0 to 1. */
 double execution_progress(const struct execution *execution);
 /* When the first row of the result was made, on clock_now_ns(); 0 until then. */
 uint64_t execution_first_row_ns(const struct execution *execution);

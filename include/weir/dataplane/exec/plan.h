@@ -120,8 +120,8 @@ struct plan {
 	datum now;
 };
 
-/* On a cluster, such a stage's inputs run on the nodes. If it has no grouping, so do its order and
- * limit, ahead of the appliance's. */
+/* On a cluster, such a stage's inputs run on the nodes. If it has a limit and no grouping, the
+ * nodes apply its order and limit too, ahead of the appliance. */
 static inline bool stage_reads_tables(const struct plan_stage *stage)
 {
 	return stage->inputs[0].source.kind == SOURCE_TABLE;
