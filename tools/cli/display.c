@@ -59,15 +59,15 @@ size_t display_append(struct buffer *out, struct span text)
 
 void display_append_lines(struct buffer *out, struct span text)
 {
-	for (const char *line = text.data; text.size;) {
-		const char *newline = memchr(line, '\n', text.size);
-		size_t size = newline ? (size_t)(newline - line) : text.size;
+	const char *bytes = text.data;
+	size_t start = 0;
 
-		display_append(out, (struct span){line, size});
-		if (!newline)
-			break;
-		buffer_append(out, "\n", 1);
-		line += size + 1;
-		text.size -= size + 1;
-	}
+	for (size_t i = 0; i < text.size; i++)
+		if (bytes[i] == '\n' || bytes[i] == '\t') {
+			display_append(out, (struct span){bytes + start, i - start});
+			buffer_append(out, bytes + i, 1);
+			start = i + 1;
+		}
+	if (start < text.size)
+		display_append(out, (struct span){bytes + start, text.size - start});
 }

@@ -17,19 +17,30 @@ static const struct layout *const layouts[] = {
 struct printer {
 	const struct layout *layout;
 	FILE *file;
-	bool needs_escapes; /* CSV has none of its own, and would drive a terminal */
+	bool is_terminal;
 	struct sheet sheet;
 	struct span *values; /* one row; NULL between results */
 	struct buffer text;  /* what `values` points into */
 };
 
+int format_parse(const char *name, enum format *format, struct error *err)
+{
+	for (size_t i = 0; i < COUNT_OF(layouts); i++)
+		if (strcmp(name, layouts[i]->name) == 0) {
+			*format = (enum format)i;
+			return 0;
+		}
+	return error_set(err, -EINVAL, "the format is table, csv or json, not \"%s\"", name);
+}
+
 enum format option_format(const struct argp_state *state, const char *text)
 {
-	for (size_t format = 0; format < COUNT_OF(layouts); format++)
-		if (strcmp(text, layouts[format]->name) == 0)
-			return (enum format)format;
-	argp_error(state, "--format is table, csv or json, not \"%s\"", text);
-	return FORMAT_TABLE;
+	enum format format = FORMAT_TABLE;
+	struct error err;
+
+	if (format_parse(text, &format, &err) < 0)
+		argp_error(state, "%s", err.message);
+	return format;
 }
 
 struct printer *printer_create(enum format format, FILE *file)
@@ -38,7 +49,7 @@ struct printer *printer_create(enum format format, FILE *file)
 
 	printer->layout = layouts[format];
 	printer->file = file;
-	printer->needs_escapes = format == FORMAT_CSV && isatty(fileno(file));
+	printer->is_terminal = isatty(fileno(file));
 	return printer;
 }
 
@@ -73,7 +84,8 @@ static int flush(struct printer *printer, struct error *err)
 {
 	struct buffer *out = &printer->sheet.out;
 
-	if (printer->needs_escapes) {
+	/* CSV and the text of a COPY have no escapes of their own. */
+	if (printer->is_terminal) {
 		struct buffer safe = {0};
 
 		display_append_lines(&safe, (struct span){out->data, out->size});
@@ -130,16 +142,22 @@ int printer_add_batch(struct printer *printer, const struct batch *batch, const 
 	return 0;
 }
 
+int printer_add_text(struct printer *printer, struct span text, struct error *err)
+{
+	buffer_append(&printer->sheet.out, text.data, text.size);
+	return printer->sheet.out.size < FLUSH_SIZE ? 0 : flush(printer, err);
+}
+
 int printer_end(struct printer *printer, int rc, struct error *err)
 {
-	bool has_output = printer->values && (rc >= 0 || printer->sheet.row_count > 0);
+	struct sheet *sheet = &printer->sheet;
 	struct error later;
 
+	if (printer->values && rc < 0 && sheet->row_count == 0)
+		sheet->out.size = 0;
+	else if (printer->values && printer->layout->end)
+		printer->layout->end(sheet, rc >= 0);
 	printer->values = NULL;
-	if (!has_output)
-		return rc;
-	if (printer->layout->end)
-		printer->layout->end(&printer->sheet, rc >= 0);
 	if (rc >= 0)
 		return flush(printer, err);
 	flush(printer, &later);

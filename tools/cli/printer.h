@@ -14,6 +14,7 @@ enum format {
 	FORMAT_JSON,
 };
 
+WEIR_MUST_CHECK int format_parse(const char *name, enum format *format, struct error *err);
 /* Reads the argument of --format, or exits with EXIT_USAGE. */
 enum format option_format(const struct argp_state *state, const char *text);
 
@@ -31,5 +32,8 @@ WEIR_MUST_CHECK int printer_add_batch(struct printer *printer, const struct batc
 				      const struct zone *zone, struct error *err);
 /* Writes what is held back. `rc` is the outcome of reading the result: after a failure the table
  * gets no row count, and a result with no rows yet prints nothing. Returns `rc` if that is a
- * failure, and otherwise whether the writing worked. Does nothing more without printer_begin(). */
+ * failure, and otherwise whether the writing worked. */
 WEIR_MUST_CHECK int printer_end(struct printer *printer, int rc, struct error *err);
+
+/* Passes text through unformatted, outside any result. printer_end() writes the last of it. */
+WEIR_MUST_CHECK int printer_add_text(struct printer *printer, struct span text, struct error *err);

@@ -127,7 +127,7 @@ int remote_print_rows(PGconn *connection, PGresult *result, struct printer *prin
 		}
 		PQclear(result);
 	}
-	return printer_end(printer, rc, err);
+	return rc;
 }
 
 int remote_print(PGconn *connection, const char *sql, int parameter_count,
@@ -136,7 +136,7 @@ int remote_print(PGconn *connection, const char *sql, int parameter_count,
 	if (!PQsendQueryParams(connection, sql, parameter_count, NULL, parameters, NULL, NULL, 0))
 		return remote_error(connection, NULL, err);
 	PQsetSingleRowMode(connection);
-	return remote_print_rows(connection, PQgetResult(connection), printer, err);
+	return printer_end(printer, remote_print_rows(connection, PQgetResult(connection), printer, err), err);
 }
 
 void remote_abandon(PGconn *connection)

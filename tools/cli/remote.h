@@ -19,7 +19,8 @@ WEIR_MUST_CHECK int remote_query(PGconn *connection, const char *sql, int parame
 WEIR_MUST_CHECK int remote_print(PGconn *connection, const char *sql, int parameter_count,
 				 const char *const *parameters, struct printer *printer,
 				 struct error *err);
-/* Prints `result`, a statement's first, and the rows that follow it. Clears them all. */
+/* Gives the printer `result`, a statement's first, and the rows that follow it, and clears them
+ * all. The caller calls printer_end(). */
 WEIR_MUST_CHECK int remote_print_rows(PGconn *connection, PGresult *result, struct printer *printer,
 				      struct error *err);
 /* Asks the server to cancel the running statement, and discards what is left of its results. */

@@ -3,6 +3,12 @@
 
 #include "weir/storage/base/error.h"
 
+/* While a query runs, a client that connected with this application_name is told how much is done,
+ * in thousandths, as the status of this parameter. */
+#define PROGRESS_APPLICATION "weir"
+#define PROGRESS_PARAMETER "weir.progress"
+#define PROGRESS_WHOLE 1000
+
 struct database;
 struct server;
 
