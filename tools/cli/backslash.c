@@ -70,7 +70,8 @@ static char *list_columns(const char *argument)
 
 	name_free(&name);
 	return g_strdup_printf(
-		"SELECT column_name AS \"Column\", formatted_type AS \"Type\", CASE is_nullable WHEN "
+		"SELECT column_name AS \"Column\", formatted_type AS \"Type\", CASE is_nullable "
+		"WHEN "
 		"'NO' THEN 'not null' END AS \"Nullable\" FROM information_schema.columns WHERE "
 		"table_schema = %s AND table_name = %s AND NOT EXISTS (SELECT 1 FROM %s.%s WHERE "
 		"false) ORDER BY ordinal_position",
@@ -109,8 +110,9 @@ static char *make_query(const char *command, const char *argument)
 	if (strcmp(command, "dt") == 0)
 		return list_tables(argument);
 	if (strcmp(command, "du") == 0 && !*argument)
-		return g_strdup("SELECT rolname AS \"Name\", CASE WHEN rolsuper THEN 'full' ELSE "
-				"'read-only' END AS \"Access\" FROM pg_catalog.pg_roles ORDER BY 1");
+		return g_strdup(
+			"SELECT rolname AS \"Name\", CASE WHEN rolsuper THEN 'full' ELSE "
+			"'read-only' END AS \"Access\" FROM pg_catalog.pg_roles ORDER BY 1");
 	return NULL;
 }
 
@@ -138,6 +140,7 @@ int backslash_run(struct shell_settings *settings, const char *line, char **sql,
 	else if (strcmp(command, "?") == 0)
 		command_note(HELP);
 	else if (!(*sql = make_query(command, argument)))
-		return error_sql(err, "42601", "invalid command \\%s; \\? lists the commands", line);
+		return error_sql(err, "42601", "invalid command \\%s; \\? lists the commands",
+				 line);
 	return 0;
 }

@@ -1,13 +1,22 @@
 cli_sources = files(
+  'backslash.c',
   'command.c',
   'display.c',
+  'excerpt.c',
+  'interrupt.c',
   'layout_csv.c',
   'layout_json.c',
   'layout_table.c',
   'options.c',
   'printer.c',
   'progress.c',
+  'prompt.c',
   'remote.c',
+  'runner_embedded.c',
+  'runner_remote.c',
+  'script.c',
+  'shell.c',
+  'sql.c',
 )
 
 cli_libraries = [core, dependency('libpq'), dependency('libedit')]

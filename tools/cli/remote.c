@@ -136,7 +136,8 @@ int remote_print(PGconn *connection, const char *sql, int parameter_count,
 	if (!PQsendQueryParams(connection, sql, parameter_count, NULL, parameters, NULL, NULL, 0))
 		return remote_error(connection, NULL, err);
 	PQsetSingleRowMode(connection);
-	return printer_end(printer, remote_print_rows(connection, PQgetResult(connection), printer, err), err);
+	return printer_end(
+		printer, remote_print_rows(connection, PQgetResult(connection), printer, err), err);
 }
 
 void remote_abandon(PGconn *connection)

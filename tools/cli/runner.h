@@ -41,6 +41,7 @@ struct runner {
 };
 
 /* With no folder the database is temporary. */
-WEIR_MUST_CHECK int runner_open_embedded(const char *folder, const struct resource_options *resources,
+WEIR_MUST_CHECK int runner_open_embedded(const char *folder,
+					 const struct resource_options *resources,
 					 struct runner **runner, struct error *err);
 WEIR_MUST_CHECK int runner_open_remote(const char *url, struct runner **runner, struct error *err);

@@ -1,9 +1,9 @@
 /* Runs statements in this process. */
 #include <glib.h>
 
+#include "tools/cli/command.h"
 #include "tools/cli/runner.h"
 #include "weir/control/coordinator/statement.h"
-#include "tools/cli/command.h"
 
 #define PROGRESS_STEPS 1000
 
@@ -65,7 +65,8 @@ static int run_statement(struct embedded *embedded, struct statement *statement,
 	int rc = 0;
 
 	if (shape->parameter_count)
-		return error_sql(err, "42P02", "there is no parameter $%zu", shape->parameter_count);
+		return error_sql(err, "42P02", "there is no parameter $%zu",
+				 shape->parameter_count);
 	TRY(statement_run(statement, NULL, &copy.channel, &cursor, err));
 	if (shape->result == RESULT_ROWS) {
 		printer_begin(console->printer, shape->columns, shape->column_count);

@@ -75,7 +75,8 @@ static int run_statement(struct remote_runner *remote, const char *sql, struct c
 	ExecStatusType status = PQresultStatus(result);
 
 	if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) {
-		int rc = (status == PGRES_COPY_IN ? send_copy : receive_copy)(connection, console, err);
+		int rc = (status == PGRES_COPY_IN ? send_copy : receive_copy)(connection, console,
+									      err);
 
 		PQclear(result);
 		if (rc < 0) {
