@@ -35,12 +35,13 @@ static void divide_cell(struct cuts *cuts, struct interval bounds, const uint64_
 void cuts_choose(struct cuts *cuts, const struct cuts_request *request)
 {
 	uint64_t span = request->occupied.high - request->occupied.low;
-	size_t share = MAX(request->sample_count / request->wanted, 1);
+	size_t share = request->sample_count / request->wanted;
 	const uint64_t *sample = request->sample;
 	const uint64_t *sample_end = sample + request->sample_count;
-	unsigned cell_bits = MIN(CUTS_CELL_BITS, bit_width(request->wanted) + 4);
+	unsigned cell_bits = request->wanted > 1 ? CUTS_CELL_BITS : 1;
 	size_t load = 0;
 
+	share += share == 0;
 	cuts->whole = request->whole;
 	cuts->base = request->occupied.low;
 	cuts->cell_shift = MAX(bit_width(span), cell_bits) - cell_bits;

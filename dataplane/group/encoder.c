@@ -3,6 +3,9 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+/* Blobs are copied several times on their way, so a batch of long ones is taken in slices. */
+#define SLICE_BLOB_BYTES (128 * KIB)
+
 /* One key part of each row of a batch. */
 struct packed {
 	uint64_t heads[BATCH_ROWS];
@@ -22,6 +25,7 @@ struct encoder {
 	struct tail tails[BATCH_ROWS];
 	struct buffer bytes;
 	uint16_t chosen[BATCH_ROWS];
+	struct buffer slice_columns;
 };
 
 struct encoder *encoder_create(const struct layout *layout, struct budget *budget)
@@ -30,6 +34,7 @@ struct encoder *encoder_create(const struct layout *layout, struct budget *budge
 
 	encoder->layout = layout;
 	encoder->budget = encoder->group_bytes.budget = encoder->bytes.budget = budget;
+	encoder->slice_columns.budget = budget;
 	return encoder;
 }
 
@@ -39,6 +44,7 @@ void encoder_destroy(struct encoder *encoder)
 		return;
 	buffer_free(&encoder->group_bytes);
 	buffer_free(&encoder->bytes);
+	buffer_free(&encoder->slice_columns);
 	memory_free(encoder->budget, encoder);
 }
 
@@ -63,17 +69,25 @@ static int pack_part(const struct key_part *part, const struct batch *batch, uns
 	return 0;
 }
 
+static size_t blob_bytes(const datum *values, size_t rows)
+{
+	static const struct blob none;
+	size_t size = 0;
+
+	for (size_t row = 0; row < rows; row++)
+		size += (values[row] < 0 ? datum_blob(values[row]) : &none)->size;
+	return size;
+}
+
 /* An upper bound on what write_part() touches for all rows together. */
 static size_t part_size(const struct key_part *part, const struct batch *batch)
 {
 	size_t size = batch->rows * part->field_count * FIELD_WRITE_MAX;
 
-	for (size_t i = 0; i < part->field_count; i++) {
-		const datum *values = batch->columns[part->fields[i].column].values;
-
-		for (size_t row = 0; part->fields[i].allows_boxed && row < batch->rows; row++)
-			size += values[row] < 0 ? datum_blob(values[row])->size : 0;
-	}
+	for (size_t i = 0; i < part->field_count; i++)
+		if (part->fields[i].allows_boxed)
+			size += blob_bytes(batch->columns[part->fields[i].column].values,
+					   batch->rows);
 	return size;
 }
 
@@ -215,15 +229,13 @@ static int encode_groups(struct encoder *encoder, const uint8_t *nulls, size_t r
 			 &(struct tuples){count, encoder->heads, encoder->tails}, err);
 }
 
-int encoder_encode(struct encoder *encoder, const struct batch *batch, struct tuple_sink *sink,
-		   struct error *err)
+static int encode_slice(struct encoder *encoder, const struct batch *batch, struct tuple_sink *sink,
+			struct error *err)
 {
 	const struct layout *layout = encoder->layout;
 	struct packed *group = &encoder->group;
 	bool every_group_sent = false;
 
-	if (batch->rows == 0)
-		return 0;
 	memset(group->heads, 0, batch->rows * sizeof(*group->heads));
 	TRY(pack_part(&layout->group, batch, 0, group, err));
 	if (group->any_wide)
@@ -246,4 +258,32 @@ int encoder_encode(struct encoder *encoder, const struct batch *batch, struct tu
 	return encode_groups(encoder,
 			     layout->lane_count ? skipped_rows(layout->lanes, batch) : NULL,
 			     batch->rows, sink, err);
+}
+
+static int encode_rows(struct encoder *encoder, const struct batch *batch, size_t first,
+		       size_t rows, struct tuple_sink *sink, struct error *err)
+{
+	struct vector *columns =
+		buffer_reserve(&encoder->slice_columns, batch->column_count * sizeof(*columns));
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < batch->column_count; i++) {
+		const struct vector *whole = &batch->columns[i];
+
+		columns[i] = (struct vector){whole->type, whole->values + first,
+					     whole->nulls ? whole->nulls + first : NULL};
+		if (encoder->layout->input_bounds[i].has_boxed && type_is_boxable(whole->type))
+			bytes += blob_bytes(columns[i].values, rows);
+	}
+	if (bytes <= SLICE_BLOB_BYTES || rows == 1)
+		return encode_slice(encoder, &(struct batch){rows, batch->column_count, columns},
+				    sink, err);
+	TRY(encode_rows(encoder, batch, first, rows / 2, sink, err));
+	return encode_rows(encoder, batch, first + rows / 2, rows - rows / 2, sink, err);
+}
+
+int encoder_encode(struct encoder *encoder, const struct batch *batch, struct tuple_sink *sink,
+		   struct error *err)
+{
+	return batch->rows ? encode_rows(encoder, batch, 0, batch->rows, sink, err) : 0;
 }

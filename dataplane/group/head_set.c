@@ -191,7 +191,7 @@ static size_t insert_bitmap(struct head_set *set, const uint64_t *heads, size_t 
 
 static void clear(struct head_set *set, size_t size)
 {
-	if (size > set->memory_size || set->memory_size > MAX(4 * size, MIB)) {
+	if (!set->memory || size > set->memory_size || set->memory_size > MAX(4 * size, MIB)) {
 		memory_free(set->budget, set->memory);
 		set->memory_size = size + size / 4;
 		set->memory = memory_alloc(set->budget, set->memory_size);
@@ -234,7 +234,6 @@ void head_set_free(struct head_set *set)
 {
 	memory_free(set->budget, set->memory);
 	set->memory = NULL;
-	set->memory_size = 0;
 }
 
 static void grow(struct head_set *set, size_t expected)
@@ -245,7 +244,6 @@ static void grow(struct head_set *set, size_t expected)
 	size_t count = 0;
 
 	set->memory = NULL;
-	set->memory_size = 0;
 	clear_buckets(set, expected);
 	for (size_t place = 0; place < places; place++) {
 		uint64_t key = key_at(old.memory, place, old.key_size);

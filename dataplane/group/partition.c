@@ -148,7 +148,7 @@ static int recut(struct run *run, unsigned worker, const struct partition *parti
 			      MIN(scatter_partitions_max(run->layout, memory), CUTS_WANTED_MAX))};
 	struct sample sample;
 
-	sample_init(&sample, budget, tuples / (request.wanted * SAMPLES_PER_PARTITION) + 1);
+	sample_init(&sample, budget, request.wanted * SAMPLES_PER_PARTITION);
 
 	int rc = read_all_tracks(run->layout, partition, &sample.sink, err);
 
@@ -217,10 +217,9 @@ static int choose_filing(struct run *run, struct error *err)
 	struct sample sample;
 	int rc = 0;
 
-	sample_init(&sample, &run->job->budget, 1);
+	sample_init(&sample, &run->job->budget, MIN(wanted, most) * SAMPLES_PER_PARTITION);
 	if (wanted > 1 && !one_tuple)
-		rc = sample_source(&sample, run->job, layout, run->source,
-				   MIN(wanted, most) * SAMPLES_PER_PARTITION, err);
+		rc = sample_source(&sample, run->job, layout, run->source, err);
 	sample_finish(&sample, &request);
 	wanted += wanted * (TAIL_WEIGHT - 1) * sample.seen_with_tails / MAX(sample.seen, 1);
 	wanted = MIN(wanted, request.sample_count / SAMPLES_PER_PARTITION_MIN);

@@ -21,6 +21,17 @@ struct sampling {
 	size_t tuples_per_piece;
 };
 
+static void thin(struct sample *sample)
+{
+	uint64_t *heads = (uint64_t *)sample->heads.data;
+	size_t kept = sample->heads.size / sizeof(*heads) / 2;
+
+	for (size_t i = 0; i < kept; i++)
+		heads[i] = heads[2 * i];
+	sample->heads.size = kept * sizeof(*heads);
+	sample->stride *= 2;
+}
+
 static int take_heads(struct tuple_sink *sink, unsigned track, const struct tuples *tuples,
 		      struct error *err)
 {
@@ -34,16 +45,19 @@ static int take_heads(struct tuple_sink *sink, unsigned track, const struct tupl
 	for (size_t i = (sample->stride - sample->seen % sample->stride) % sample->stride;
 	     i < tuples->count; i += sample->stride)
 		buffer_append(&sample->heads, &tuples->heads[i], sizeof(uint64_t));
+	while (sample->heads.size / sizeof(uint64_t) > 2 * sample->wanted)
+		thin(sample);
 	sample->seen += tuples->count;
 	sample->seen_with_tails += tuples->tails ? tuples->count : 0;
 	return 0;
 }
 
-void sample_init(struct sample *sample, struct budget *budget, uint64_t stride)
+void sample_init(struct sample *sample, struct budget *budget, size_t wanted)
 {
 	*sample = (struct sample){.sink = {take_heads},
 				  .heads = {budget},
-				  .stride = stride,
+				  .wanted = wanted,
+				  .stride = 1,
 				  .occupied = {UINT64_MAX, 0}};
 }
 
@@ -74,23 +88,22 @@ static int sample_piece(void *context, unsigned worker, size_t index, struct err
 }
 
 int sample_source(struct sample *sample, struct job *job, const struct layout *layout,
-		  struct row_source *source, size_t wanted, struct error *err)
+		  struct row_source *source, struct error *err)
 {
+	size_t wanted = sample->wanted;
 	size_t pieces = MIN(source->piece_count / PIECES_PER_SAMPLED_PIECE + 1, PIECES_MAX);
 	struct sampling sampling = {
 		.source = source,
 		.samplers = memory_alloc(NULL, job->workers * sizeof(struct sampler)),
 		.piece_count = MIN(pieces, source->piece_count),
 		.tuples_per_piece = wanted / pieces + 1};
-	/* A batch is the least that a piece gives, and it has a tuple for each lane of each row. */
-	uint64_t stride = BATCH_ROWS * MAX(layout->lane_count, 1) / sampling.tuples_per_piece;
 
 	for (unsigned worker = 0; worker < job->workers; worker++) {
 		struct sampler *sampler = &sampling.samplers[worker];
 
 		*sampler = (struct sampler){.sink = {take_rows},
 					    .encoder = encoder_create(layout, &job->budget)};
-		sample_init(&sampler->sample, &job->budget, MAX(stride, 1));
+		sample_init(&sampler->sample, &job->budget, wanted / job->workers + 1);
 	}
 
 	int rc = job_run(job, sampling.piece_count, sample_piece, &sampling, err);

@@ -6,19 +6,21 @@
 struct sample {
 	struct tuple_sink sink;
 	struct buffer heads;
+	size_t wanted;
 	uint64_t stride; /* one head in this many is kept */
 	uint64_t seen;
 	uint64_t seen_with_tails;
 	struct interval occupied; /* of all that were seen */
 };
 
-void sample_init(struct sample *sample, struct budget *budget, uint64_t stride);
+/* It keeps from `wanted` heads to twice as many, spread evenly over those that it is given. */
+void sample_init(struct sample *sample, struct budget *budget, size_t wanted);
 void sample_free(struct sample *sample);
 
-/* Samples about `wanted` tuples, from pieces spread over the source. */
+/* Samples tuples from pieces spread over the source. */
 WEIR_MUST_CHECK int sample_source(struct sample *sample, struct job *job,
 				  const struct layout *layout, struct row_source *source,
-				  size_t wanted, struct error *err);
+				  struct error *err);
 
 /* Sorts the sample, and puts it in the request. */
 void sample_finish(struct sample *sample, struct cuts_request *request);

@@ -125,7 +125,8 @@ static int send_partition(struct partition_visitor *visitor, unsigned number,
 		TRY(pack_track(worker, partition, track, err));
 		ends[track] = worker->blocks.size;
 	}
-	interleave(worker, starts, ends);
+	if (worker->blocks.data)
+		interleave(worker, starts, ends);
 	if (worker->output.size <= HELD_BYTES_MAX)
 		return 0;
 	TRY(relay_write(sender->relay, partition->turn, &worker->output, err));

@@ -89,6 +89,7 @@ WEIR_INLINE void count_digits(const void *keys, size_t key_size, size_t count, s
 }
 
 /* Defines a function that moves keys into the order of one digit. */
+// NOLINTBEGIN(bugprone-macro-parentheses): a type takes none
 #define DEFINE_MOVE(name, type)                                                                    \
 	WEIR_INLINE void name(const type *from, type *to, size_t count, type least,                \
 			      unsigned shift, type mask, uint32_t *start)                          \
@@ -107,6 +108,7 @@ WEIR_INLINE void count_digits(const void *keys, size_t key_size, size_t count, s
 		for (; i < count; i++)                                                             \
 			to[start[(from[i] - least) >> shift & mask]++] = from[i];                  \
 	}
+// NOLINTEND(bugprone-macro-parentheses)
 
 DEFINE_MOVE(move_narrow, narrow_key)
 DEFINE_MOVE(move_wide, uint64_t)

@@ -279,5 +279,5 @@ size_t tuple_table_size(const struct tuple_table *table)
 		      (table->tails ? sizeof(struct tail) : 0) +
 		      table->states.stride * sizeof(datum);
 
-	return table->count * each + table->arena.held;
+	return table->count * each + table->arena.held - table->arena.left;
 }

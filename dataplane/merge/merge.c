@@ -10,6 +10,8 @@
 #define BATCH_BLOCKS 512
 /* What a stream that the merge waits for may send when memory and spill are both full. */
 #define AWAITED_ROOM (256 * KIB)
+/* More than the transport grants at once. */
+#define AMPLE_ROOM (16 * MIB)
 /* A range that proves this many times heavier than it was expected to be is cut again. */
 #define OVERFLOW_FACTOR 3
 /* Percentages of the memory that the job has left when the merge starts. */
@@ -83,13 +85,14 @@ static size_t merge_room(struct stream_consumer *consumer, unsigned stream)
 	struct merge *merge = merge_of(consumer);
 	const struct page_pool *pool = &merge->pool;
 	unsigned streams = merge->schedule.stream_count;
-	/* Half of the disk is left for the results, and for other queries. */
-	size_t room = merge->job->spill ? spill_area_room(merge->job->spill) : 0;
+	uint64_t disk = merge->job->spill ? spill_area_room(merge->job->spill) : 0;
+	/* A merge takes no more of the disk than it leaves for results and for other queries. */
+	size_t room = (disk - MIN(disk, merge->job->counters.spill_bytes)) / 2 / streams;
 
+	if (room >= AMPLE_ROOM)
+		return room;
 	pthread_mutex_lock(&merge->lock);
-	room -= MIN(room, merge->job->counters.spill_bytes);
-	room = (room / 2 + pool->resident_limit - MIN(pool->resident, pool->resident_limit)) /
-	       streams;
+	room += (pool->resident_limit - MIN(pool->resident, pool->resident_limit)) / streams;
 	if (room < AWAITED_ROOM && schedule_awaits(&merge->schedule, stream))
 		room = AWAITED_ROOM;
 	pthread_mutex_unlock(&merge->lock);

@@ -1,0 +1,4 @@
+unit_tests += {
+  'grouping': files('grouping_test.c', 'model.c', 'table.c'),
+  'group_kernels': files('kernels_test.c'),
+}

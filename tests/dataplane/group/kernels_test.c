@@ -1,0 +1,131 @@
+#include <stdlib.h>
+
+#include "dataplane/group/cuts.h"
+#include "dataplane/group/head_set.h"
+#include "dataplane/group/sort.h"
+#include "tests/support/test.h"
+#include "weir/storage/base/random.h"
+
+#define KEYS_MAX 20000
+
+struct keys_case {
+	const char *name;
+	uint64_t low;
+	unsigned bits;	/* in which the keys differ */
+	unsigned shift; /* low bits that are zero */
+	bool skewed;
+};
+
+static const struct keys_case cases[] = {
+	{"equal keys", 12345, 0, 0},
+	{"dense keys from zero", 0, 12, 0},
+	{"32-bit keys across a 32-bit edge", (uint64_t)3 << 55, 32, 24},
+	{"33-bit keys", 0, 33, 31},
+	{"keys up to the last", UINT64_MAX << 20, 20, 0},
+	{"64-bit keys", 0, 64, 0},
+	{"skewed 64-bit keys", 0, 64, 0, true},
+};
+
+static struct interval interval_of(const struct keys_case *row)
+{
+	return (struct interval){
+		row->low,
+		row->low + (row->bits ? UINT64_MAX >> (64 - row->bits) << row->shift : 0)};
+}
+
+/* A third are repeats, and both ends of the interval are among them. */
+static void make_keys(const struct keys_case *row, uint64_t seed, uint64_t *keys, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		uint64_t offset = row->bits ? random_next(&seed) >> (64 - row->bits) : 0;
+
+		offset >>= row->skewed ? random_below(&seed, 64) : 0;
+		keys[i] = row->low + (offset << row->shift);
+		if (i < 2)
+			keys[i] = i ? interval_of(row).low : interval_of(row).high;
+		else if (random_below(&seed, 3) == 0)
+			keys[i] = keys[random_below(&seed, i)];
+	}
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+	uint64_t one = *(const uint64_t *)left;
+	uint64_t other = *(const uint64_t *)right;
+
+	return (one > other) - (one < other);
+}
+
+static uint64_t keys[KEYS_MAX];
+static uint64_t sorted[KEYS_MAX];
+static uint64_t spare[KEYS_MAX];
+
+static void check_sort(const struct keys_case *row, size_t count)
+{
+	make_keys(row, count, sorted, count);
+	qsort(sorted, count, sizeof(*sorted), compare_keys);
+	make_keys(row, count, keys, count);
+	sort_keys(keys, spare, count);
+	assert_memory_equal(keys, sorted, count * sizeof(*keys));
+}
+
+/* The vector kernel and its scalar twin must find the same new keys, and the right number. */
+static void check_sets(const struct keys_case *row, size_t count, size_t expected)
+{
+	struct head_set vector = {0};
+	struct head_set scalar = {.scalar = true};
+
+	make_keys(row, count, keys, count);
+	head_set_reset(&vector, interval_of(row), row->shift, expected);
+	head_set_reset(&scalar, interval_of(row), row->shift, expected);
+	for (size_t at = 0; at < count; at += BATCH_ROWS) {
+		size_t batch = MIN(count - at, BATCH_ROWS);
+		size_t fresh = head_set_insert(&scalar, keys + at, batch, sorted);
+
+		assert_int_equal(head_set_insert(&vector, keys + at, batch, spare), fresh);
+		assert_memory_equal(spare, sorted, fresh * sizeof(*spare));
+	}
+	qsort(keys, count, sizeof(*keys), compare_keys);
+	assert_int_equal(vector.count, drop_repeats(keys, count));
+	head_set_free(&vector);
+	head_set_free(&scalar);
+}
+
+static void check_cuts(const struct keys_case *row, size_t count, size_t wanted)
+{
+	static struct cuts cuts;
+	struct cuts_request request = {INTERVAL_ALL, interval_of(row), sorted, .wanted = wanted};
+
+	make_keys(row, count, sorted, count);
+	qsort(sorted, count, sizeof(*sorted), compare_keys);
+	request.sample_count = drop_repeats(sorted, count);
+	cuts_choose(&cuts, &request);
+	assert_in_range(cuts.count, request.sample_count > 1 ? 2 : 1, 3 * wanted);
+	make_keys(row, ~count, keys, KEYS_MAX);
+	for (size_t i = 0; i < KEYS_MAX; i++) {
+		uint16_t partition;
+
+		cuts_locate(&cuts, &keys[i], 1, &partition);
+		assert_in_range(partition, 0, cuts.count - 1);
+		assert_in_range(keys[i], cuts_interval(&cuts, partition).low,
+				cuts_interval(&cuts, partition).high);
+	}
+}
+
+static void test_keys(void **state)
+{
+	static const size_t counts[] = {0, 1, 2, 33, 200, 3000, KEYS_MAX};
+
+	for (size_t i = 0; i < COUNT_OF(counts); i++) {
+		check_sort(*state, counts[i]);
+		check_sets(*state, counts[i], 0);
+		check_sets(*state, counts[i], counts[i]);
+		check_cuts(*state, counts[i], 4);
+		check_cuts(*state, counts[i], CUTS_WANTED_MAX);
+	}
+}
+
+int main(void)
+{
+	return run_cases(cases, test_keys);
+}
