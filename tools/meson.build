@@ -1,1 +1,2 @@
+subdir('replay')
 subdir('cli')

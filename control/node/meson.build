@@ -1,0 +1,1 @@
+sources += files('identity.c', 'node.c', 'service.c', 'task.c')

@@ -1,17 +1,25 @@
 cli_sources = files(
+  'appliance.c',
   'backslash.c',
+  'cluster.c',
+  'cluster_folder.c',
+  'cluster_process.c',
   'command.c',
+  'ctl.c',
+  'daemon.c',
   'display.c',
   'excerpt.c',
   'interrupt.c',
   'layout_csv.c',
   'layout_json.c',
   'layout_table.c',
+  'node.c',
   'options.c',
   'printer.c',
   'progress.c',
   'prompt.c',
   'remote.c',
+  'replay.c',
   'runner_embedded.c',
   'runner_remote.c',
   'script.c',
@@ -20,6 +28,8 @@ cli_sources = files(
 )
 
 cli_libraries = [core, dependency('libpq'), dependency('libedit')]
+cli_sources += replay_sources
+cli_libraries += replay_libraries
 cli = declare_dependency(
   link_with: static_library('cli', cli_sources, dependencies: cli_libraries),
   dependencies: cli_libraries)

@@ -1,0 +1,1 @@
+unit_tests += {'channel': files('channel_test.c'), 'preamble': files('preamble_test.c')}

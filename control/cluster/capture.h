@@ -1,0 +1,18 @@
+/* Turns the frames of a query into the bytes of a pcap file. */
+#pragma once
+
+#include "weir/dataplane/stream/endpoint.h"
+#include "weir/storage/base/job.h"
+
+/* Start with the first two. A failure to write fails the job. */
+struct capture {
+	struct job *job;
+	struct stream_writer *writer;
+	bool has_header;
+	struct buffer pending;
+};
+
+/* An inflow's tap. */
+void capture_packet(void *capture, struct span packet);
+/* Writes what is held back, and frees it. */
+void capture_flush(struct capture *capture);

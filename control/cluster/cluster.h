@@ -1,0 +1,31 @@
+/* What the parts of the appliance's backend share. */
+#pragma once
+
+#include "control/cluster/roster.h"
+#include "weir/control/coordinator/backend.h"
+
+struct collector;
+
+struct cluster {
+	struct backend backend;
+	const struct config *config;
+	struct catalog *catalog;
+	struct resources *resources;
+	struct intake *intake;
+	struct collector *collector;
+	struct roster *roster;
+	atomic_uint turn; /* where the next write starts its round of the nodes */
+};
+
+static inline struct cluster *cluster_of(struct backend *backend)
+{
+	return CONTAINER_OF(backend, struct cluster, backend);
+}
+
+/* These are as struct backend describes them. */
+WEIR_MUST_CHECK int cluster_begin_read(struct backend *backend, struct table_read *read,
+				       struct error *err);
+void cluster_end_read(struct backend *backend, struct table_read *read);
+WEIR_MUST_CHECK int cluster_begin_write(struct backend *backend, struct job *job, uint64_t id,
+					const struct table_column *columns, size_t column_count,
+					struct table_write **write, struct error *err);

@@ -1,0 +1,207 @@
+/* Spreads a write over the nodes that are up. Each worker encodes its batches into a run, and each
+ * run goes to the next node in turn. Runs keep rows that were loaded together in one block, where
+ * narrow bounds let scans skip them. */
+#include "control/cluster/cluster.h"
+#include "control/rpc/convert.h"
+#include "weir/storage/segment/codec.h"
+
+#define RUN_ROWS (16 * (size_t)BATCH_ROWS)
+#define RUN_SIZE (1 * MIB)
+/* A batch whose blobs take more is sent in halves, to bound what a node must hold. */
+#define BOXED_SIZE_MAX (4 * MIB)
+
+struct run {
+	_Alignas(64) struct buffer bytes;
+	size_t rows;
+};
+
+struct writing {
+	struct table_write write;
+	struct row_sink sink;
+	struct cluster *cluster;
+	struct job *job;
+	struct arena arena;
+	Rpc__BeginWrite begin;
+	struct run *runs; /* one for each worker */
+	GPtrArray *members;
+	atomic_uint turn;
+	_Atomic uint64_t rows_sent;
+	uint64_t rows_stored;
+	GMutex begin_lock;
+	struct call *calls; /* one for each member, opened with its first run */
+	struct buffer segments;
+};
+
+static int begin_on_node(struct writing *writing, unsigned node, struct error *err)
+{
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&writing->begin_lock);
+	struct call *call = &writing->calls[node];
+
+	if (call->member)
+		return 0;
+	call_open(call, writing->members->pdata[node], writing->job, NULL);
+
+	int rc = call_send(call, RPC_MESSAGE(call->id, BEGIN_WRITE, begin_write, &writing->begin),
+			   NO_PAYLOAD, err);
+
+	if (rc < 0)
+		job_fail(writing->job, rc, err); /* no other worker may take the call for begun */
+	return rc;
+}
+
+static int send_run(struct writing *writing, struct run *run, struct error *err)
+{
+	if (!run->rows)
+		return 0;
+	if (!writing->members->len)
+		return error_set(err, -EIO, "no node is up to take the rows");
+
+	unsigned node = writing->turn++ % writing->members->len;
+
+	TRY(begin_on_node(writing, node, err));
+	TRY(call_send_rows(&writing->calls[node], buffer_to_span(&run->bytes), err));
+	writing->rows_sent += run->rows;
+	run->bytes.size = run->rows = 0;
+	return 0;
+}
+
+static int add_rows(struct writing *writing, struct run *run, const struct batch *batch,
+		    struct error *err);
+
+static int add_slice(struct writing *writing, struct run *run, const struct batch *batch,
+		     size_t first, size_t rows, struct error *err)
+{
+	g_autofree struct vector *columns = g_new(struct vector, batch->column_count);
+
+	for (size_t i = 0; i < batch->column_count; i++) {
+		const struct vector *whole = &batch->columns[i];
+
+		columns[i] = (struct vector){whole->type, whole->values + first,
+					     whole->nulls ? whole->nulls + first : NULL};
+	}
+	return add_rows(writing, run, &(struct batch){rows, batch->column_count, columns}, err);
+}
+
+static size_t boxed_size(const struct batch *batch)
+{
+	size_t size = 0;
+
+	for (size_t i = 0; i < batch->column_count; i++) {
+		const struct vector *vector = &batch->columns[i];
+
+		for (size_t row = 0; type_is_boxable(vector->type) && row < batch->rows; row++)
+			if (vector->values[row] < 0)
+				size += blob_footprint(datum_blob(vector->values[row]));
+	}
+	return size;
+}
+
+static int add_rows(struct writing *writing, struct run *run, const struct batch *batch,
+		    struct error *err)
+{
+	size_t half = batch->rows / 2;
+
+	if (half && boxed_size(batch) > BOXED_SIZE_MAX) {
+		TRY(add_slice(writing, run, batch, 0, half, err));
+		return add_slice(writing, run, batch, half, batch->rows - half, err);
+	}
+	batch_encode(batch, &run->bytes);
+	run->rows += batch->rows;
+	return run->rows >= RUN_ROWS || run->bytes.size >= RUN_SIZE ? send_run(writing, run, err)
+								    : 0;
+}
+
+static int push(struct row_sink *sink, unsigned worker, const struct batch *batch,
+		struct error *err)
+{
+	struct writing *writing = CONTAINER_OF(sink, struct writing, sink);
+
+	return batch->rows ? add_rows(writing, &writing->runs[worker], batch, err) : 0;
+}
+
+static int gather_segments(struct writing *writing, struct call *call, struct error *err)
+{
+	struct segment_info *segments;
+	size_t count;
+
+	TRY(call_wait(call, err));
+	TRY(segment_infos_decode(buffer_to_span(&call->answer), &writing->arena, &segments, &count,
+				 err));
+	for (size_t i = 0; i < count; i++) {
+		segments[i].node = call->member->id;
+		writing->rows_stored += segments[i].rows;
+	}
+	buffer_append(&writing->segments, segments, count * sizeof(*segments));
+	return 0;
+}
+
+static int finish(struct table_write *write, const struct segment_info **segments, size_t *count,
+		  struct error *err)
+{
+	struct writing *writing = CONTAINER_OF(write, struct writing, write);
+	struct call *calls = writing->calls;
+	Rpc__Empty body = RPC__EMPTY__INIT;
+
+	for (unsigned worker = 0; worker < writing->job->workers; worker++)
+		TRY(send_run(writing, &writing->runs[worker], err));
+	for (unsigned i = 0; i < writing->members->len; i++)
+		if (calls[i].member)
+			TRY(call_send(&calls[i],
+				      RPC_MESSAGE(calls[i].id, FINISH_WRITE, finish_write, &body),
+				      NO_PAYLOAD, err));
+	for (unsigned i = 0; i < writing->members->len; i++)
+		if (calls[i].member)
+			TRY(gather_segments(writing, &calls[i], err));
+	if (writing->rows_stored != writing->rows_sent)
+		return error_set(err, -EBADMSG, "the nodes stored %" PRIu64 " of %" PRIu64 " rows",
+				 writing->rows_stored, writing->rows_sent);
+	*segments = (const struct segment_info *)writing->segments.data;
+	*count = writing->segments.size / sizeof(**segments);
+	return 0;
+}
+
+static void destroy(struct table_write *write)
+{
+	struct writing *writing = CONTAINER_OF(write, struct writing, write);
+
+	calls_close(writing->calls, writing->members->len);
+	writing->cluster->turn = writing->turn;
+	for (unsigned worker = 0; worker < writing->job->workers; worker++)
+		buffer_free(&writing->runs[worker].bytes);
+	memory_free(&writing->job->budget, writing->runs);
+	g_ptr_array_unref(writing->members);
+	g_mutex_clear(&writing->begin_lock);
+	buffer_free(&writing->segments);
+	arena_free(&writing->arena);
+	g_free(writing);
+}
+
+int cluster_begin_write(struct backend *backend, struct job *job, uint64_t id,
+			const struct table_column *columns, size_t column_count,
+			struct table_write **write, struct error *err)
+{
+	struct cluster *cluster = cluster_of(backend);
+	struct writing *writing = g_new(struct writing, 1);
+
+	(void)err;
+	*writing = (struct writing){
+		.write = {&writing->sink, finish, destroy},
+		.sink = {push},
+		.cluster = cluster,
+		.job = job,
+		.arena.budget = &job->budget,
+		.begin = RPC__BEGIN_WRITE__INIT,
+		.runs = memory_zalloc(&job->budget, job->workers * sizeof(struct run)),
+		.members = roster_members(cluster->roster),
+		.turn = cluster->turn++,
+		.segments.budget = &job->budget,
+	};
+	writing->begin.write = id;
+	writing->begin.columns = columns_encode(columns, column_count, &writing->arena);
+	writing->calls = ARENA_NEW(&writing->arena, struct call, writing->members->len);
+	g_mutex_init(&writing->begin_lock);
+	for (unsigned worker = 0; worker < job->workers; worker++)
+		writing->runs[worker].bytes.budget = &job->budget;
+	*write = &writing->write;
+	return 0;
+}

@@ -1,0 +1,290 @@
+/* Reads a daemon's config file, by a table of its settings. */
+#include "weir/control/config/config.h"
+
+#include <glib.h>
+#include <ini.h>
+#include <sched.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "control/config/setting.h"
+
+#define LINE_SIZE_MAX 8192
+
+#define BOTH_ROLES (ROLE_APPLIANCE | ROLE_NODE)
+#define ON_MEMIF (1 << LINK_MEMIF)
+#define ON_UDP (1 << LINK_UDP)
+#define ON_DPDK (1 << LINK_DPDK)
+#define ON_NETWORK (ON_UDP | ON_DPDK)
+#define ALWAYS (ON_MEMIF | ON_NETWORK)
+#define NEVER 0
+
+#define FIELD(member, kind) offsetof(struct config, member), setting_##kind
+
+static const struct setting {
+	const char *section;
+	const char *name;
+	const char *example;
+	unsigned roles;
+	unsigned allowed; /* on these kinds of link */
+	unsigned required;
+	size_t offset;
+	setting_parser *parse;
+	uint64_t min;
+	uint64_t max;
+} settings[] = {
+	{"cluster", "appliance", "10.0.0.1:7400", BOTH_ROLES, ALWAYS, ALWAYS,
+	 FIELD(control, address), 1},
+	{"cluster", "secret_file", "/etc/weir/secret", BOTH_ROLES, ALWAYS, ALWAYS,
+	 FIELD(secret, secret_file), SECRET_SIZE_MIN},
+	{"cluster", "name", "node1", ROLE_NODE, ALWAYS, ALWAYS, FIELD(name, node_name)},
+
+	{"storage", "folder", "/var/lib/weir", BOTH_ROLES, ALWAYS, ALWAYS, FIELD(folder, path)},
+	{"storage", "spill_folder", "/var/tmp/weir", BOTH_ROLES, ALWAYS, NEVER,
+	 FIELD(resources.spill_folder, path)},
+	{"storage", "spill_limit", "100G", BOTH_ROLES, ALWAYS, NEVER,
+	 FIELD(resources.spill_limit, size), MIB},
+
+	{"resources", "memory_limit", "4G", BOTH_ROLES, ALWAYS, NEVER,
+	 FIELD(resources.memory_limit, size), MEMBER_MEMORY_MIN},
+	{"resources", "threads", "8", BOTH_ROLES, ALWAYS, NEVER, FIELD(resources.threads, number),
+	 1, 256},
+	{"resources", "cores", "2-5,8", ROLE_APPLIANCE, ALWAYS, NEVER, FIELD(cores, cores)},
+
+	{"link", "kind", "udp", BOTH_ROLES, ALWAYS, ALWAYS, FIELD(link.kind, link_kind)},
+	{"link", "address", "10.0.1.1:7401", BOTH_ROLES, ON_NETWORK, ON_DPDK,
+	 FIELD(link.address, address)},
+	{"link", "device", "0000:3b:00.0", BOTH_ROLES, ON_DPDK, ON_DPDK,
+	 FIELD(link.device, string)},
+	{"link", "gateway", "10.0.1.254", ROLE_NODE, ON_DPDK, NEVER, FIELD(link.gateway, host)},
+	{"link", "mtu", "9000", BOTH_ROLES, ON_NETWORK, NEVER, FIELD(link.mtu, number),
+	 LINK_MTU_MIN, LINK_MTU_MAX},
+	{"link", "queues", "4", ROLE_APPLIANCE, ON_NETWORK, NEVER, FIELD(link.queues, number), 1,
+	 LINK_QUEUES_MAX},
+	{"link", "switch_buffer", "512K", ROLE_APPLIANCE, ON_NETWORK, NEVER,
+	 FIELD(link.switch_buffer, size), 32 * KIB},
+	{"link", "folder", "/run/weir", BOTH_ROLES, ON_MEMIF, ON_MEMIF, FIELD(link.folder, path)},
+	{"link", "port", "0", ROLE_NODE, ON_MEMIF, ON_MEMIF, FIELD(link.memif_port, number), 0,
+	 LINK_MEMIF_PORTS_MAX - 1},
+
+	{"clients", "listen", "127.0.0.1:5433", ROLE_APPLIANCE, ALWAYS, ALWAYS,
+	 FIELD(clients, host_and_port), 1},
+	{"clients", "user", "weir", ROLE_APPLIANCE, ALWAYS, NEVER, FIELD(user, string)},
+	{"clients", "password_file", "/etc/weir/password", ROLE_APPLIANCE, ALWAYS, ALWAYS,
+	 FIELD(password, secret_file), 8},
+	{"clients", "tls_certificate_file", "/etc/weir/server.crt", ROLE_APPLIANCE, ALWAYS, NEVER,
+	 FIELD(tls_certificate_file, path)},
+	{"clients", "tls_key_file", "/etc/weir/server.key", ROLE_APPLIANCE, ALWAYS, NEVER,
+	 FIELD(tls_key_file, path)},
+	{"clients", "connections", "100", ROLE_APPLIANCE, ALWAYS, NEVER,
+	 FIELD(connections_max, number), 1, 10000},
+};
+
+struct reading {
+	const char *path;
+	const char *folder;
+	enum role role;
+	struct config *config;
+	FILE *file;
+	int line;
+	int lines[COUNT_OF(settings)]; /* where each setting was given; 0 if it was not */
+	int failed_line;
+	struct error *err;
+};
+
+static const struct setting *find_setting(const char *section, const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(settings); i++)
+		if ((!section || strcmp(settings[i].section, section) == 0) &&
+		    strcmp(settings[i].name, name) == 0)
+			return &settings[i];
+	return NULL;
+}
+
+static int refuse_unknown(const struct reading *reading, const char *section, const char *name)
+{
+	const struct setting *elsewhere = find_setting(NULL, name);
+	g_autoptr(GString) known = g_string_new(NULL);
+
+	for (size_t i = 0; i < COUNT_OF(settings); i++)
+		if ((settings[i].roles & reading->role) &&
+		    strcmp(settings[i].section, section) == 0)
+			g_string_append_printf(known, "%s%s", known->len ? ", " : "",
+					       settings[i].name);
+	if (elsewhere)
+		return error_set(reading->err, -EINVAL, "move it under [%s]", elsewhere->section);
+	if (known->len)
+		return error_set(reading->err, -EINVAL, "there is no such setting: [%s] takes %s",
+				 section, known->str);
+	return error_set(reading->err, -EINVAL,
+			 "there is no such setting, and no section [%s]: the sections are cluster, "
+			 "storage, resources, link and, on the appliance, clients",
+			 section);
+}
+
+static int apply(struct reading *reading, const char *section, const char *name, const char *text)
+{
+	const struct setting *setting = find_setting(section, name);
+	struct error *err = reading->err;
+
+	if (!setting)
+		return refuse_unknown(reading, section, name);
+
+	int *line = &reading->lines[setting - settings];
+	struct setting_text value = {text, reading->folder, &reading->config->arena, setting->min,
+				     setting->max};
+
+	if (!(setting->roles & reading->role))
+		return error_set(err, -EINVAL, "only %s takes this setting: remove it",
+				 setting->roles == ROLE_NODE ? "a node" : "the appliance");
+	if (*line)
+		return error_set(err, -EINVAL, "line %d sets it already: keep one of the two",
+				 *line);
+	if (!*text)
+		return error_set(err, -EINVAL, "it has no value: write one such as %s",
+				 setting->example);
+	*line = reading->line;
+	return setting->parse(&value, (char *)reading->config + setting->offset, err);
+}
+
+static int on_setting(void *context, const char *section, const char *name, const char *text)
+{
+	struct reading *reading = context;
+
+	if (apply(reading, section, name, text) == 0)
+		return 1;
+	error_prefix(reading->err, "%s:%d: %s", reading->path, reading->line, name);
+	reading->failed_line = reading->line;
+	return 0;
+}
+
+/* Counts the lines for on_setting(), and refuses one that inih would cut short. */
+static char *next_line(char *text, int capacity, void *context)
+{
+	struct reading *reading = context;
+
+	if (!fgets(text, capacity, reading->file))
+		return NULL;
+	reading->line++;
+	if (strchr(text, '\n') || feof(reading->file))
+		return text;
+	error_word(reading->err, -E2BIG, "%s:%d: the line is not text of under %d bytes",
+		   reading->path, reading->line, LINE_SIZE_MAX);
+	reading->failed_line = reading->line;
+	return NULL;
+}
+
+static int parse_file(struct reading *reading)
+{
+	ini_max_line = LINE_SIZE_MAX;
+	ini_allow_multiline = false;
+	ini_stop_on_first_error = true;
+
+	int line = ini_parse_stream(next_line, reading, on_setting, reading);
+
+	if (ferror(reading->file))
+		return error_set(reading->err, -errno, "cannot read %s: %m", reading->path);
+	if (reading->failed_line)
+		return -EINVAL;
+	if (line)
+		return error_set(reading->err, -EINVAL,
+				 "%s:%d: write \"name = value\", \"[section]\" or \"# comment\"",
+				 reading->path, line);
+	return 0;
+}
+
+static int check_presence(const struct reading *reading, const struct setting *setting)
+{
+	enum link_kind kind = reading->config->link.kind;
+	int line = reading->lines[setting - settings];
+
+	if (line && !(setting->allowed & 1 << kind))
+		return error_set(reading->err, -EINVAL,
+				 "%s:%d: %s: a link of the kind %s does not take it: remove it",
+				 reading->path, line, setting->name, link_kind_name(kind));
+	if (!line && (setting->roles & reading->role) && (setting->required & 1 << kind))
+		return error_set(reading->err, -EINVAL,
+				 "%s: [%s] lacks a setting: add a line such as \"%s = %s\"",
+				 reading->path, setting->section, setting->name, setting->example);
+	return 0;
+}
+
+static int check_whole(const struct reading *reading)
+{
+	const struct config *config = reading->config;
+
+	for (size_t i = 0; i < COUNT_OF(settings); i++)
+		TRY(check_presence(reading, &settings[i]));
+	if (config->cores.count && config->resources.threads)
+		return error_set(reading->err, -EINVAL,
+				 "%s:%d: threads: there is one for each of the cores: remove it",
+				 reading->path,
+				 reading->lines[find_setting("resources", "threads") - settings]);
+	return 0;
+}
+
+int config_read(const char *path, enum role role, struct config *config, struct error *err)
+{
+	g_autofree char *full_path = g_canonicalize_filename(path, NULL);
+	g_autofree char *folder = g_path_get_dirname(full_path);
+	struct reading reading = {path, folder, role, config, fopen(path, "re"), .err = err};
+
+	*config = (struct config){.user = "weir", .link.address.sin_family = AF_INET};
+	if (!reading.file)
+		return error_set(err, -errno, "cannot read %s: %m", path);
+
+	int rc = parse_file(&reading);
+
+	fclose(reading.file);
+	TRY(rc);
+	TRY(check_whole(&reading));
+	config->link.secret = config->secret;
+	config->resources.threads = config->cores.count ?: config->resources.threads;
+	return 0;
+}
+
+void config_free(struct config *config)
+{
+	arena_free(&config->arena);
+}
+
+/* A folder that is missing will be made in the nearest one above it. */
+static unsigned check_folder(const char *folder, struct buffer *report)
+{
+	if (!folder)
+		return 0;
+	if (access(folder, F_OK) < 0 && errno == ENOENT) {
+		g_autofree char *parent = g_path_get_dirname(folder);
+
+		return check_folder(parent, report);
+	}
+	if (g_file_test(folder, G_FILE_TEST_IS_DIR) && access(folder, W_OK | X_OK) == 0)
+		return 0;
+	buffer_printf(report, "%s is not a folder that this user can write in: make it so\n",
+		      folder);
+	return 1;
+}
+
+static unsigned check_cores(const struct core_list *list, struct buffer *report)
+{
+	cpu_set_t allowed;
+
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	for (unsigned i = 0; i < list->count; i++)
+		if (!CPU_ISSET(list->cores[i], &allowed)) {
+			buffer_printf(report,
+				      "this process may not run on core %u: change \"cores\"\n",
+				      list->cores[i]);
+			return 1;
+		}
+	return 0;
+}
+
+unsigned config_check_host(const struct config *config, struct buffer *report)
+{
+	unsigned count = check_folder(config->folder, report);
+
+	count += check_folder(config->resources.spill_folder, report);
+	count += check_cores(&config->cores, report);
+	return count + link_check_host(&config->link, report);
+}

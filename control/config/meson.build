@@ -1,0 +1,2 @@
+sources += files('config.c', 'setting.c')
+libraries += dependency('inih')

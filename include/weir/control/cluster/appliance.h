@@ -1,0 +1,9 @@
+/* The appliance: a database whose tables live on storage nodes, served to clients. */
+#pragma once
+
+#include "weir/control/config/config.h"
+
+/* Reports what is wrong with the settings for clients, such as a missing certificate. */
+WEIR_MUST_CHECK int appliance_check(const struct config *config, struct error *err);
+/* Serves until the descriptor `stop` becomes readable. */
+WEIR_MUST_CHECK int appliance_run(const struct config *config, int stop, struct error *err);

@@ -1,0 +1,62 @@
+/* The daemons' config file. */
+#pragma once
+
+#include "weir/control/coordinator/resources.h"
+#include "weir/dataplane/link/link.h"
+#include "weir/storage/base/arena.h"
+
+#define NODE_NAME_MAX 63
+#define SECRET_SIZE_MIN 32
+#define MEMBER_MEMORY_MIN (128 * MIB)
+
+enum role {
+	ROLE_APPLIANCE = 1,
+	ROLE_NODE = 2,
+};
+
+struct host_and_port {
+	const char *host;
+	uint16_t port;
+};
+
+struct core_list {
+	unsigned count;
+	const unsigned *cores;
+};
+
+/* Zero stands for a setting that was left out, unless a default is given here. */
+struct config {
+	struct arena arena;
+
+	struct sockaddr_in control; /* where the appliance listens for its nodes */
+	struct span secret;
+
+	const char *name; /* a node's */
+	const char *folder;
+	struct resource_options resources;
+	struct core_list cores; /* the appliance's; if given, there is a thread for each */
+
+	struct link_settings link;
+
+	struct host_and_port clients;
+	const char *tls_certificate_file;
+	const char *tls_key_file;
+	const char *user; /* "weir" */
+	struct span password;
+	unsigned connections_max;
+};
+
+/* Reads the file and the secrets that it names. An error gives the line and the mend. Relative
+ * paths start at the file's folder. Free the config even after a failure. */
+WEIR_MUST_CHECK int config_read(const char *path, enum role role, struct config *config,
+				struct error *err);
+void config_free(struct config *config);
+
+/* Appends a line to `report` for each thing that the host lacks, and returns their number. */
+unsigned config_check_host(const struct config *config, struct buffer *report);
+
+/* Reads a file that only its owner may read, less the white space at its end. A NUL follows. */
+WEIR_MUST_CHECK int secret_read(const char *path, struct arena *arena, struct span *secret,
+				struct error *err);
+
+bool node_name_is_valid(const char *name);

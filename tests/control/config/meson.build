@@ -1,0 +1,1 @@
+unit_tests += {'config': files('config_test.c')}

@@ -1,0 +1,269 @@
+/* `weir cluster`: the appliance and its nodes as processes on this machine. */
+#include <fcntl.h>
+#include <glib.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tools/cli/cluster_folder.h"
+#include "tools/cli/cluster_process.h"
+#include "tools/cli/command.h"
+#include "tools/cli/options.h"
+#include "tools/cli/remote.h"
+#include "weir/control/config/config.h"
+#include "weir/storage/base/clock.h"
+
+#define READY_NS (60 * NS_PER_S)
+#define LOOK_INTERVAL_US 20000
+#define LOCAL_NODES_MAX 256
+
+struct arguments {
+	const struct action *action;
+	const char *folder;
+	struct cluster_wishes wishes;
+};
+
+/* A cluster that is being started. The appliance is member 0. */
+struct start {
+	const char *folder;
+	const char *url;
+	char **names;
+	pid_t *children; /* 0 for a member that this command has not started */
+	PGconn *connection;
+};
+
+/* Starts the member if it is down, but only once. */
+static int keep_running(struct start *start, size_t member, struct error *err)
+{
+	const char *name = start->names[member];
+	pid_t *child = &start->children[member];
+
+	if (*child && waitpid(*child, NULL, WNOHANG) != 0)
+		return member_failure(start->folder, name, "did not start", err);
+	if (!*child && !member_is_running(start->folder, name))
+		*child = member_start(start->folder, name, err);
+	return MIN(*child, 0);
+}
+
+static bool lists_name(const PGresult *result, const char *name)
+{
+	for (int row = 0; row < PQntuples(result); row++)
+		if (strcmp(PQgetvalue(result, row, 0), name) == 0)
+			return true;
+	return false;
+}
+
+/* Finds the first member that is not ready, or none. Fails if the appliance cannot be asked. */
+static int find_laggard(struct start *start, const char **laggard, struct error *err)
+{
+	PGresult *result;
+	char **name = start->names + 1;
+
+	*laggard = APPLIANCE_NAME;
+	if (PQstatus(start->connection) != CONNECTION_OK) {
+		g_autofree char *url = g_strconcat(start->url, "?connect_timeout=5", NULL);
+
+		g_clear_pointer(&start->connection, PQfinish);
+		TRY(remote_connect(url, &start->connection, err));
+	}
+	TRY(remote_query(start->connection, "SELECT name FROM weir.nodes WHERE state = 'up'", 0,
+			 NULL, &result, err));
+	while (*name && lists_name(result, *name))
+		name++;
+	*laggard = *name;
+	PQclear(result);
+	return 0;
+}
+
+static int start_and_wait(struct start *start, struct error *err)
+{
+	uint64_t deadline_ns = clock_now_ns() + READY_NS;
+
+	for (;; g_usleep(LOOK_INTERVAL_US)) {
+		const char *laggard;
+
+		TRY(keep_running(start, 0, err));
+
+		int rc = find_laggard(start, &laggard, err);
+		bool started = false;
+
+		/* Nodes start once the appliance answers, so that its failure leaves none behind.
+		 */
+		for (size_t member = 1; rc == 0 && start->names[member]; member++) {
+			pid_t before = start->children[member];
+
+			TRY(keep_running(start, member, err));
+			started |= start->children[member] != before;
+		}
+		if (!laggard && !started)
+			return 0;
+		if (laggard && clock_now_ns() > deadline_ns)
+			return rc < 0 ? rc
+				      : member_failure(start->folder, laggard, "has not joined",
+						       err);
+	}
+}
+
+static int bring_up(const char *folder, struct cluster_wishes wishes, struct error *err)
+{
+	g_autofree char *url = NULL;
+
+	TRY(cluster_folder_prepare(folder, &wishes, err));
+	TRY(cluster_folder_url(folder, &url, err));
+
+	g_auto(GStrv) names = cluster_folder_members(folder);
+	unsigned count = g_strv_length(names);
+	g_autofree pid_t *children = g_new0(pid_t, count);
+	struct start start = {folder, url, names, children};
+	int rc = start_and_wait(&start, err);
+	unsigned started = 0;
+
+	PQfinish(start.connection);
+	TRY(rc);
+	for (unsigned member = 0; member < count; member++)
+		started += children[member] != 0;
+	command_note("The appliance and %u node%s are up (%u started now).", count - 1,
+		     count == 2 ? "" : "s", started);
+	puts(url);
+	return 0;
+}
+
+static int add_node(const char *folder, struct cluster_wishes wishes, struct error *err)
+{
+	g_auto(GStrv) names = cluster_folder_members(folder);
+
+	wishes.nodes = g_strv_length(names);
+	return bring_up(folder, wishes, err);
+}
+
+static int bring_down(const char *folder, struct cluster_wishes wishes, struct error *err)
+{
+	g_auto(GStrv) names = cluster_folder_members(folder);
+
+	(void)wishes;
+	return members_stop(folder, names, err);
+}
+
+static const struct action {
+	const char *name;
+	int (*run)(const char *folder, struct cluster_wishes wishes, struct error *err);
+} actions[] = {{"up", bring_up}, {"add-node", add_node}, {"down", bring_down}};
+
+/* Commands on one folder take turns. */
+static int run_locked(const struct arguments *arguments, struct error *err)
+{
+	g_autofree char *folder = g_canonicalize_filename(arguments->folder, NULL);
+
+	if (arguments->action->run != bring_up && !cluster_folder_exists(folder))
+		return error_set(err, -ENOENT, "there is no cluster in %s", folder);
+
+	int lock = g_mkdir_with_parents(folder, 0700) < 0 ? -1 : open(folder, O_RDONLY | O_CLOEXEC);
+
+	if (lock < 0)
+		return error_set(err, -errno, "cannot use the folder %s: %m", folder);
+	flock(lock, LOCK_EX);
+
+	int rc = arguments->action->run(folder, arguments->wishes, err);
+
+	close(lock);
+	return rc;
+}
+
+enum {
+	OPTION_DIR = 256,
+	OPTION_NODES,
+	OPTION_LINK,
+	OPTION_MEMORY_LIMIT,
+	OPTION_PORT
+};
+
+static const struct argp_option options[] = {
+	{"dir", OPTION_DIR, "DIR", 0, "The cluster's folder, which remembers its settings"},
+	{0, 0, 0, 0, "For up:"},
+	{"nodes", OPTION_NODES, "N", 0, "The number of storage nodes (4)"},
+	{"link", OPTION_LINK, "memif|udp", 0, "What carries the tuples (memif)"},
+	{"memory-limit", OPTION_MEMORY_LIMIT, "SIZE", 0,
+	 "Each process's resident memory (a share of the machine's)"},
+	{"port", OPTION_PORT, "P", 0, "The loopback port for clients (a free one)"},
+	{0},
+};
+
+static void choose_action(struct argp_state *state, const char *name)
+{
+	struct arguments *arguments = state->input;
+
+	if (arguments->action)
+		argp_error(state, "\"%s\" is one argument too many", name);
+	for (size_t i = 0; i < COUNT_OF(actions); i++)
+		if (strcmp(actions[i].name, name) == 0)
+			arguments->action = &actions[i];
+	if (!arguments->action)
+		argp_error(state, "write up, add-node or down, not \"%s\"", name);
+}
+
+static void check_arguments(struct argp_state *state)
+{
+	const struct arguments *arguments = state->input;
+	const struct cluster_wishes *wishes = &arguments->wishes;
+
+	if (!arguments->action)
+		argp_error(state, "write up, add-node or down");
+	else if (!arguments->folder || !*arguments->folder)
+		argp_error(state, "--dir is needed");
+	else if (arguments->action->run != bring_up &&
+		 (wishes->nodes || wishes->link || wishes->memory_limit || wishes->port))
+		argp_error(state, "%s takes only --dir", arguments->action->name);
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct arguments *arguments = state->input;
+	struct cluster_wishes *wishes = &arguments->wishes;
+
+	switch (key) {
+	case OPTION_DIR:
+		arguments->folder = text;
+		return 0;
+	case OPTION_NODES:
+		wishes->nodes = (unsigned)option_number(state, "--nodes", text, 1, LOCAL_NODES_MAX);
+		return 0;
+	case OPTION_LINK:
+		if (strcmp(text, link_kind_name(LINK_MEMIF)) != 0 &&
+		    strcmp(text, link_kind_name(LINK_UDP)) != 0)
+			argp_error(state, "--link takes memif or udp, not \"%s\"", text);
+		wishes->link = text;
+		return 0;
+	case OPTION_MEMORY_LIMIT:
+		wishes->memory_limit = option_size(state, "--memory-limit", text);
+		if (wishes->memory_limit < MEMBER_MEMORY_MIN)
+			argp_error(state, "--memory-limit must be at least %zuM",
+				   MEMBER_MEMORY_MIN / MIB);
+		return 0;
+	case OPTION_PORT:
+		wishes->port = (uint16_t)option_number(state, "--port", text, 1, UINT16_MAX);
+		return 0;
+	case ARGP_KEY_ARG:
+		choose_action(state, text);
+		return 0;
+	case ARGP_KEY_END:
+		check_arguments(state);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+int command_cluster(int argc, char **argv)
+{
+	static const struct argp argp = {
+		options, parse_option, "up\nadd-node\ndown",
+		"Runs a cluster of separate processes on this machine.\v"
+		"up starts the members that are down, waits until the cluster is ready, and prints "
+		"its URL. add-node does the same with one more node. down stops every member and "
+		"keeps the data."};
+	struct arguments arguments = {0};
+	struct error err;
+
+	argp_parse(&argp, argc, argv, 0, NULL, &arguments);
+	return command_exit_code(run_locked(&arguments, &err), &err);
+}

@@ -1,0 +1,291 @@
+/* Writes the secrets and config files of a local cluster. */
+#include "tools/cli/cluster_folder.h"
+
+#include <glib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "tools/cli/cluster_process.h"
+#include "weir/control/config/config.h"
+
+#define DEFAULT_NODES 4
+#define LOOPBACK "127.0.0.1"
+
+static char *config_path(const char *folder, const char *name)
+{
+	return g_strdup_printf("%s/%s.conf", folder, name);
+}
+
+static bool has_config(const char *folder, const char *name)
+{
+	g_autofree char *path = config_path(folder, name);
+
+	return access(path, F_OK) == 0;
+}
+
+bool cluster_folder_exists(const char *folder)
+{
+	return has_config(folder, APPLIANCE_NAME);
+}
+
+static char *member_name(unsigned number)
+{
+	return number ? g_strdup_printf("node%u", number) : g_strdup(APPLIANCE_NAME);
+}
+
+char **cluster_folder_members(const char *folder)
+{
+	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+	for (unsigned number = 0;; number++) {
+		g_autofree char *name = member_name(number);
+
+		if (number && !has_config(folder, name))
+			return g_strv_builder_end(names);
+		g_strv_builder_add(names, name);
+	}
+}
+
+static int write_private(const char *path, const char *text, struct error *err)
+{
+	g_autoptr(GError) failure = NULL;
+	GFileSetContentsFlags flags = G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE;
+
+	if (!g_file_set_contents_full(path, text, -1, flags, 0600, &failure))
+		return error_set(err, -EIO, "%s", failure->message);
+	return 0;
+}
+
+static int make_secret(const char *folder, const char *name, size_t size, struct error *err)
+{
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+	g_autoptr(GString) text = g_string_new(NULL);
+	uint8_t bytes[32];
+
+	if (access(path, F_OK) == 0)
+		return 0;
+	if (getentropy(bytes, size) < 0)
+		return error_set(err, -errno, "cannot draw a secret: %m");
+	for (size_t i = 0; i < size; i++)
+		g_string_append_printf(text, "%02x", bytes[i]);
+	return write_private(path, g_string_append_c(text, '\n')->str, err);
+}
+
+static bool port_is_free(uint16_t port)
+{
+	struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	bool is_free = bind(fd, &address, sizeof(address)) == 0;
+
+	close(fd);
+	return is_free;
+}
+
+/* The port must still be free after a restart, so it lies below those that the kernel hands out.
+ * If none is found, the appliance says why it cannot listen. */
+static uint16_t free_port(uint16_t first)
+{
+	uint16_t port;
+	int tries = 100;
+
+	do
+		port = (uint16_t)(first + g_random_int_range(0, 6000));
+	while (!port_is_free(port) && --tries);
+	return port;
+}
+
+static void set_address(GKeyFile *file, const char *section, const char *name, uint16_t port)
+{
+	g_autofree char *text = g_strdup_printf(LOOPBACK ":%u", port);
+
+	g_key_file_set_value(file, section, name, text);
+}
+
+static void set_memory_limit(GKeyFile *file, size_t limit)
+{
+	g_autofree char *text =
+		limit % MIB ? g_strdup_printf("%zu", limit) : g_strdup_printf("%zuM", limit / MIB);
+
+	g_key_file_set_value(file, "resources", "memory_limit", text);
+}
+
+static void set_link(GKeyFile *file, const char *kind, unsigned number)
+{
+	g_key_file_remove_group(file, "link", NULL);
+	g_key_file_set_value(file, "link", "kind", kind);
+	if (strcmp(kind, link_kind_name(LINK_UDP)) == 0) {
+		set_address(file, "link", "address", 0);
+		g_key_file_set_integer(file, "link", "mtu", LINK_MTU_MAX);
+		if (!number) /* loopback has no switch */
+			g_key_file_set_value(file, "link", "switch_buffer", "8M");
+		return;
+	}
+	g_key_file_set_value(file, "link", "folder", "link");
+	if (number)
+		g_key_file_set_uint64(file, "link", "port", number - 1);
+}
+
+static GKeyFile *new_config(const char *name, const char *control)
+{
+	GKeyFile *file = g_key_file_new();
+
+	g_key_file_set_value(file, "cluster", "appliance", control);
+	g_key_file_set_value(file, "cluster", "secret_file", "secret");
+	g_key_file_set_value(file, "storage", "folder", name);
+	return file;
+}
+
+static int save_config(const char *folder, const char *name, GKeyFile *file, struct error *err)
+{
+	g_autofree char *path = config_path(folder, name);
+	g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
+
+	return write_private(path, text, err);
+}
+
+/* The members share the machine, so between them they take three quarters of its memory. */
+static size_t default_memory_limit(unsigned nodes)
+{
+	size_t total = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+
+	return MAX(total / 4 * 3 / (nodes + 1) / MIB, 256) * MIB;
+}
+
+static int create_appliance(const char *folder, const struct cluster_wishes *wishes,
+			    struct error *err)
+{
+	g_autofree char *control = g_strdup_printf(LOOPBACK ":%u", free_port(26000));
+	g_autoptr(GKeyFile) file = new_config(APPLIANCE_NAME, control);
+
+	TRY(make_secret(folder, "secret", 32, err));
+	TRY(make_secret(folder, "password", 16, err));
+	set_memory_limit(file, wishes->memory_limit ?: default_memory_limit(wishes->nodes));
+	set_link(file, wishes->link ?: link_kind_name(LINK_MEMIF), 0);
+	set_address(file, "clients", "listen", wishes->port ?: free_port(20000));
+	g_key_file_set_value(file, "clients", "password_file", "password");
+	return save_config(folder, APPLIANCE_NAME, file, err);
+}
+
+static int create_node(const char *folder, unsigned number, const struct config *appliance,
+		       struct error *err)
+{
+	g_autofree char *name = member_name(number);
+	g_autofree char *control =
+		g_strdup_printf(LOOPBACK ":%u", ntohs(appliance->control.sin_port));
+	g_autoptr(GKeyFile) file = new_config(name, control);
+
+	g_key_file_set_value(file, "cluster", "name", name);
+	if (appliance->resources.memory_limit)
+		set_memory_limit(file, appliance->resources.memory_limit);
+	set_link(file, link_kind_name(appliance->link.kind), number);
+	return save_config(folder, name, file, err);
+}
+
+static int change_member(const char *folder, const char *name, unsigned number,
+			 const struct cluster_wishes *changes, struct error *err)
+{
+	g_autofree char *path = config_path(folder, name);
+	g_autoptr(GKeyFile) file = g_key_file_new();
+	g_autoptr(GError) failure = NULL;
+
+	if (!g_key_file_load_from_file(file, path, G_KEY_FILE_KEEP_COMMENTS, &failure))
+		return error_set(err, -EINVAL, "%s: %s", path, failure->message);
+	if (changes->link)
+		set_link(file, changes->link, number);
+	if (changes->memory_limit)
+		set_memory_limit(file, changes->memory_limit);
+	if (changes->port && number == 0)
+		set_address(file, "clients", "listen", changes->port);
+	return save_config(folder, name, file, err);
+}
+
+static int change_settings(const char *folder, const struct config *appliance,
+			   struct cluster_wishes changes, struct error *err)
+{
+	g_auto(GStrv) names = cluster_folder_members(folder);
+
+	if (g_strcmp0(changes.link, link_kind_name(appliance->link.kind)) == 0)
+		changes.link = NULL;
+	if (changes.memory_limit == appliance->resources.memory_limit)
+		changes.memory_limit = 0;
+	if (changes.port == appliance->clients.port)
+		changes.port = 0;
+	if (!changes.link && !changes.memory_limit && !changes.port)
+		return 0;
+	for (char **name = names; *name; name++)
+		if (member_is_running(folder, *name))
+			return error_set(err, -EBUSY,
+					 "the cluster is running with other settings: run `weir "
+					 "cluster down` first");
+	/* The appliance's comes last, so that a run that is cut short can be repeated. */
+	for (unsigned number = g_strv_length(names); number--;)
+		TRY(change_member(folder, names[number], number, &changes, err));
+	return 0;
+}
+
+static int check_node_count(unsigned wished, unsigned present, const char *link, struct error *err)
+{
+	if (wished < present)
+		return error_set(err, -EINVAL,
+				 "the cluster has %u nodes, which may hold data, and cannot shrink",
+				 present);
+	if (wished > LINK_MEMIF_PORTS_MAX && strcmp(link, link_kind_name(LINK_MEMIF)) == 0)
+		return error_set(err, -E2BIG, "memif joins at most %d nodes: use --link udp",
+				 LINK_MEMIF_PORTS_MAX);
+	return 0;
+}
+
+static int read_appliance(const char *folder, struct config *config, struct error *err)
+{
+	g_autofree char *path = config_path(folder, APPLIANCE_NAME);
+
+	config_free(config);
+	return config_read(path, ROLE_APPLIANCE, config, err);
+}
+
+static int prepare(const char *folder, struct cluster_wishes wishes, struct config *appliance,
+		   struct error *err)
+{
+	g_auto(GStrv) names = cluster_folder_members(folder);
+	unsigned present = g_strv_length(names) - 1;
+	bool exists = cluster_folder_exists(folder);
+
+	wishes.nodes = wishes.nodes ?: present ?: DEFAULT_NODES;
+	if (exists)
+		TRY(read_appliance(folder, appliance, err));
+	TRY(check_node_count(wishes.nodes, present,
+			     wishes.link ?: link_kind_name(appliance->link.kind), err));
+	TRY(exists ? change_settings(folder, appliance, wishes, err)
+		   : create_appliance(folder, &wishes, err));
+	TRY(read_appliance(folder, appliance, err));
+	for (unsigned number = present + 1; number <= wishes.nodes; number++)
+		TRY(create_node(folder, number, appliance, err));
+	return 0;
+}
+
+int cluster_folder_prepare(const char *folder, const struct cluster_wishes *wishes,
+			   struct error *err)
+{
+	struct config appliance = {.link.kind = LINK_MEMIF};
+	int rc = prepare(folder, *wishes, &appliance, err);
+
+	config_free(&appliance);
+	return rc;
+}
+
+int cluster_folder_url(const char *folder, char **url, struct error *err)
+{
+	struct config config = {0};
+	int rc = read_appliance(folder, &config, err);
+
+	if (rc == 0) {
+		g_autofree char *user = g_uri_escape_string(config.user, NULL, false);
+		g_autofree char *password = g_uri_escape_string(config.password.data, NULL, false);
+		g_autofree char *login = g_strconcat(user, ":", password, NULL);
+
+		*url = g_uri_join(G_URI_FLAGS_ENCODED, "postgresql", login, config.clients.host,
+				  config.clients.port, "/weir", NULL, NULL);
+	}
+	config_free(&config);
+	return rc;
+}

@@ -1,0 +1,23 @@
+/* The folder of a local cluster. It holds a config file for each member, such as a real host has,
+ * and those files are all that it remembers: edits to them last. */
+#pragma once
+
+#include "weir/storage/base/error.h"
+
+/* Zero keeps what the folder has, or takes the default in a new one. */
+struct cluster_wishes {
+	unsigned nodes;
+	const char *link; /* "memif" or "udp" */
+	size_t memory_limit;
+	uint16_t port;
+};
+
+bool cluster_folder_exists(const char *folder);
+/* The members' names, the appliance's first. Free them with g_strfreev(). */
+char **cluster_folder_members(const char *folder);
+
+/* Writes what is missing. A setting can change only while no member runs. */
+WEIR_MUST_CHECK int cluster_folder_prepare(const char *folder, const struct cluster_wishes *wishes,
+					   struct error *err);
+/* Where clients connect, with the password. Free it with g_free(). */
+WEIR_MUST_CHECK int cluster_folder_url(const char *folder, char **url, struct error *err);
