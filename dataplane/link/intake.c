@@ -1,6 +1,6 @@
-/* The appliance's end of the link. Each poller owns some of the device's queues and one shard of
- * every running stage. In a round it empties its queues into the receivers, sends the grants of
- * the streams that it heard last, and steps each stage's consumer once.
+/* The appliance's end of the link. Each poller owns some of the device's queues and at most one
+ * shard of each running stage. In a round it empties its queues into the receivers, sends the
+ * grants of the streams that it heard last, and steps each stage's consumer once.
  *
  * A poller works from its own copy of the list of inflows, so that no round takes a shared lock.
  * It copies the list again when the version changes, and an inflow is freed only when every poller
@@ -31,6 +31,7 @@ struct inflow {
 	struct intake *intake;
 	struct inflow_settings settings;
 	struct credit_stage credit;
+	unsigned rotation; /* stages with fewer shards than there are pollers take turns at them */
 	_Atomic uint64_t last_data_ns;
 	atomic_bool settled; /* done or failed; written under the intake's lock */
 	pthread_mutex_t tap_lock;
@@ -57,6 +58,7 @@ struct intake {
 	pthread_cond_t changed; /* an inflow has settled, or a poller has a new version */
 	TAILQ_HEAD(, inflow) inflows;
 	_Atomic uint64_t version;
+	unsigned shards_dealt;
 	unsigned poller_count;
 	struct poller pollers[];
 };
@@ -180,8 +182,8 @@ static void refresh_inflows(struct poller *poller)
 		return;
 	pthread_mutex_lock(&intake->lock);
 	poller->inflows.size = 0;
-	TAILQ_FOREACH(inflow, &intake->inflows, siblings)
-	buffer_append(&poller->inflows, &inflow, sizeof(inflow));
+	TAILQ_FOREACH (inflow, &intake->inflows, siblings)
+		buffer_append(&poller->inflows, &inflow, sizeof(inflow));
 	poller->version = intake->version;
 	pthread_cond_broadcast(&intake->changed);
 	pthread_mutex_unlock(&intake->lock);
@@ -218,15 +220,16 @@ static bool step(struct poller *poller, struct inflow *inflow)
 {
 	struct stream_consumer *consumer = inflow->settings.consumer;
 	struct intake *intake = poller->intake;
+	unsigned shard = (poller->number + inflow->rotation) % intake->poller_count;
 	struct error err;
 
-	if (inflow->settled)
+	if (inflow->settled || shard >= inflow->settings.job->workers)
 		return false;
 
 	int state = job_check(inflow->settings.job, &err);
 
 	if (state == 0)
-		state = consumer->step(consumer, poller->number, &err);
+		state = consumer->step(consumer, shard, &err);
 	if (state == CONSUMER_WAITING || state == CONSUMER_BUSY)
 		return state == CONSUMER_BUSY;
 	if (state < 0)
@@ -396,6 +399,9 @@ struct inflow *inflow_open(struct intake *intake, const struct inflow_settings *
 		inflow->lanes[i].receiver = receiver_create(&receiver, clock_now_ns());
 	}
 	pthread_mutex_lock(&intake->lock);
+	inflow->rotation = intake->shards_dealt;
+	intake->shards_dealt =
+		(intake->shards_dealt + settings->job->workers) % intake->poller_count;
 	TAILQ_INSERT_TAIL(&intake->inflows, inflow, siblings);
 	publish_inflows(intake);
 	pthread_mutex_unlock(&intake->lock);

@@ -1,6 +1,6 @@
 #include "dataplane/link/port.h"
 
-#include <libgen.h>
+#include <glib.h>
 #include <rte_dev.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
@@ -8,26 +8,39 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-/* DPDK makes these folders even when told to keep no files. Only empty ones go. */
-static void remove_runtime_folders(void)
+static int call_eal(int count, const char **arguments)
 {
-	char path[PATH_MAX];
+	/* DPDK makes runtime folders even when told to keep no files, so lend it a place. */
+	g_autofree char *folder = g_dir_make_tmp("weir-XXXXXX", NULL);
+	cpu_set_t cpus;
 
-	snprintf(path, sizeof(path), "%s", rte_eal_get_runtime_dir());
-	if (rmdir(path) == 0)
-		rmdir(dirname(path));
+	if (folder)
+		setenv("RUNTIME_DIRECTORY", folder, 1);
+	rte_openlog_stream(stderr);
+	/* It also pins its caller, and later threads would inherit that. */
+	sched_getaffinity(0, sizeof(cpus), &cpus);
+
+	int rc = rte_eal_init(count, (char **)arguments);
+
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+	if (folder) {
+		g_autofree char *parent = g_path_get_dirname(rte_eal_get_runtime_dir());
+
+		rmdir(rte_eal_get_runtime_dir());
+		rmdir(parent);
+		rmdir(folder);
+	}
+	return rc;
 }
 
 int eal_start(const char *pci_address, size_t heap_size, struct error *err)
 {
 	char cores[32];
 	char megabytes[32];
-	const char *arguments[16] = {"weir",	       "--lcores",	     cores,
-				     "--no-telemetry", "--file-prefix=weir", "--log-level=*:error"};
-	int count = 6;
-	cpu_set_t cpus;
+	const char *arguments[16] = {"weir", cores, "--no-telemetry", "--log-level=*:error"};
+	int count = 4;
 
-	snprintf(cores, sizeof(cores), "0@%d", sched_getcpu());
+	snprintf(cores, sizeof(cores), "--lcores=0@%d", sched_getcpu());
 	snprintf(megabytes, sizeof(megabytes), "-m%zu", heap_size / MIB);
 	if (pci_address) {
 		arguments[count++] = "--in-memory";
@@ -39,16 +52,7 @@ int eal_start(const char *pci_address, size_t heap_size, struct error *err)
 		arguments[count++] = "--no-shconf";
 		arguments[count++] = megabytes;
 	}
-	rte_openlog_stream(stderr);
-
-	/* DPDK pins its caller, and later threads would inherit that. */
-	sched_getaffinity(0, sizeof(cpus), &cpus);
-
-	int rc = rte_eal_init(count, (char **)arguments);
-
-	sched_setaffinity(0, sizeof(cpus), &cpus);
-	remove_runtime_folders();
-	if (rc < 0)
+	if (call_eal(count, arguments) < 0)
 		return error_set(err, -EIO, "DPDK did not start: %s%s", rte_strerror(rte_errno),
 				 pci_address ? " (--check says what the host lacks)" : "");
 	return 0;

@@ -51,8 +51,7 @@ static enum verdict on_frame(struct uplink *uplink, struct frame *frame)
 {
 	struct outflow *outflow;
 
-	TAILQ_FOREACH(outflow, &uplink->outflows, siblings)
-	{
+	TAILQ_FOREACH (outflow, &uplink->outflows, siblings) {
 		if (outflow->stream != frame->header.stream ||
 		    !stage_id_equal(&outflow->id, &frame->header.id))
 			continue;
@@ -114,8 +113,8 @@ static bool pump(struct uplink *uplink)
 		;
 	do {
 		count = 0;
-		TAILQ_FOREACH(outflow, &uplink->outflows, siblings)
-		count += take_turn(uplink, outflow);
+		TAILQ_FOREACH (outflow, &uplink->outflows, siblings)
+			count += take_turn(uplink, outflow);
 		total += count;
 	} while (count && !uplink->congested);
 	uplink->congested |= !device->operations->flush(device, 0);
@@ -140,8 +139,7 @@ static uint64_t next_pump_ns(struct uplink *uplink, bool sent)
 
 	if (uplink->congested && !TAILQ_EMPTY(&uplink->outflows))
 		return uplink->now_ns + nap_ns;
-	TAILQ_FOREACH(outflow, &uplink->outflows, siblings)
-	{
+	TAILQ_FOREACH (outflow, &uplink->outflows, siblings) {
 		due_ns = MIN(due_ns, sender_deadline_ns(outflow->sender));
 		if (sender_awaits_grant(outflow->sender) && !device->operations->descriptor)
 			due_ns = MIN(due_ns, uplink->now_ns + nap_ns);
@@ -222,8 +220,8 @@ struct link_counters uplink_counters(struct uplink *uplink)
 	driver_add_counters(&uplink->driver, &counters);
 	pthread_mutex_lock(&uplink->lock);
 	counters.frames_resent = uplink->frames_resent;
-	TAILQ_FOREACH(outflow, &uplink->outflows, siblings)
-	counters.frames_resent += sender_frames_resent(outflow->sender);
+	TAILQ_FOREACH (outflow, &uplink->outflows, siblings)
+		counters.frames_resent += sender_frames_resent(outflow->sender);
 	pthread_mutex_unlock(&uplink->lock);
 	return counters;
 }

@@ -152,33 +152,41 @@ int receiver_on_frame(struct receiver *receiver, struct frame *frame, uint8_t *s
 static uint64_t reach(struct receiver *receiver)
 {
 	struct stream_consumer *consumer = receiver->settings.consumer;
-	size_t room = MIN(consumer->room(consumer, receiver->settings.stream), UINT32_MAX);
+	uint64_t most = receiver->delivered + UINT32_MAX;
 
-	if (receiver->credit.stage->pool->per_stream)
-		return receiver->delivered + room;
-	return MIN(receiver->delivered + MIN(room, receiver->reorder.capacity), receiver->demand);
+	if (!receiver->credit.stage->pool->per_stream)
+		most = MIN(receiver->delivered + receiver->reorder.capacity, receiver->demand);
+	if (most <= receiver->limit)
+		return most;
+
+	size_t room = consumer->room(consumer, receiver->settings.stream);
+
+	return receiver->delivered + MIN(room, most - receiver->delivered);
 }
 
 static void extend_limit(struct receiver *receiver)
 {
 	size_t unit = receiver->settings.frame_size - FRAME_OVERHEAD;
 	uint64_t arrived = receiver->delivered + receiver->reorder.held;
-	uint64_t target = reach(receiver);
 	size_t open = receiver->limit - MIN(arrived, receiver->limit);
-	size_t window = credit_want(&receiver->credit, target > arrived);
+	size_t share = credit_want(&receiver->credit, open > 0 || reach(receiver) > arrived);
+	size_t window = MAX(share, unit);
+	/* While more is sure to arrive, a small step can wait until it has grown. */
+	size_t least = open > 0 ? MAX(window / STEPS_PER_WINDOW, unit) : 1;
 
-	window = MAX(window, unit);
 	credit_keep(&receiver->credit, open);
-	target = MIN(target, arrived + window);
-	if (target <= receiver->limit)
+	if (open + least > window)
 		return;
 
-	size_t step = target - receiver->limit;
+	uint64_t target = reach(receiver);
 
-	/* Short of the sender's last byte, grant whole frames and not too few, or wait for more of
-	 * the open grant to arrive. */
+	target = MIN(target, arrived + window);
+
+	size_t step = target - MIN(target, receiver->limit);
+
+	/* Short of the sender's last byte, grant whole frames. */
 	if (target != receiver->demand) {
-		if (open > 0 && (step < unit || step < window / STEPS_PER_WINDOW))
+		if (step < least)
 			return;
 		if (step > unit)
 			step -= step % unit;

@@ -139,7 +139,7 @@ static void stage_init(struct stage *stage, unsigned nodes)
 					     .stream_count = nodes,
 					     .node_names = names,
 					     .consumer = &stage->pattern.consumer}};
-	job_init(&stage->job, NULL, GIB, POLLERS, NULL);
+	job_init(&stage->job, NULL, GIB, MIN(nodes, POLLERS), NULL);
 	pattern_consumer_init(&stage->pattern, nodes);
 }
 

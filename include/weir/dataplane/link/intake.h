@@ -24,7 +24,8 @@ struct link_counters intake_counters(struct intake *intake);
 
 /* Everything that it points to outlives the inflow. */
 struct inflow_settings {
-	struct job *job; /* has one worker for each poller; wire_bytes is counted there */
+	struct job
+		*job; /* has no more workers than there are pollers; wire_bytes is counted there */
 	struct stage_id id;
 	unsigned stream_count;
 	const char *const *node_names; /* one for each stream, for errors */
