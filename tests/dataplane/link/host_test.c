@@ -6,7 +6,7 @@
 
 #define PORT "0000:3b:00.0"
 #define PORT_FOLDER "sys/bus/pci/devices/" PORT
-#define AF_XDP "net_af_xdp0,iface=eth1,queue_count=1"
+#define XDP_PORT "net_af_xdp0,iface=eth1,queue_count=1"
 
 /* A shell script that makes a host that lacks nothing. */
 static const char good_host[] =
@@ -35,9 +35,9 @@ static const struct host_case {
 	{"a port under no driver", PORT, "rm " PORT_FOLDER "/driver", "bound to no driver"},
 	{"no IOMMU", PORT, "rm " PORT_FOLDER "/iommu_group", "intel_iommu=on"},
 	{"a group that cannot be opened", PORT, "rm dev/vfio/7", "cannot open /dev/vfio/7"},
-	{"an interface that lacks nothing", AF_XDP, ":"},
-	{"a missing interface", AF_XDP, "rm -r sys/class/net/eth1", "no network interface eth1"},
-	{"an interface with a small MTU", AF_XDP, ":", "ip link set eth1 mtu 9000", 9000},
+	{"an interface that lacks nothing", XDP_PORT, ":"},
+	{"a missing interface", XDP_PORT, "rm -r sys/class/net/eth1", "no network interface eth1"},
+	{"an interface with a small MTU", XDP_PORT, ":", "ip link set eth1 mtu 9000", 9000},
 	{"no right to raw sockets", "net_af_packet0,iface=eth1", "echo CapEff: 0 >proc/self/status",
 	 "CAP_NET_RAW"},
 };
