@@ -1,0 +1,23 @@
+sources += files(
+  'admission.c',
+  'binding.c',
+  'capture.c',
+  'copy_out.c',
+  'database.c',
+  'embedded.c',
+  'load.c',
+  'password.c',
+  'resources.c',
+  'roster.c',
+  'run.c',
+  'session.c',
+  'session_commands.c',
+  'settings.c',
+  'statement.c',
+  'table_commands.c',
+  'user_commands.c',
+  'views.c',
+  'weir_views.c',
+  'writing.c',
+)
+libraries += dependency('libcrypto')

@@ -20,8 +20,11 @@ WEIR_MUST_CHECK int database_open(const struct database_options *options,
 				  struct database **database, struct error *err);
 /* Every session is closed first. */
 void database_close(struct database *database);
+/* The root budget, for what a server holds for its clients. */
+struct budget *database_budget(struct database *database);
 
-/* Makes a user who may do anything, or gives that user this password. */
+/* Makes the user who may do anything, or gives that user this password. Call it before any
+ * session is open. */
 WEIR_MUST_CHECK int database_set_administrator(struct database *database, const char *user,
 					       const char *password, struct error *err);
 /* Returns 1, or 0 if there is no such user or the user has no password. */

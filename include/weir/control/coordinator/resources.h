@@ -26,3 +26,5 @@ WEIR_MUST_CHECK int resources_open(struct resources *resources,
 				   const struct resource_options *options, const char *data_folder,
 				   struct error *err);
 void resources_close(struct resources *resources);
+/* How many workers a job with this much memory should have. */
+unsigned resources_workers(const struct resources *resources, size_t memory_bytes);

@@ -9,7 +9,7 @@ struct statement;
 struct cursor;
 
 /* Finds the statements of a script, leaving out empty ones. The spans point into `script`, and
- * their array is for g_free(). Fails, as PostgreSQL does, if any of them has bad syntax. */
+ * their array is for g_free(). Fails only on a bad token, such as an unterminated string. */
 WEIR_MUST_CHECK int statement_split(const char *script, struct span **statements, size_t *count,
 				    struct error *err);
 

@@ -1,0 +1,17 @@
+#include "control/coordinator/admission.h"
+
+size_t admission_grant(const struct admission_state *state)
+{
+	size_t room = state->pool_bytes - MIN(state->held_bytes, state->pool_bytes);
+
+	if (state->running >= ADMISSION_SLOTS || room < MIN(GRANT_MIN, state->pool_bytes))
+		return 0;
+
+	/* A lone query leaves enough for the next to start at once. The others expect as many
+	 * rivals to come as they can see. */
+	unsigned rivals = MIN(state->running + state->waiting, ADMISSION_SLOTS - state->running);
+	size_t grant = state->running + state->waiting == 1 ? room / 4 * 3 : room / rivals;
+
+	grant = MAX(grant, GRANT_MIN);
+	return room < grant + GRANT_MIN ? room : grant;
+}

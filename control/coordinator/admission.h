@@ -1,0 +1,18 @@
+/* The policy that shares memory among queries. Each gets a grant before it starts, and the grants
+ * never add up to more than the pool, so one query cannot make another run out. */
+#pragma once
+
+#include "weir/storage/base/common.h"
+
+#define ADMISSION_SLOTS 8
+#define GRANT_MIN (32 * MIB)
+
+struct admission_state {
+	size_t pool_bytes;
+	size_t held_bytes;
+	unsigned running;
+	unsigned waiting; /* the query that asks is the first of these */
+};
+
+/* The bytes to grant to the query that has waited longest, or 0 if it must wait on. */
+size_t admission_grant(const struct admission_state *state);

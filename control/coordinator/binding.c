@@ -1,0 +1,69 @@
+#include "control/coordinator/binding.h"
+
+#include "control/coordinator/views.h"
+
+int binding_snapshot(struct binding *binding, struct catalog_snapshot **snapshot, struct error *err)
+{
+	if (!binding->snapshot)
+		TRY(catalog_snapshot_open(binding->session->database->catalog, &binding->snapshot,
+					  err));
+	*snapshot = binding->snapshot;
+	return 0;
+}
+
+int binding_find_table(struct binding *binding, const char *name,
+		       const struct catalog_table **table, struct error *err)
+{
+	struct catalog_snapshot *snapshot;
+
+	TRY(binding_snapshot(binding, &snapshot, err));
+	return catalog_find_table(snapshot, name, table, err);
+}
+
+static int find_relation(struct sql_environment *environment, const char *schema, const char *name,
+			 struct sql_relation *relation, struct error *err)
+{
+	struct binding *binding = CONTAINER_OF(environment, struct binding, environment);
+	const struct system_view *view = system_view_find(schema ?: "pg_catalog", name);
+	struct view_rows rows = {.session = binding->session, .arena = &binding->arena};
+
+	if (!view && schema && strcmp(schema, "public") != 0)
+		return 0;
+	if (!view)
+		return binding_find_table(binding, name, &relation->table, err);
+	TRY(binding_snapshot(binding, &rows.snapshot, err));
+	return system_view_read(view, &rows, relation, err);
+}
+
+static const char *find_setting(struct sql_environment *environment, const char *name)
+{
+	struct binding *binding = CONTAINER_OF(environment, struct binding, environment);
+	struct setting_value setting;
+	struct error err;
+
+	if (settings_find(binding->session->settings, name, &setting, &err) < 0)
+		return NULL;
+	return arena_printf(&binding->arena, "%s", setting.value);
+}
+
+void binding_init(struct binding *binding, struct session *session, struct budget *budget)
+{
+	*binding = (struct binding){
+		.environment = {.find_relation = find_relation,
+				.find_setting = find_setting,
+				.user = session->user,
+				.database = DATABASE_NAME,
+				.version = "PostgreSQL 15.0 (Weir " WEIR_VERSION ")",
+				.zone = session_zone(session),
+				.now = session->status == TRANSACTION_IDLE ? timestamp_now()
+									   : session->block_start},
+		.session = session,
+		.arena = {.budget = budget},
+	};
+}
+
+void binding_finish(struct binding *binding)
+{
+	g_clear_pointer(&binding->snapshot, catalog_snapshot_close);
+	arena_free(&binding->arena);
+}

@@ -1,0 +1,25 @@
+/* A statement bound to a session and to one snapshot of the tables. */
+#pragma once
+
+#include "control/coordinator/state.h"
+#include "control/sql/command.h"
+
+struct binding {
+	struct sql_environment environment;
+	struct session *session;
+	struct arena arena;
+	struct catalog_snapshot *snapshot; /* absent until binding_snapshot() */
+	struct sql_command command;
+};
+
+/* The caller adds any parameters to the environment, and calls sql_bind(). */
+void binding_init(struct binding *binding, struct session *session, struct budget *budget);
+/* Frees the command, and lets go of the snapshot. */
+void binding_finish(struct binding *binding);
+
+/* Pins the newest version, the first time that it is called. */
+WEIR_MUST_CHECK int binding_snapshot(struct binding *binding, struct catalog_snapshot **snapshot,
+				     struct error *err);
+/* Sets `table` to NULL if there is none. */
+WEIR_MUST_CHECK int binding_find_table(struct binding *binding, const char *name,
+				       const struct catalog_table **table, struct error *err);

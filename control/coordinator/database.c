@@ -1,0 +1,115 @@
+#include <ftw.h>
+#include <stdio.h>
+
+#include "control/coordinator/embedded.h"
+#include "control/coordinator/state.h"
+#include "weir/storage/base/log.h"
+
+static int make_temporary_folder(char **folder, struct error *err)
+{
+	g_autoptr(GError) failure = NULL;
+
+	*folder = g_dir_make_tmp("weir-XXXXXX", &failure);
+	if (!*folder)
+		return error_set(err, -EIO, "cannot make a temporary database: %s",
+				 failure->message);
+	return 0;
+}
+
+static int start(struct database *database, const struct database_options *options,
+		 struct error *err)
+{
+	if (database->is_temporary)
+		TRY(make_temporary_folder(&database->folder, err));
+	if (!database->backend)
+		database->backend = embedded_backend_create(database->folder);
+	TRY(catalog_open(database->folder, &database->catalog, err));
+	TRY(resources_open(&database->resources, &options->resources, database->folder, err));
+	TRY(database->backend->attach(database->backend, database->catalog, &database->resources,
+				      err));
+	database->roster = roster_create(&database->resources);
+	database_collect(database);
+	return 0;
+}
+
+int database_open(const struct database_options *options, struct database **database,
+		  struct error *err)
+{
+	*database = g_new(struct database, 1);
+	**database = (struct database){.folder = g_strdup(options->folder),
+				       .is_temporary = !options->folder,
+				       .backend = options->backend};
+
+	int rc = start(*database, options, err);
+
+	if (rc < 0)
+		g_clear_pointer(database, database_close);
+	return rc;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+	(void)status, (void)kind, (void)walk;
+	return remove(path);
+}
+
+void database_close(struct database *database)
+{
+	if (database->roster)
+		roster_destroy(database->roster);
+	if (database->backend)
+		database->backend->close(database->backend);
+	resources_close(&database->resources);
+	catalog_close(database->catalog);
+	if (database->is_temporary && database->folder &&
+	    nftw(database->folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS) != 0)
+		log_warning("cannot remove %s: %m", database->folder);
+	g_free(database->administrator);
+	g_free(database->folder);
+	g_free(database);
+}
+
+struct budget *database_budget(struct database *database)
+{
+	return &database->resources.budget;
+}
+
+void database_collect(struct database *database)
+{
+	struct error err;
+
+	if (database->backend->collect(database->backend, &err) < 0)
+		log_warning("unused files were not removed: %s", err.message);
+}
+
+int database_set_administrator(struct database *database, const char *user, const char *password,
+			       struct error *err)
+{
+	g_autofree char *verifier = NULL;
+
+	TRY(scram_verifier_make(password, &verifier, err));
+
+	struct catalog_user entry = {.name = user, .verifier = verifier};
+
+	g_free(database->administrator);
+	database->administrator = g_strdup(user);
+
+	int rc = catalog_update_user(database->catalog, &entry, err);
+
+	if (rc < 0 && strcmp(err->sqlstate, "42704") == 0)
+		return catalog_add_user(database->catalog, &entry, err);
+	return rc;
+}
+
+int database_find_verifier(struct database *database, const char *user,
+			   struct scram_verifier *verifier, struct error *err)
+{
+	struct arena arena = {0};
+	struct catalog_user *entry;
+	int rc = catalog_find_user(database->catalog, user, &arena, &entry, err);
+
+	if (rc >= 0)
+		rc = entry && entry->verifier && scram_verifier_parse(entry->verifier, verifier);
+	arena_free(&arena);
+	return rc;
+}

@@ -1,0 +1,131 @@
+#include "control/coordinator/embedded.h"
+
+#include <glib.h>
+
+struct embedded {
+	struct backend backend;
+	struct catalog *catalog;
+	char *folder;
+};
+
+struct embedded_write {
+	struct table_write write;
+	struct segment_writer *writer;
+};
+
+static struct embedded *embedded_of(struct backend *backend)
+{
+	return CONTAINER_OF(backend, struct embedded, backend);
+}
+
+static int attach(struct backend *backend, struct catalog *catalog, struct resources *resources,
+		  struct error *err)
+{
+	struct arena arena = {0};
+	struct catalog_node *nodes;
+	size_t node_count;
+	int rc = catalog_list_nodes(catalog, &arena, &nodes, &node_count, err);
+
+	(void)resources;
+	arena_free(&arena);
+	TRY(rc);
+	if (node_count > 0)
+		return error_set(err, -EINVAL,
+				 "this folder is an appliance's, and its rows are on the nodes; "
+				 "use --connect");
+	embedded_of(backend)->catalog = catalog;
+	return segment_folder_prepare(embedded_of(backend)->folder, err);
+}
+
+static int begin_read(struct backend *backend, struct table_read *read, struct error *err)
+{
+	if (read->capture)
+		return error_set(err, -ENOTSUP, "an embedded database has no traffic to capture");
+
+	struct segment_set *sets = g_new(struct segment_set, read->plan->table_count);
+
+	for (size_t i = 0; i < read->plan->table_count; i++)
+		sets[i] = (struct segment_set){.folder = embedded_of(backend)->folder,
+					       .column_count = read->tables[i]->column_count,
+					       .columns = read->tables[i]->columns,
+					       .segment_count = read->tables[i]->segment_count,
+					       .segments = read->tables[i]->segments};
+	read->sets = sets;
+	return 0;
+}
+
+static void end_read(struct backend *backend, struct table_read *read)
+{
+	(void)backend;
+	g_free((void *)read->sets);
+}
+
+static int finish_write(struct table_write *write, const struct segment_info **segments,
+			size_t *count, struct error *err)
+{
+	return segment_writer_finish(CONTAINER_OF(write, struct embedded_write, write)->writer,
+				     segments, count, err);
+}
+
+static void destroy_write(struct table_write *write)
+{
+	struct embedded_write *own = CONTAINER_OF(write, struct embedded_write, write);
+
+	segment_writer_destroy(own->writer);
+	g_free(own);
+}
+
+static int begin_write(struct backend *backend, struct job *job, uint64_t id,
+		       const struct table_column *columns, size_t column_count,
+		       struct table_write **write, struct error *err)
+{
+	struct embedded_write *own = g_new(struct embedded_write, 1);
+
+	(void)err;
+	own->writer =
+		segment_writer_create(job, embedded_of(backend)->folder, id, columns, column_count);
+	own->write = (struct table_write){.sink = segment_writer_sink(own->writer),
+					  .finish = finish_write,
+					  .destroy = destroy_write};
+	*write = &own->write;
+	return 0;
+}
+
+static int remove_garbage(struct embedded *embedded, struct arena *arena, struct error *err)
+{
+	struct segment_id *ids;
+	size_t count;
+
+	TRY(segment_folder_list(embedded->folder, arena, &ids, &count, err));
+	TRY(catalog_keep_garbage(embedded->catalog, ids, &count, err));
+	return segment_folder_remove(embedded->folder, ids, count, err);
+}
+
+static int collect(struct backend *backend, struct error *err)
+{
+	struct arena arena = {0};
+	int rc = remove_garbage(embedded_of(backend), &arena, err);
+
+	arena_free(&arena);
+	return rc;
+}
+
+static void close_backend(struct backend *backend)
+{
+	g_free(embedded_of(backend)->folder);
+	g_free(embedded_of(backend));
+}
+
+struct backend *embedded_backend_create(const char *database_folder)
+{
+	struct embedded *embedded = g_new0(struct embedded, 1);
+
+	embedded->folder = g_build_filename(database_folder, "segments", NULL);
+	embedded->backend = (struct backend){.attach = attach,
+					     .begin_read = begin_read,
+					     .end_read = end_read,
+					     .begin_write = begin_write,
+					     .collect = collect,
+					     .close = close_backend};
+	return &embedded->backend;
+}

@@ -1,0 +1,146 @@
+#include "control/coordinator/run.h"
+
+static void start_execution(struct run *run, const struct plan *plan)
+{
+	run->execution = execution_start(&run->query->job, plan, run->read.sets, run->read.remote);
+	query_attach(run->query, run->execution);
+}
+
+static int begin_read(struct run *run, struct error *err)
+{
+	struct backend *backend = run->session->database->backend;
+
+	TRY(query_admit(run->query, APPETITE_ANY, err));
+	run->read = (struct table_read){
+		.job = &run->query->job,
+		.plan = &run->planned.plan,
+		.tables = run->planned.tables,
+		.capture = run->capture ? capture_writer(run->capture) : NULL,
+	};
+
+	int rc = backend->begin_read(backend, &run->read, err);
+
+	if (rc < 0)
+		run->read.job = NULL;
+	return rc;
+}
+
+static int plan(struct run *run, struct error *err)
+{
+	return plan_query(run->binding.command.query, &run->binding.arena, &run->planned, err);
+}
+
+int run_start_query(struct run *run, struct error *err)
+{
+	TRY(plan(run, err));
+	if (run->planned.plan.table_count > 0)
+		TRY(begin_read(run, err));
+	else if (run->capture)
+		return error_set(err, -ENOTSUP, "a query that reads no table makes no traffic");
+	else if (run->binding.command.table || run->binding.command.name)
+		TRY(query_admit(run->query, APPETITE_FIXED, err));
+	start_execution(run, &run->planned.plan);
+	return 0;
+}
+
+int run_drain(struct run *run, struct row_sink *sink, struct error *err)
+{
+	struct batch batch;
+	int rc;
+
+	while ((rc = execution_next(run->execution, NO_DEADLINE, &batch, err)) == EXECUTION_ROWS) {
+		if (sink)
+			TRY(sink->push(sink, 0, &batch, err));
+		run->rows += batch.rows;
+	}
+	return rc;
+}
+
+void run_stop_query(struct run *run)
+{
+	struct backend *backend = run->session->database->backend;
+
+	if (run->execution) {
+		query_detach(run->query, run->read.last_frame_ns);
+		g_clear_pointer(&run->execution, execution_destroy);
+	}
+	if (run->read.job)
+		backend->end_read(backend, &run->read);
+	run->read = (struct table_read){0};
+}
+
+void run_return_text(struct run *run, const char *const *cells, size_t cell_count)
+{
+	struct arena *arena = &run->binding.arena;
+	size_t width = run->shape->column_count;
+	struct scalar *values = ARENA_NEW(arena, struct scalar, cell_count);
+	enum type *types = ARENA_NEW(arena, enum type, width);
+	struct plan_input *input = ARENA_NEW(arena, struct plan_input, 1);
+	struct plan_stage *stage = ARENA_NEW(arena, struct plan_stage, 1);
+
+	for (size_t i = 0; i < cell_count; i++)
+		values[i].value = datum_from_text(arena, cells[i], strlen(cells[i]));
+	for (size_t i = 0; i < width; i++)
+		types[i] = TYPE_TEXT;
+	input->source = (struct plan_source){.kind = SOURCE_ROWS,
+					     .row_count = cell_count / width,
+					     .column_count = width,
+					     .types = types,
+					     .cells = values};
+	*stage = (struct plan_stage){.input_count = 1,
+				     .inputs = input,
+				     .column_count = width,
+				     .columns = run->shape->columns};
+	run->planned.plan = (struct plan){.stage_count = 1, .stages = stage};
+	start_execution(run, &run->planned.plan);
+}
+
+int run_excuse(struct run *run, bool lenient, const struct error *err)
+{
+	if (!lenient)
+		return -EINVAL;
+	session_notify(run->session, "NOTICE", "00000", "%s, skipping", err->message);
+	return 0;
+}
+
+int run_select(struct run *run, const struct sql_command *command, struct error *err)
+{
+	(void)command;
+	run->tag_counts_rows = true;
+	return run_start_query(run, err);
+}
+
+static int run_capture(struct run *run, struct error *err)
+{
+	run->capture = capture_create(&run->query->job);
+	TRY(run_start_query(run, err));
+	TRY(run_drain(run, NULL, err));
+	run_stop_query(run);
+	return job_check(&run->query->job, err);
+}
+
+int run_explain(struct run *run, const struct sql_command *command, struct error *err)
+{
+	struct buffer text = {0};
+	struct catalog_node *nodes;
+	size_t node_count;
+
+	if (command->capture)
+		return run_capture(run, err);
+	TRY(catalog_list_nodes(run->session->database->catalog, &run->binding.arena, &nodes,
+			       &node_count, err));
+	TRY(command->analyze ? run_start_query(run, err) : plan(run, err));
+	if (command->analyze)
+		TRY(run_drain(run, NULL, err));
+	plan_explain(&run->planned, (unsigned)node_count,
+		     command->analyze ? execution_figures(run->execution) : NULL, &text);
+	run_stop_query(run);
+
+	text.data[text.size - 1] = '\0';
+
+	g_auto(GStrv) lines = g_strsplit((char *)text.data, "\n", 0);
+
+	run_return_text(run, (const char *const *)lines, g_strv_length(lines));
+	buffer_free(&text);
+	return 0;
+}

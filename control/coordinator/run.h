@@ -1,0 +1,53 @@
+/* One run of a statement, and the function that carries out each kind of command. */
+#pragma once
+
+#include "control/coordinator/binding.h"
+#include "control/coordinator/capture.h"
+#include "control/coordinator/writing.h"
+#include "control/plan/planner.h"
+#include "weir/control/coordinator/statement.h"
+
+/* Whatever a command begins here is ended with the run. */
+struct run {
+	struct session *session;
+	struct query *query;
+	struct binding binding;
+	const struct statement_shape *shape;
+	struct copy_channel *channel;
+
+	struct planned_query planned;
+	struct table_read read; /* has a job while it is open */
+	struct execution *execution;
+	struct capture *capture;
+	struct writing writing;
+
+	char tag[32]; /* starts as the command's */
+	bool tag_counts_rows;
+	uint64_t rows;
+};
+
+/* Plans the command's query, waits for its turn if it reads or writes tables, and starts it. */
+WEIR_MUST_CHECK int run_start_query(struct run *run, struct error *err);
+/* Gives the rest of the query's rows to `sink` as worker 0, or to no one. */
+WEIR_MUST_CHECK int run_drain(struct run *run, struct row_sink *sink, struct error *err);
+/* Does nothing if no query is started. */
+void run_stop_query(struct run *run);
+/* Makes text cells, row after row in the shape's columns, the statement's result. */
+void run_return_text(struct run *run, const char *const *cells, size_t cell_count);
+/* For IF EXISTS and IF NOT EXISTS: turns `err` into a notice if `lenient`, and otherwise fails. */
+WEIR_MUST_CHECK int run_excuse(struct run *run, bool lenient, const struct error *err);
+
+/* One whose result is rows leaves an execution or a capture to read them from. */
+typedef int command_runner(struct run *run, const struct sql_command *command, struct error *err);
+
+/* run.c */
+command_runner run_select, run_explain;
+/* table_commands.c */
+command_runner run_create_table, run_drop_table, run_add_column, run_insert, run_copy_from;
+/* copy_out.c */
+command_runner run_copy_to;
+/* session_commands.c */
+command_runner run_set, run_show, run_discard_all, run_call;
+command_runner run_begin, run_set_transaction, run_commit, run_rollback;
+/* user_commands.c */
+command_runner run_create_user, run_alter_user, run_drop_user;

@@ -1,0 +1,50 @@
+/* What the coordinator's files share about a database and a session. */
+#pragma once
+
+#include "control/coordinator/roster.h"
+#include "control/coordinator/settings.h"
+#include "weir/control/coordinator/backend.h"
+#include "weir/control/coordinator/session.h"
+
+#define DATABASE_NAME "weir"
+/* The name that the owner of an embedded database goes by. */
+#define OWNER_NAME "weir"
+
+struct database {
+	char *folder;
+	bool is_temporary;
+	struct resources resources;
+	struct catalog *catalog;
+	struct backend *backend;
+	struct roster *roster;
+	char *administrator;
+	_Atomic uint64_t last_drop_ns; /* a statement that began earlier may pin dropped files */
+};
+
+/* Removes the files that nothing needs. A failure is only logged: a later call tries again. */
+void database_collect(struct database *database);
+
+struct session {
+	struct database *database;
+	char *user;
+	bool is_administrator;
+	struct settings *settings;
+	enum transaction_status status;
+	datum block_start;     /* what now() gives until the block ends */
+	unsigned block_writes; /* committed since BEGIN */
+	struct session_options options;
+};
+
+/* Tells the client of something that is no error. */
+void session_notify(struct session *session, const char *severity, const char *sqlstate,
+		    const char *format, ...) WEIR_PRINTF(4, 5);
+
+/* Lists a statement in the roster, under the session's user and timeout. */
+struct query *session_begin_query(struct session *session, const char *text);
+/* As query_end(), once the statement's snapshot is closed. */
+void session_end_query(struct session *session, struct query *query, const struct error *failure);
+
+/* Fails if the user has been dropped, or if the statement, such as "INSERT", writes and the user
+ * or the transaction is read-only. */
+WEIR_MUST_CHECK int session_authorise(struct session *session, const char *statement, bool writes,
+				      struct error *err);

@@ -1,0 +1,131 @@
+/* The commands that change tables. Each makes one commit. */
+#include "control/coordinator/run.h"
+#include "weir/storage/base/clock.h"
+
+/* Sets `table` to NULL if it is missing and the command is lenient. */
+static int find_table(struct run *run, const char *name, const struct catalog_table **table,
+		      struct error *err)
+{
+	TRY(binding_find_table(&run->binding, name, table, err));
+	if (*table)
+		return 0;
+	error_word_sql(err, "42P01", "table \"%s\" does not exist", name);
+	return run_excuse(run, run->binding.command.lenient, err);
+}
+
+static int begin_writing(struct run *run, const struct sql_command *command, struct error *err)
+{
+	if (command->table)
+		return writing_begin(&run->writing, run->session, run->query, command->table, err);
+	return writing_begin_new(&run->writing, run->session, run->query, command->name,
+				 command->columns, command->column_count, err);
+}
+
+static int write_query(struct run *run, const struct sql_command *command, const char *tag,
+		       struct error *err)
+{
+	TRY(run_start_query(run, err));
+	TRY(begin_writing(run, command, err));
+	TRY(run_drain(run, run->writing.target.sink, err));
+	run_stop_query(run);
+	TRY(writing_commit(&run->writing, &run->rows, err));
+	g_strlcpy(run->tag, tag, sizeof(run->tag));
+	run->tag_counts_rows = true;
+	return 0;
+}
+
+int run_insert(struct run *run, const struct sql_command *command, struct error *err)
+{
+	return write_query(run, command, "INSERT 0", err);
+}
+
+static int create_table(struct run *run, const struct sql_command *command, struct error *err)
+{
+	const struct catalog_table *table;
+
+	/* The commit would say so too, but only after all the work. */
+	TRY(binding_find_table(&run->binding, command->name, &table, err));
+	if (table)
+		return error_sql(err, "42P07", "relation \"%s\" already exists", command->name);
+	if (command->query)
+		return write_query(run, command, "SELECT", err);
+	TRY(catalog_create_table(run->session->database->catalog, command->name, command->columns,
+				 command->column_count, NULL, 0, err));
+	run->session->block_writes++;
+	return 0;
+}
+
+int run_create_table(struct run *run, const struct sql_command *command, struct error *err)
+{
+	int rc = create_table(run, command, err);
+
+	return rc < 0 && strcmp(err->sqlstate, "42P07") == 0
+		       ? run_excuse(run, command->lenient, err)
+		       : rc;
+}
+
+int run_drop_table(struct run *run, const struct sql_command *command, struct error *err)
+{
+	struct database *database = run->session->database;
+	g_autoptr(GPtrArray) tables = g_ptr_array_new();
+
+	for (size_t i = 0; i < command->name_count; i++) {
+		const struct catalog_table *table;
+
+		TRY(find_table(run, command->names[i], &table, err));
+		if (table && !g_ptr_array_find(tables, table, NULL))
+			g_ptr_array_add(tables, (void *)table);
+	}
+	if (tables->len == 0)
+		return 0;
+	TRY(catalog_drop_tables(database->catalog, (const struct catalog_table **)tables->pdata,
+				tables->len, err));
+	database->last_drop_ns = clock_now_ns();
+	run->session->block_writes++;
+	return 0;
+}
+
+int run_add_column(struct run *run, const struct sql_command *command, struct error *err)
+{
+	const struct catalog_table *table;
+
+	TRY(find_table(run, command->name, &table, err));
+	if (!table)
+		return 0;
+
+	int rc = catalog_add_column(run->session->database->catalog, table, command->columns, err);
+
+	if (rc < 0)
+		return strcmp(err->sqlstate, "42701")
+			       ? rc
+			       : run_excuse(run, command->column_lenient, err);
+	run->session->block_writes++;
+	return 0;
+}
+
+struct client_bytes {
+	struct byte_source source;
+	struct copy_channel *channel;
+	struct job *job;
+};
+
+static int read_client(struct byte_source *source, void *bytes, size_t capacity, struct error *err)
+{
+	struct client_bytes *client = CONTAINER_OF(source, struct client_bytes, source);
+
+	TRY(job_check(client->job, err));
+	return (int)client->channel->read(client->channel, bytes, MIN(capacity, INT_MAX), err);
+}
+
+int run_copy_from(struct run *run, const struct sql_command *command, struct error *err)
+{
+	struct job *job = &run->query->job;
+	struct client_bytes client = {{read_client}, run->channel, job};
+
+	run->tag_counts_rows = true;
+	TRY(query_admit(run->query, APPETITE_FIXED, err));
+	TRY(begin_writing(run, command, err));
+	TRY(ingest_copy(job, &client.source, &command->copy, session_zone(run->session),
+			&run->writing.target, &run->rows, err));
+	return writing_commit(&run->writing, &run->rows, err);
+}

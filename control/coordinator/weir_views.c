@@ -1,0 +1,130 @@
+/* The views in the schema `weir`. docs/system-views.md describes their columns. */
+#include "control/coordinator/views.h"
+#include "weir/storage/base/clock.h"
+
+static const struct column node_columns[] = {
+	{"name", TYPE_TEXT}, {"state", TYPE_TEXT},     {"pid", TYPE_INT4},
+	{"link", TYPE_TEXT}, {"row_count", TYPE_INT8}, {"bytes", TYPE_INT8},
+};
+
+static int fill_nodes(struct view_rows *rows, struct error *err)
+{
+	struct database *database = rows->session->database;
+	struct catalog_node *nodes;
+	size_t count;
+
+	TRY(catalog_list_nodes(database->catalog, rows->arena, &nodes, &count, err));
+	for (size_t i = 0; i < count; i++) {
+		struct node_status status =
+			database->backend->node_status(database->backend, &nodes[i], rows->arena);
+
+		view_add_text(rows, nodes[i].name);
+		view_add_text(rows, status.state);
+		if (status.pid)
+			view_add_datum(rows, status.pid);
+		else
+			view_add_null(rows);
+		view_add_text(rows, status.link);
+		view_add_datum(rows, (datum)nodes[i].rows);
+		view_add_datum(rows, (datum)nodes[i].bytes);
+	}
+	return 0;
+}
+
+static const struct column query_columns[] = {
+	{"id", TYPE_INT8},
+	{"query", TYPE_TEXT},
+	{"state", TYPE_TEXT},
+	{"rows_scanned", TYPE_INT8},
+	{"segments_read", TYPE_INT8},
+	{"segments_skipped", TYPE_INT8},
+	{"tuples_merged", TYPE_INT8},
+	{"wire_bytes", TYPE_INT8},
+	{"spill_bytes", TYPE_INT8},
+	{"peak_memory_bytes", TYPE_INT8},
+	{"first_row_ms", TYPE_FLOAT8},
+	{"last_frame_ms", TYPE_FLOAT8},
+	{"elapsed_ms", TYPE_FLOAT8},
+	{"user_name", TYPE_TEXT},
+	{"started_at", TYPE_TIMESTAMPTZ},
+	{"error", TYPE_TEXT},
+};
+
+static void add_ms_since_start(struct view_rows *rows, const struct query *query, uint64_t time_ns)
+{
+	uint64_t us = (time_ns - query->start_ns) / NS_PER_US;
+
+	if (time_ns)
+		view_add_datum(rows, datum_from_double((double)us / 1000));
+	else
+		view_add_null(rows);
+}
+
+static void add_query(void *context, const struct query *query)
+{
+	static const char *const states[] = {[QUERY_WAITING] = "waiting",
+					     [QUERY_RUNNING] = "running",
+					     [QUERY_DONE] = "done",
+					     [QUERY_FAILED] = "failed",
+					     [QUERY_CANCELLED] = "cancelled"};
+	const struct job_counters *counters = &query->job.counters;
+	struct view_rows *rows = context;
+
+	view_add_datum(rows, query->id);
+	view_add_text(rows, query->text);
+	view_add_text(rows, states[query->state]);
+	view_add_datum(rows, (datum)counters->rows_scanned);
+	view_add_datum(rows, (datum)counters->segments_read);
+	view_add_datum(rows, (datum)counters->segments_skipped);
+	view_add_datum(rows, (datum)counters->tuples_merged);
+	view_add_datum(rows, (datum)counters->wire_bytes);
+	view_add_datum(rows, (datum)counters->spill_bytes);
+	view_add_datum(rows, (datum)query->job.budget.peak);
+	add_ms_since_start(rows, query,
+			   query->execution ? execution_first_row_ns(query->execution)
+					    : query->first_row_ns);
+	add_ms_since_start(rows, query, query->last_frame_ns);
+	add_ms_since_start(rows, query, query->end_ns ?: clock_now_ns());
+	view_add_text(rows, query->user);
+	view_add_datum(rows, query->started_at);
+	view_add_text(rows, query->failure);
+}
+
+static int fill_queries(struct view_rows *rows, struct error *err)
+{
+	(void)err;
+	roster_visit(rows->session->database->roster, add_query, rows);
+	return 0;
+}
+
+static const struct column table_columns[] = {
+	{"name", TYPE_TEXT},
+	{"row_count", TYPE_INT8},
+	{"bytes", TYPE_INT8},
+	{"segments", TYPE_INT8},
+};
+
+static int fill_tables(struct view_rows *rows, struct error *err)
+{
+	const struct catalog_table *listed;
+	size_t count;
+
+	TRY(catalog_list_tables(rows->snapshot, &listed, &count, err));
+	for (size_t i = 0; i < count; i++) {
+		const struct catalog_table *table;
+
+		TRY(catalog_find_table(rows->snapshot, listed[i].name, &table, err));
+		view_add_text(rows, table->name);
+		view_add_datum(rows, (datum)table->rows);
+		view_add_datum(rows, (datum)table->bytes);
+		view_add_datum(rows, (datum)table->segment_count);
+	}
+	return 0;
+}
+
+const struct system_view weir_views[] = {
+	{"weir", "nodes", VIEW_COLUMNS(node_columns), fill_nodes},
+	{"weir", "queries", VIEW_COLUMNS(query_columns), fill_queries},
+	{"weir", "tables", VIEW_COLUMNS(table_columns), fill_tables},
+	{0},
+};

@@ -1,0 +1,89 @@
+#include "control/coordinator/writing.h"
+
+static int check_and_push(struct row_sink *sink, unsigned worker, const struct batch *batch,
+			  struct error *err)
+{
+	struct writing *writing = CONTAINER_OF(sink, struct writing, checker);
+
+	for (size_t i = 0; i < batch->column_count; i++) {
+		const struct table_column *column = &writing->target.columns[i];
+		const uint8_t *nulls = batch->columns[i].nulls;
+
+		if (column->not_null && nulls && memchr(nulls, 1, batch->rows))
+			return error_sql(err, "23502",
+					 "null value in column \"%s\" of relation \"%s\" violates "
+					 "not-null constraint",
+					 column->name, writing->target.name);
+	}
+	return writing->write->sink->push(writing->write->sink, worker, batch, err);
+}
+
+static int begin(struct writing *writing, struct session *session, struct query *query,
+		 struct ingest_target target, struct error *err)
+{
+	struct database *database = session->database;
+	struct table_write *write;
+
+	writing->target = target;
+	writing->target.sink = &writing->checker;
+	writing->checker.push = check_and_push;
+	writing->session = session;
+	writing->query = query;
+	TRY(catalog_write_begin(database->catalog, &writing->hold, err));
+	TRY(database->backend->begin_write(database->backend, &query->job,
+					   catalog_write_id(writing->hold), target.columns,
+					   target.column_count, &write, err));
+	writing->write = write;
+	return 0;
+}
+
+int writing_begin(struct writing *writing, struct session *session, struct query *query,
+		  const struct catalog_table *table, struct error *err)
+{
+	writing->table = table;
+	return begin(writing, session, query,
+		     (struct ingest_target){table->name, table->column_count, table->columns}, err);
+}
+
+int writing_begin_new(struct writing *writing, struct session *session, struct query *query,
+		      const char *name, struct table_column *columns, size_t column_count,
+		      struct error *err)
+{
+	catalog_number_columns(columns, column_count);
+	return begin(writing, session, query, (struct ingest_target){name, column_count, columns},
+		     err);
+}
+
+int writing_commit(struct writing *writing, uint64_t *rows, struct error *err)
+{
+	struct catalog *catalog = writing->session->database->catalog;
+	const struct ingest_target *target = &writing->target;
+	const struct segment_info *segments;
+	size_t count;
+
+	TRY(writing->write->finish(writing->write, &segments, &count, err));
+	/* The last moment at which a cancellation counts. */
+	TRY(job_check(&writing->query->job, err));
+	if (!writing->table)
+		TRY(catalog_create_table(catalog, target->name, target->columns,
+					 target->column_count, segments, count, err));
+	else if (count > 0)
+		TRY(catalog_add_segments(catalog, writing->table, segments, count, err));
+	writing->committed = true;
+	writing->session->block_writes += !writing->table || count > 0;
+
+	*rows = 0;
+	for (size_t i = 0; i < count; i++)
+		*rows += segments[i].rows;
+	return 0;
+}
+
+void writing_end(struct writing *writing)
+{
+	if (writing->write)
+		writing->write->destroy(writing->write);
+	catalog_write_end(writing->hold);
+	if (writing->write && !writing->committed)
+		database_collect(writing->session->database);
+	*writing = (struct writing){0};
+}
