@@ -31,6 +31,29 @@ static int fill_nodes(struct view_rows *rows, struct error *err)
 	return 0;
 }
 
+static const struct column link_columns[] = {
+	{"frames_received", TYPE_INT8}, {"frames_sent", TYPE_INT8},  {"frames_damaged", TYPE_INT8},
+	{"frames_replayed", TYPE_INT8}, {"frames_stray", TYPE_INT8},
+};
+
+static int fill_link(struct view_rows *rows, struct error *err)
+{
+	struct backend *backend = rows->session->database->backend;
+
+	(void)err;
+	if (!backend->link_counters)
+		return 0;
+
+	struct link_counters counters = backend->link_counters(backend);
+
+	view_add_datum(rows, (datum)counters.frames_received);
+	view_add_datum(rows, (datum)counters.frames_sent);
+	view_add_datum(rows, (datum)counters.frames_damaged);
+	view_add_datum(rows, (datum)counters.frames_replayed);
+	view_add_datum(rows, (datum)counters.frames_stray);
+	return 0;
+}
+
 static const struct column query_columns[] = {
 	{"id", TYPE_INT8},
 	{"query", TYPE_TEXT},
@@ -123,6 +146,7 @@ static int fill_tables(struct view_rows *rows, struct error *err)
 }
 
 const struct system_view weir_views[] = {
+	{"weir", "link", VIEW_COLUMNS(link_columns), fill_link},
 	{"weir", "nodes", VIEW_COLUMNS(node_columns), fill_nodes},
 	{"weir", "queries", VIEW_COLUMNS(query_columns), fill_queries},
 	{"weir", "tables", VIEW_COLUMNS(table_columns), fill_tables},

@@ -5,6 +5,7 @@
 #include "weir/control/catalog/catalog.h"
 #include "weir/control/coordinator/resources.h"
 #include "weir/dataplane/exec/execution.h"
+#include "weir/dataplane/link/link.h"
 
 /* One plan's use of its tables. */
 struct table_read {
@@ -57,6 +58,8 @@ struct backend {
 	/* For each of catalog_list_nodes(). Strings are static, or live in `arena`. */
 	struct node_status (*node_status)(struct backend *backend, const struct catalog_node *node,
 					  struct arena *arena);
+	/* Absent if the backend has no link. */
+	struct link_counters (*link_counters)(struct backend *backend);
 	/* Called last, whether or not attach() was called or succeeded. */
 	void (*close)(struct backend *backend);
 };
