@@ -6,8 +6,8 @@ subdir('support')
 
 support = declare_dependency(
   link_with: static_library('support', support_sources,
-    dependencies: [core, dependency('cmocka')]),
-  dependencies: [core, dependency('cmocka')])
+    dependencies: [core, dependency('cmocka'), dependency('libpq')]),
+  dependencies: [core, dependency('cmocka'), dependency('libpq')])
 
 subdir('storage')
 subdir('dataplane')

@@ -167,6 +167,20 @@ static int build_equality_form(const struct expr_builder *builder, const char *n
 	return call_only_entry(builder, name, pair, 2, result);
 }
 
+/* The result has the first argument's type, even where the comparison needs a finer one. */
+static int build_nullif(const struct expr_builder *builder, const struct expr **pair,
+			const struct expr **result)
+{
+	if (!type_is_datetime(pair[0]->type) || !type_is_datetime(pair[1]->type) ||
+	    pair[0]->type == pair[1]->type)
+		return build_equality_form(builder, "nullif", pair, result);
+
+	const struct expr *arms[] = {NULL, expr_literal(builder->arena, NULL), pair[0]};
+
+	TRY(build_operator(builder, "=", pair[0], pair[1], &arms[0]));
+	return build_form(builder, EXPR_CASE, arms, COUNT_OF(arms), result);
+}
+
 /* GREATEST and LEAST take any number of arguments, a call's worth at a time. */
 static int build_extreme(const struct expr_builder *builder, const char *name,
 			 const struct expr **arguments, size_t count, const struct expr **result)
@@ -186,13 +200,13 @@ int build_function(const struct expr_builder *builder, const char *name,
 	const struct expr **list = copy_list(builder, arguments, count);
 	enum type type;
 
-	/* Operators and Weir's own entries have names that only quotes could spell. */
-	if (name[strspn(name, "abcdefghijklmnopqrstuvwxyz_0123456789")])
+	/* Operators and Weir's own entries are not functions, though quotes could spell them. */
+	if (name[strspn(name, PLAIN_NAME_CHARACTERS)] || !strcmp(name, "cast"))
 		return error_sql(builder->err, "42883", "function \"%s\" does not exist", name);
 	if (count == 1 && type_find(name, &type) && !strcmp(name, type_short_name(type)))
 		return build_cast(builder, list[0], type, TYPE_NO_MODIFIER, CAST_EXPLICIT, result);
 	if (count == 2 && !strcmp(name, "nullif"))
-		return build_equality_form(builder, name, list, result);
+		return build_nullif(builder, list, result);
 	if (count && (!strcmp(name, "greatest") || !strcmp(name, "least")))
 		return build_extreme(builder, name, list, count, result);
 	return build_call(builder, name, false, list, count, result);

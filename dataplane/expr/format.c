@@ -26,11 +26,7 @@ static void print_constant(const struct expr *constant, struct buffer *text)
 		return;
 	}
 	value_format(constant->type, constant->value, NULL, &plain);
-	buffer_printf(text, "'");
-	for (size_t i = 0; i < plain.size; i++)
-		memset(buffer_extend(text, 1 + (plain.data[i] == '\'')), plain.data[i],
-		       1 + (plain.data[i] == '\''));
-	buffer_printf(text, "'");
+	put_quoted(text, (struct span){plain.data, plain.size}, '\'');
 	if (!type_is_text(constant->type))
 		buffer_printf(text, "::%s", type_short_name(constant->type));
 	buffer_free(&plain);

@@ -21,7 +21,7 @@ static void make_table(void)
 		comparison_functions, integer_functions,     float_functions,
 		numeric_functions,    cast_functions,	     text_functions,
 		pattern_functions,    inet_functions,	     time_arithmetic_functions,
-		time_field_functions, time_bucket_functions,
+		time_field_functions, time_bucket_functions, display_functions,
 	};
 
 	table = g_ptr_array_new();

@@ -94,7 +94,7 @@ struct function {
 extern const struct function comparison_functions[], integer_functions[], float_functions[],
 	numeric_functions[], cast_functions[], text_functions[], pattern_functions[],
 	inet_functions[], time_arithmetic_functions[], time_field_functions[],
-	time_bucket_functions[];
+	time_bucket_functions[], display_functions[];
 
 const struct function *function_at(uint32_t index);
 /* Finds the entries of a name, which are adjacent. Returns how many there are. */
@@ -179,6 +179,10 @@ WEIR_MUST_CHECK int give_float(const struct call *call, double number, bool may_
 			       bool may_be_zero, datum *out);
 /* The text in call->scratch. */
 WEIR_MUST_CHECK int give_scratch(const struct call *call, datum *out);
+
+/* Appends text between quotes, and doubles those within it. */
+void put_quoted(struct buffer *quoted, struct span text, char quote);
+#define PLAIN_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz_0123456789"
 
 /* Gives the first argument. */
 row_kernel give_first;

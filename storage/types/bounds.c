@@ -22,6 +22,12 @@ static uint64_t common_divisor(uint64_t left, uint64_t right)
 	return right ? common_divisor(right, left % right) : left;
 }
 
+/* A single value fits any step. */
+static uint64_t spacing(const struct bounds *bounds)
+{
+	return bounds->min == bounds->max ? 0 : bounds->step;
+}
+
 void bounds_add_bounds(struct bounds *bounds, const struct bounds *other)
 {
 	bounds->has_null |= other->has_null;
@@ -34,7 +40,8 @@ void bounds_add_bounds(struct bounds *bounds, const struct bounds *other)
 		uint64_t apart = (uint64_t)MAX(bounds->min, other->min) -
 				 (uint64_t)MIN(bounds->min, other->min);
 
-		bounds->step = common_divisor(common_divisor(bounds->step, other->step), apart);
+		bounds->step = MAX(
+			common_divisor(common_divisor(spacing(bounds), spacing(other)), apart), 1);
 	}
 	bounds->min = MIN(bounds->min, other->min);
 	bounds->max = MAX(bounds->max, other->max);

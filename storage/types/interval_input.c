@@ -22,18 +22,19 @@ struct quantity {
 	int sign;
 	uint64_t whole;
 	double fraction;
+	bool has_point;
 };
 
 static bool read_quantity(struct cursor *cursor, struct quantity *quantity)
 {
+	bool is_bare_fraction = cursor_peek(cursor) == '.';
+
 	quantity->sign = cursor_sign(cursor) ? -1 : 1;
-	cursor_take(cursor, is_space);
-
-	const char *start = cursor->at;
-
-	cursor_number(cursor, &quantity->whole);
+	if (!cursor_number(cursor, &quantity->whole) && !is_bare_fraction)
+		return false;
+	quantity->has_point = cursor_peek(cursor) == '.';
 	quantity->fraction = cursor_fraction(cursor);
-	return cursor->at > start;
+	return is_digit(cursor->at[-1]);
 }
 
 static bool claim(struct reading *reading, unsigned units)
@@ -123,6 +124,27 @@ static bool hours_follow(struct cursor cursor)
 	return time_unit_find(cursor_take(&cursor, is_letter), &unit) && unit == UNIT_HOUR;
 }
 
+static bool is_filler(char character)
+{
+	return is_space(character) || character == ',' || character == '@';
+}
+
+static bool ends_term(const struct cursor *cursor)
+{
+	return !cursor_left(cursor) || is_filler(*cursor->at);
+}
+
+/* Only a unit of one letter may run into the next number, as in "1h30m". */
+static bool read_unit(struct cursor *cursor, enum time_unit *unit)
+{
+	struct span word = cursor_take(cursor, is_letter);
+	char next = cursor_peek(cursor);
+
+	return time_unit_find(word, unit) && *unit <= UNIT_MILLENNIUM && *unit != UNIT_QUARTER &&
+	       (ends_term(cursor) ||
+		(word.size == 1 && is_digit(next) && *unit != UNIT_WEEK && *unit != UNIT_CENTURY));
+}
+
 static bool read_term(struct reading *reading)
 {
 	struct cursor *cursor = &reading->cursor;
@@ -131,14 +153,13 @@ static bool read_term(struct reading *reading)
 
 	if (!read_quantity(cursor, &quantity))
 		return false;
-	if (quantity.fraction == 0 && cursor_accept(cursor, ':'))
-		return read_clock(reading, quantity);
-	if (quantity.fraction == 0 && cursor_accept(cursor, '-'))
-		return read_years_and_months(reading, quantity);
+	if (!quantity.has_point && cursor_accept(cursor, ':'))
+		return read_clock(reading, quantity) && ends_term(cursor);
+	if (!quantity.has_point && cursor_accept(cursor, '-'))
+		return read_years_and_months(reading, quantity) && ends_term(cursor);
 	cursor_take(cursor, is_space);
 	if (is_letter(cursor_peek(cursor))) {
-		if (!time_unit_find(cursor_take(cursor, is_letter), &unit) ||
-		    unit > UNIT_MILLENNIUM || unit == UNIT_QUARTER)
+		if (!read_unit(cursor, &unit))
 			return false;
 	} else if (hours_follow(*cursor)) {
 		unit = UNIT_DAY;
@@ -149,11 +170,6 @@ static bool read_term(struct reading *reading)
 	return claim(reading,
 		     1U << unit |
 			     (unit == UNIT_SECOND && quantity.fraction != 0 ? SUBSECOND_UNITS : 0));
-}
-
-static bool is_filler(char character)
-{
-	return is_space(character) || character == ',' || character == '@';
 }
 
 static bool read_terms(struct reading *reading)
@@ -189,7 +205,8 @@ static bool read_iso(struct reading *reading)
 			in_time = true;
 			continue;
 		}
-		if (!read_quantity(cursor, &quantity) || !cursor_peek(cursor))
+		if (cursor_peek(cursor) == '+' || !read_quantity(cursor, &quantity) ||
+		    !cursor_peek(cursor))
 			return false;
 
 		const char *letters = in_time ? "HMS" : "YMWD";
@@ -206,9 +223,10 @@ int interval_parse(struct span text, int32_t modifier, struct arena *arena, datu
 		   struct error *err)
 {
 	struct reading reading = {.cursor = cursor_trimmed(text), .modifier = modifier};
+	bool is_iso =
+		cursor_left(&reading.cursor) == text.size && cursor_accept(&reading.cursor, 'P');
 
-	if (text.size > BLOB_SIZE_MAX ||
-	    !(cursor_accept(&reading.cursor, 'P') ? read_iso(&reading) : read_terms(&reading)))
+	if (text.size > BLOB_SIZE_MAX || !(is_iso ? read_iso(&reading) : read_terms(&reading)))
 		return input_error(err, "22007", "invalid input syntax for type interval", text);
 	if (reading.overflowed ||
 	    interval_make(reading.months, reading.days, reading.time_us, arena, value, err) < 0)

@@ -7,6 +7,7 @@
 
 #define SMALL_DIGITS 36
 #define WIRE_HEADER_SIZE 8
+#define WIRE_INFINITE_SCALE 32 /* means nothing, but PostgreSQL sends it */
 
 static const struct {
 	const char *text;
@@ -181,6 +182,7 @@ static size_t pack_digits(struct buffer *bytes, size_t start, size_t width, unsi
 /* The count of groups, the first one's weight, the sign and the scale, then groups of 4 digits. */
 static void send_numeric(datum value, struct buffer *bytes)
 {
+	bool is_infinite = !numeric_is_finite(value) && numeric_classify(value) != NUMERIC_NAN;
 	struct leading_group first = {0};
 	size_t start = bytes->size;
 
@@ -188,7 +190,8 @@ static void send_numeric(datum value, struct buffer *bytes)
 		first = leading_group(value);
 	put_big_endian(bytes, (uint16_t)first.weight, 4);
 	put_big_endian(bytes, classes[numeric_classify(value)].wire_sign, 2);
-	put_big_endian(bytes, (uint64_t)numeric_scale(value), 2);
+	put_big_endian(bytes, (uint64_t)(is_infinite ? WIRE_INFINITE_SCALE : numeric_scale(value)),
+		       2);
 	if (!first.digits)
 		return;
 	put_zeros(bytes, (first.digits < 1000) + (first.digits < 100) + (first.digits < 10));

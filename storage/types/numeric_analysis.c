@@ -74,26 +74,32 @@ static double estimate_digits(enum operation operation, datum first, datum secon
 	return log10(mantissa) + (double)twos * log10(2);
 }
 
+/* Sets `big` to the result at a scale. It has about `whole_digits` before the point. */
+static void calculate_at_scale(enum operation operation, datum first, datum second,
+			       int whole_digits, int scale, struct big *big)
+{
+	mpfr_t result;
+
+	big->scale = scale + SPARE_DIGITS;
+	calculate(operation, first, second, whole_digits + big->scale, result);
+	mpz_ui_pow_ui(big->units, 10, (unsigned long)big->scale);
+	mpfr_mul_z(result, result, big->units, MPFR_RNDN);
+	mpfr_get_z(big->units, result, MPFR_RNDN);
+	mpfr_clear(result);
+	big_rescale(big, scale, ROUND_NEAREST);
+}
+
 /* `scale` is what would give 16 significant digits. */
 static int give_rounded(enum operation operation, datum first, datum second, int scale,
 			struct arena *arena, datum *value, struct error *err)
 {
 	double whole_digits = estimate_digits(operation, first, second);
+	BIG(big, 0);
 
 	if (whole_digits > NUMERIC_WHOLE_DIGITS_MAX + 1)
 		return numeric_overflow(err);
-	scale = MIN(MAX(scale, numeric_scale(first)), INEXACT_SCALE_MAX);
-
-	BIG(big, 0);
-	mpfr_t result;
-
-	big.scale = scale + SPARE_DIGITS;
-	calculate(operation, first, second, (int)MAX(whole_digits, 0) + big.scale, result);
-	mpz_ui_pow_ui(big.units, 10, (unsigned long)big.scale);
-	mpfr_mul_z(result, result, big.units, MPFR_RNDN);
-	mpfr_get_z(big.units, result, MPFR_RNDN);
-	mpfr_clear(result);
-	big_rescale(&big, scale, ROUND_NEAREST);
+	calculate_at_scale(operation, first, second, (int)MAX(whole_digits, 0),
+			   MIN(MAX(scale, numeric_scale(first)), INEXACT_SCALE_MAX), &big);
 	return big_store(&big, arena, value, err);
 }
 
@@ -192,6 +198,27 @@ static double power_stand_in(datum value, bool is_exponent, struct arena *arena)
 		THREE_WAY(numeric_compare(sign < 0 ? numeric_negate(value, arena) : value, 1), 0));
 }
 
+/* PostgreSQL sizes a power from a logarithm of eight digits. Its error decides the scale when the
+ * result is a power of ten, so the same is done here. */
+static double estimate_power_digits(datum base, datum exponent, struct arena *arena)
+{
+	if (numeric_classify(base) == NUMERIC_NEGATIVE)
+		base = numeric_negate(base, arena);
+
+	int scale = MAX(8 - logarithm_weight(base, arena), 0);
+	BIG(product, 0);
+	BIG(factor, exponent);
+
+	calculate_at_scale(NATURAL_LOGARITHM, base, 0, 0, scale, &product);
+	mpz_mul(product.units, product.units, factor.units);
+	product.scale += factor.scale;
+	big_rescale(&product, scale, ROUND_NEAREST);
+	big_rescale(&product, 12, ROUND_NEAREST);
+	if (mpz_sizeinbase(product.units, 2) > 64)
+		return mpz_sgn(product.units) * INFINITY;
+	return mpz_get_d(product.units) / 1e12 * M_LOG10E;
+}
+
 int numeric_power(datum left, datum right, struct arena *arena, datum *result, struct error *err)
 {
 	double base = power_stand_in(left, false, arena);
@@ -212,7 +239,7 @@ int numeric_power(datum left, datum right, struct arena *arena, datum *result, s
 	if (base == 0)
 		return numeric_round(0, INEXACT_DIGITS, ROUND_NEAREST, arena, result, err);
 
-	double digits = estimate_digits(POWER, left, right);
+	double digits = estimate_power_digits(left, right, arena);
 
 	if (digits >= EXPONENT_MAX * M_LOG10E)
 		return numeric_overflow(err);

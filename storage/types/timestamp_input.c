@@ -175,9 +175,6 @@ static enum outcome read_offset(struct reading *reading)
 	uint64_t hours;
 	uint64_t minutes = 0;
 	uint64_t seconds = 0;
-
-	cursor_take(cursor, is_space);
-
 	size_t digits = cursor_number(cursor, &hours);
 
 	if (cursor_accept(cursor, ':')) {
@@ -212,8 +209,10 @@ static enum outcome read_zone(struct reading *reading, struct span word)
 
 	struct span name = cursor_take(&reading->cursor, is_zone_character);
 
+	if (reading->part_count < 3 && !(reading->fields & FIELD_TIME))
+		return BAD_SYNTAX;
 	if (zone_find_in_value(name, &reading->zone, &unused) < 0)
-		return name.size > word.size ? BAD_ZONE : BAD_SYNTAX;
+		return memchr(name.data, '/', name.size) ? BAD_ZONE : BAD_SYNTAX;
 	return claim(reading, FIELD_ZONE);
 }
 
@@ -301,6 +300,8 @@ static enum outcome settle_date(const struct reading *reading, int64_t *date)
 	struct civil_date civil = {(int64_t)year.number, (int)parts[month_at].number,
 				   (int)(year_first ? second : first).number};
 
+	if (parts[month_at].digits > 2 || (year_first && month_at == 0))
+		return BAD_SYNTAX;
 	if (year.digits <= 2 && !reading->before_christ)
 		civil.year += civil.year < 70 ? 2000 : 1900;
 	if (!civil.year)

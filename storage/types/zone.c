@@ -1,21 +1,20 @@
-/* Time zones: fixed offsets, and tzdata's zones through GLib. */
+/* Finds time zones by name: tzdata's, abbreviations and fixed offsets. */
 #include <glib.h>
 #include <math.h>
 #include <stdio.h>
 
 #include "storage/types/cursor.h"
 #include "storage/types/operations.h"
+#include "storage/types/zone_rules.h"
 #include "weir/storage/types/calendar.h"
 
 #define ZONE_FOLDER "/usr/share/zoneinfo"
 #define ZONE_NAME_MAX 64
 #define OFFSET_HOURS_MAX 167
-#define CYCLE_DAYS 146097 /* the calendar repeats every 400 years */
 
 struct zone {
 	char name[ZONE_NAME_MAX];
-	GTimeZone *rules; /* absent for a fixed offset */
-	int64_t offset_us;
+	struct zone_rules rules;
 };
 
 /* Zones by their names in lower case. There are only so many of them, and none is ever freed. */
@@ -59,8 +58,9 @@ static const struct zone *remember(const struct zone *zone)
 	if (!kept) {
 		kept = g_memdup2(zone, sizeof(*zone));
 		g_hash_table_insert(zones, g_steal_pointer(&key), kept);
-	} else if (zone->rules) {
-		g_time_zone_unref(zone->rules);
+	} else {
+		g_free(zone->rules.change_times);
+		g_free(zone->rules.offsets);
 	}
 	g_mutex_unlock(&zones_lock);
 	return kept;
@@ -68,7 +68,7 @@ static const struct zone *remember(const struct zone *zone)
 
 static const struct zone *fixed_zone(int minutes_east)
 {
-	struct zone zone = {.offset_us = minutes_east * US_PER_MINUTE};
+	struct zone zone = {.rules.to_standard.offset = minutes_east * 60};
 	int minutes = abs(minutes_east);
 	char size[16];
 
@@ -102,54 +102,25 @@ static const struct zone *load_zone(const char *name)
 	g_autoptr(GString) path = g_string_new(ZONE_FOLDER);
 	g_autofree char *content = NULL;
 	struct zone zone = {0};
+	size_t size;
 
-	/* One counts leap seconds, and the other differs between machines. */
-	if (!parts[0] || !g_ascii_strcasecmp(parts[0], "right") || strcasestr(name, "localtime"))
+	/* This one differs between machines. */
+	if (strcasestr(name, "localtime"))
 		return NULL;
 	for (char **part = parts; *part; part++)
 		if (!descend(path, *part))
 			return NULL;
-	if (!g_file_get_contents(path->str, &content, NULL, NULL) ||
-	    !g_str_has_prefix(content, "TZif"))
+	if (!g_file_get_contents(path->str, &content, &size, NULL) ||
+	    !zone_rules_from_file((struct span){content, size}, &zone.rules))
 		return NULL;
-	zone.rules = g_time_zone_new_identifier(path->str);
 	g_strlcpy(zone.name, path->str + sizeof(ZONE_FOLDER), sizeof(zone.name));
-	return zone.rules ? remember(&zone) : NULL;
-}
-
-static bool is_label_character(char character)
-{
-	return character != '>';
-}
-
-/* A label, which means nothing, then hours and minutes west of Greenwich. */
-static bool parse_posix_offset(struct span name, int *minutes_east)
-{
-	struct cursor cursor = cursor_over(name);
-	uint64_t hours;
-	uint64_t minutes = 0;
-
-	if (cursor_accept(&cursor, '<')) {
-		cursor_take(&cursor, is_label_character);
-		cursor_accept(&cursor, '>');
-	} else {
-		cursor_take(&cursor, is_letter);
-	}
-
-	bool east = cursor_sign(&cursor);
-
-	if (!cursor_number(&cursor, &hours) ||
-	    (cursor_accept(&cursor, ':') && !cursor_number(&cursor, &minutes)) ||
-	    cursor_left(&cursor) || hours > OFFSET_HOURS_MAX || minutes > 59)
-		return false;
-	*minutes_east = (int)(hours * 60 + minutes) * (east ? 1 : -1);
-	return true;
+	return remember(&zone);
 }
 
 static int find_by_name(struct span name, const struct zone **zone, struct error *err)
 {
 	char terminated[ZONE_NAME_MAX] = "";
-	int minutes_east;
+	struct zone_rules rules;
 
 	*zone = NULL;
 	if (span_is_word(name, "utc") || span_is_word(name, "etc/utc"))
@@ -161,9 +132,9 @@ static int find_by_name(struct span name, const struct zone **zone, struct error
 	}
 	if (*zone)
 		return 0;
-	if (!parse_posix_offset(name, &minutes_east))
+	if (!zone_rules_from_posix(name, &rules) || rules.to_daylight.month)
 		return input_error(err, "22023", "time zone not recognized", name);
-	*zone = fixed_zone(minutes_east);
+	*zone = fixed_zone(rules.to_standard.offset / 60);
 	return 0;
 }
 
@@ -195,49 +166,16 @@ const char *zone_name(const struct zone *zone)
 	return zone ? zone->name : "UTC";
 }
 
-static int64_t look_up_offset(const struct zone *zone, int64_t day, int64_t second)
-{
-	/* GLib follows a zone's last rule only as far as the year 2999. */
-	if (day >= 2 * CYCLE_DAYS)
-		day = CYCLE_DAYS + day % CYCLE_DAYS;
-
-	int64_t unix_time = day * 86400 + second + TIMESTAMP_UNIX_OFFSET_US / US_PER_SECOND;
-	int period = g_time_zone_find_interval(zone->rules, G_TIME_TYPE_UNIVERSAL, unix_time);
-
-	return g_time_zone_get_offset(zone->rules, period) * US_PER_SECOND;
-}
-
 int64_t zone_offset_us(const struct zone *zone, datum instant)
 {
-	/* GLib searches a zone's history from its start, so each thread keeps the days that it has
-	 * found to have one offset throughout. */
-	static _Thread_local struct steady_day {
-		const struct zone *zone;
-		int64_t day;
-		int64_t offset_us;
-	} steady_days[64];
+	int64_t unix_time =
+		floor_divide(instant, US_PER_SECOND) + TIMESTAMP_UNIX_OFFSET_US / US_PER_SECOND;
 
-	if (!zone || !zone->rules)
-		return zone ? zone->offset_us : 0;
-
-	int64_t day = floor_divide(instant, US_PER_DAY);
-	struct steady_day *steady = &steady_days[(uint64_t)day % COUNT_OF(steady_days)];
-
-	if (steady->zone == zone && steady->day == day)
-		return steady->offset_us;
-
-	int64_t offset_us = look_up_offset(zone, day, 0);
-
-	if (offset_us != look_up_offset(zone, day, 86399))
-		return look_up_offset(zone, day, floor_modulo(instant, US_PER_DAY) / US_PER_SECOND);
-	*steady = (struct steady_day){zone, day, offset_us};
-	return offset_us;
+	return zone ? zone_rules_offset(&zone->rules, unix_time) * US_PER_SECOND : 0;
 }
 
 int64_t zone_local_offset_us(const struct zone *zone, datum local)
 {
-	if (!zone || !zone->rules)
-		return zone_offset_us(zone, 0);
 	local = MIN(MAX(local, TIMESTAMP_FIRST), TIMESTAMP_END);
 
 	int64_t before = zone_offset_us(zone, local - US_PER_DAY);

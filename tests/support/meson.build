@@ -1,2 +1,3 @@
 support_sources += files('test.c')
 support_sources += files('postgres.c', 'process.c')
+support_sources += files('oracle.c', 'samples.c')
