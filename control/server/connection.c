@@ -178,10 +178,11 @@ void connection_serve(void *context, struct client *client)
 
 	g_hash_table_destroy(connection.portals);
 	g_hash_table_destroy(connection.statements);
-	roster_detach(client);
+	client_detach(client);
 	if (connection.session)
 		session_close(connection.session);
-	/* The roster no longer hangs up on this client, so the last words must not wait for it. */
+	/* The list of clients no longer hangs up on this client, so the last words must not wait
+	 * for it. */
 	connection.wire.deadline_ns = clock_now_ns();
 	if (rc < 0)
 		reply_report(&connection.wire, "FATAL", &err);

@@ -1,7 +1,7 @@
 /* One client's connection, which its thread owns. */
 #pragma once
 
-#include "control/server/roster.h"
+#include "control/server/clients.h"
 #include "control/server/wire.h"
 
 /* The longest message after login. COPY's data is streamed, and has no such limit. */

@@ -63,7 +63,8 @@ int extended_parse(struct connection *connection, struct message *message, struc
 	const char *name = message_string(message);
 	const char *text = message_string(message);
 	size_t count = message_int16(message);
-	g_autofree enum type *types = g_new(enum type, count);
+	g_autoptr(GArray) list = g_array_new(false, false, sizeof(enum type));
+	enum type *types = (enum type *)g_array_set_size(list, count)->data;
 	struct prepared *prepared;
 
 	TRY(read_types(message, count, types, err));

@@ -150,7 +150,7 @@ static int open_session(struct connection *connection, const GPtrArray *paramete
 				 "this server needs TLS: connect with sslmode=require");
 	TRY(scram_authenticate(connection, options.user, err));
 	TRY(session_open(service->database, &options, &connection->session, err));
-	TRY(roster_attach(connection->client, connection->session, err));
+	TRY(client_attach(connection->client, connection->session, err));
 	TRY(apply_parameters(connection->session, parameters, err));
 	connection->wants_progress =
 		strcmp(find_parameter(parameters, "application_name"), PROGRESS_APPLICATION) == 0;
@@ -162,13 +162,13 @@ static int open_session(struct connection *connection, const GPtrArray *paramete
 	return 0;
 }
 
-static int cancel(struct roster *roster, struct message *message, struct error *err)
+static int cancel(struct clients *clients, struct message *message, struct error *err)
 {
 	uint32_t id = message_int32(message);
 	uint32_t secret = message_int32(message);
 
 	TRY(message_end(message, err));
-	roster_cancel(roster, id, secret);
+	clients_cancel(clients, id, secret);
 	return 0;
 }
 
@@ -180,7 +180,7 @@ int login_run(struct connection *connection, struct error *err)
 
 	TRY(read_startup(connection, &message, &code, err));
 	if (code == REQUEST_CANCEL)
-		return cancel(connection->client->roster, &message, err);
+		return cancel(connection->client->clients, &message, err);
 	if (code >> 16 != PROTOCOL_MAJOR)
 		return error_set(err, -ENOTSUP, "unsupported protocol %u.%u: the server speaks 3.0",
 				 code >> 16, code & UINT16_MAX);

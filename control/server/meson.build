@@ -1,4 +1,5 @@
 sources += files(
+  'clients.c',
   'connection.c',
   'copy.c',
   'extended.c',
@@ -7,7 +8,6 @@ sources += files(
   'portal.c',
   'prepared.c',
   'reply.c',
-  'roster.c',
   'scram.c',
   'server.c',
   'tls.c',

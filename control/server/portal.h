@@ -17,7 +17,7 @@ struct portal {
 
 struct portal *portal_create(struct prepared *prepared);
 /* A GDestroyNotify. */
-void portal_free(void *portal);
+void portal_free(void *pointer);
 
 /* Starts the statement or goes on with it, and sends its result as it is made. After `row_limit`
  * rows it is suspended. After an error, whose position is in the characters of the client's

@@ -131,7 +131,7 @@ static int open_exchange(struct exchange *exchange, struct error *err)
 {
 	static const char offer[] = BOUND_MECHANISM "\0" MECHANISM "\0";
 	size_t skipped = exchange->end_point.size ? 0 : sizeof(BOUND_MECHANISM);
-	struct message message;
+	struct message message = {0};
 	const char *header;
 	char *first;
 
@@ -161,7 +161,7 @@ static bool proof_holds(const struct exchange *exchange, const uint8_t *proof)
 static int close_exchange(struct exchange *exchange, const char *user, struct error *err)
 {
 	uint8_t signature[SCRAM_KEY_SIZE];
-	struct message message;
+	struct message message = {0};
 	size_t proof_size = 0;
 	char *final;
 

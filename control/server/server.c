@@ -27,7 +27,7 @@ struct server {
 	struct pollfd listeners[LISTENERS_MAX];
 	size_t listener_count;
 	uint16_t port;
-	struct roster *roster;
+	struct clients *clients;
 	GThread *thread;
 	atomic_bool stopping;
 };
@@ -143,7 +143,7 @@ static void accept_client(struct server *server, int listener)
 	int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
 	if (socket >= 0) {
-		roster_add(server->roster, socket);
+		clients_add(server->clients, socket);
 	} else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
 		log_warning("cannot accept a client: %m");
 		g_usleep(ACCEPT_PAUSE_US);
@@ -180,8 +180,8 @@ int server_start(struct database *database, const struct server_options *options
 	service->login_timeout_ns =
 		(options->login_timeout_ms ?: DEFAULT_LOGIN_TIMEOUT_MS) * NS_PER_MS;
 	arc4random_buf(service->decoy_key, sizeof(service->decoy_key));
-	made->roster = roster_create(options->connections_max ?: DEFAULT_CONNECTIONS_MAX,
-				     connection_serve, service);
+	made->clients = clients_create(options->connections_max ?: DEFAULT_CONNECTIONS_MAX,
+				       connection_serve, service);
 	made->thread = g_thread_new("listener", accept_clients, made);
 	*server = made;
 	return 0;
@@ -197,6 +197,6 @@ void server_stop(struct server *server)
 	server->stopping = true;
 	shutdown(server->listeners[0].fd, SHUT_RDWR); /* wakes the poll */
 	g_thread_join(server->thread);
-	roster_destroy(server->roster);
+	clients_destroy(server->clients);
 	release(server);
 }

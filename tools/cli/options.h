@@ -13,7 +13,7 @@ struct target {
 
 /* Children for a subcommand's argp. At ARGP_KEY_INIT, point state->child_inputs[N] at the struct.
  * They leave every short option, and the keys from 256 to 999, to their parent. */
-extern const struct argp target_argp; /* fills a struct target */
+extern const struct argp target_argp;	 /* fills a struct target */
 extern const struct argp resources_argp; /* --threads and --memory-limit of a resource_options */
 
 size_t option_size(const struct argp_state *state, const char *option, const char *text);

@@ -79,7 +79,7 @@ int remote_query(PGconn *connection, const char *sql, int parameter_count,
 static void begin_result(const PGresult *result, struct printer *printer)
 {
 	int count = PQnfields(result);
-	g_autofree struct column *columns = g_new(struct column, count);
+	struct column *columns = g_new(struct column, count);
 
 	for (int i = 0; i < count; i++) {
 		columns[i].name = PQfname(result, i);
@@ -87,6 +87,7 @@ static void begin_result(const PGresult *result, struct printer *printer)
 			columns[i].type = TYPE_TEXT;
 	}
 	printer_begin(printer, columns, (size_t)count);
+	g_free(columns);
 }
 
 static int add_rows(const PGresult *result, struct span *values, struct printer *printer,
@@ -111,7 +112,7 @@ static bool has_rows(const PGresult *result)
 int remote_print_rows(PGconn *connection, PGresult *result, struct printer *printer,
 		      struct error *err)
 {
-	g_autofree struct span *values = g_new(struct span, PQnfields(result));
+	struct span *values = g_new(struct span, PQnfields(result));
 	int rc = 0;
 
 	if (has_rows(result))
@@ -127,6 +128,7 @@ int remote_print_rows(PGconn *connection, PGresult *result, struct printer *prin
 		}
 		PQclear(result);
 	}
+	g_free(values);
 	return rc;
 }
 
