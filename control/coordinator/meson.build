@@ -7,6 +7,7 @@ sources += files(
   'embedded.c',
   'load.c',
   'password.c',
+  'pg_views.c',
   'resources.c',
   'roster.c',
   'run.c',

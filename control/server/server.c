@@ -177,6 +177,7 @@ int server_start(struct database *database, const struct server_options *options
 		return rc;
 	}
 	service->database = database;
+	service->budget = database_budget(database);
 	service->login_timeout_ns =
 		(options->login_timeout_ms ?: DEFAULT_LOGIN_TIMEOUT_MS) * NS_PER_MS;
 	arc4random_buf(service->decoy_key, sizeof(service->decoy_key));

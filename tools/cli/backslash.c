@@ -70,11 +70,10 @@ static char *list_columns(const char *argument)
 
 	name_free(&name);
 	return g_strdup_printf(
-		"SELECT column_name AS \"Column\", formatted_type AS \"Type\", CASE is_nullable "
-		"WHEN "
-		"'NO' THEN 'not null' END AS \"Nullable\" FROM information_schema.columns WHERE "
-		"table_schema = %s AND table_name = %s AND NOT EXISTS (SELECT 1 FROM %s.%s WHERE "
-		"false) ORDER BY ordinal_position",
+		"SELECT attname AS \"Column\", formatted_type AS \"Type\", CASE WHEN attnotnull "
+		"THEN 'not null' END AS \"Nullable\" FROM pg_attribute a JOIN pg_class c ON "
+		"attrelid = c.oid JOIN pg_namespace n ON relnamespace = n.oid WHERE nspname = %s "
+		"AND relname = %s AND NOT EXISTS (SELECT 1 FROM %s.%s WHERE false) ORDER BY attnum",
 		schema, relation, schema_name, relation_name);
 }
 
