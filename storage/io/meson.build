@@ -1,2 +1,3 @@
 sources += files('ring.c', 'spill.c')
 libraries += [dependency('liburing'), dependency('libisal')]
+sources += files('file.c')

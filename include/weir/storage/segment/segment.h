@@ -34,6 +34,11 @@ struct segment_info {
 /* The bounds of any column. One that was added after the segment was written is all NULL. */
 struct bounds segment_bounds(const struct segment_info *segment, size_t column);
 
+/* A segment's bounds alone, as bytes and back. */
+void segment_bounds_encode(const struct segment_info *segment, struct buffer *bytes);
+WEIR_MUST_CHECK int segment_bounds_decode(struct span bytes, struct arena *arena,
+					  struct segment_info *segment, struct error *err);
+
 /* Appends the segments' facts as bytes. */
 void segment_infos_encode(const struct segment_info *segments, size_t count, struct buffer *bytes);
 /* Reads untrusted bytes. */
@@ -78,11 +83,13 @@ struct segment_set {
 	const struct segment_info *segments;
 };
 
+struct bounds segment_set_bounds(const struct segment_set *set, size_t column);
+
 /* A source of the `wanted` columns, given by position in the set, with a piece for each block.
  * Its bounds are those of the set's segments. It opens a file when a piece needs it, keeps one
- * open for each worker, and adds to the job's rows_scanned and segments_read. A damaged or missing
+ * open for each worker, and adds to the job's segments_read. A damaged or missing
  * file gives an error that names it. The job and what the set points to outlive the source. */
 struct row_source *segment_scan_create(struct job *job, const struct segment_set *set,
 				       const uint32_t *wanted, size_t wanted_count);
 /* Takes NULL. */
-void segment_scan_destroy(struct row_source *scan);
+void segment_scan_destroy(struct row_source *source);

@@ -1,0 +1,287 @@
+/* Reads chunks. Whatever the bytes are, no datum comes out that points outside the reader's heap.
+ */
+#include <lz4.h>
+
+#include "storage/segment/chunk.h"
+
+void chunk_reader_init(struct chunk_reader *reader, struct budget *budget, enum type type)
+{
+	*reader = (struct chunk_reader){
+		.type = type,
+		.table.budget = budget,
+		.heap.budget = budget,
+		.boxed.budget = budget,
+		.store = memory_alloc(budget, sizeof(*reader->store)),
+	};
+}
+
+void chunk_reader_free(struct chunk_reader *reader)
+{
+	memory_free(reader->table.budget, reader->store);
+	buffer_free(&reader->table);
+	buffer_free(&reader->heap);
+	buffer_free(&reader->boxed);
+}
+
+static bool read_array(struct field_reader *bytes, size_t count, datum *numbers)
+{
+	struct packed packed = packed_open(bytes, count);
+
+	if (!bytes->failed)
+		packed_read(&packed, 0, count, numbers);
+	return !bytes->failed;
+}
+
+static bool open_runs(struct chunk_reader *reader, struct field_reader *bytes, size_t rows)
+{
+	size_t count = field_get(bytes, 4);
+
+	if (count > rows)
+		return false;
+
+	datum *values = buffer_reserve(&reader->table, 2 * count * sizeof(datum));
+	datum *lengths = values + count;
+
+	if (!read_array(bytes, count, values) || !read_array(bytes, count, lengths))
+		return false;
+	for (size_t run = 0; run < count; run++) {
+		if ((uint64_t)lengths[run] > rows)
+			return false;
+		rows -= (size_t)lengths[run];
+	}
+	reader->run_count = count;
+	reader->run = 0;
+	return rows == 0;
+}
+
+/* The table is full size, so that any byte is a safe code. */
+static bool open_dictionary(struct chunk_reader *reader, struct field_reader *bytes)
+{
+	size_t count = field_get(bytes, 4);
+	size_t size = CHUNK_DICTIONARY_MAX * sizeof(datum);
+	datum *table = memset(buffer_reserve(&reader->table, size), 0, size);
+
+	return count <= CHUNK_DICTIONARY_MAX && read_array(bytes, count, table);
+}
+
+static bool open_inline(struct chunk_reader *reader, struct field_reader *bytes, size_t rows)
+{
+	switch (reader->encoding) {
+	case CHUNK_RUNS:
+		return open_runs(reader, bytes, rows);
+	case CHUNK_DELTAS:
+		reader->previous = (datum)field_get(bytes, 8);
+		break;
+	case CHUNK_DICTIONARY:
+		if (!open_dictionary(reader, bytes))
+			return false;
+		break;
+	case CHUNK_PLAIN:
+		break;
+	default:
+		return false;
+	}
+	reader->numbers = packed_open(bytes, rows);
+	return true;
+}
+
+static uint64_t bitmap_word(const uint8_t *bitmap, size_t row)
+{
+	uint64_t word;
+
+	memcpy(&word, bitmap + row / 8, sizeof(word));
+	return word;
+}
+
+/* Returns NULL if the bitmap is cut short, or marks a row past the last. */
+static const uint8_t *open_bitmap(struct field_reader *bytes, size_t rows)
+{
+	const uint8_t *bitmap = field_skip(bytes, chunk_bitmap_size(rows));
+
+	if (bytes->failed || (rows % 64 && bitmap_word(bitmap, rows / 64 * 64) >> rows % 64))
+		return NULL;
+	return bitmap;
+}
+
+static bool open_heap(struct chunk_reader *reader, struct field_reader *bytes, size_t count,
+		      datum *distinct)
+{
+	size_t size = field_get(bytes, 4);
+	size_t stored_size = field_get(bytes, 4);
+	const uint8_t *stored = field_skip(bytes, stored_size);
+
+	if (bytes->failed || stored_size > size ||
+	    (stored_size < size && size > CHUNK_COMPRESSED_HEAP_MAX))
+		return false;
+
+	struct field_reader heap = {buffer_reserve(&reader->heap, size), size};
+
+	if (stored_size == size)
+		memcpy(reader->heap.data, stored, size);
+	else if (LZ4_decompress_safe((const char *)stored, (char *)reader->heap.data,
+				     (int)stored_size, (int)size) != (int)size)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		distinct[i] = datum_from_blob((const struct blob *)heap.next);
+		field_skip(&heap, align_up(field_get(&heap, 4), 4));
+	}
+	return !heap.failed && heap.left == 0;
+}
+
+static bool open_boxed(struct chunk_reader *reader, struct field_reader *bytes, size_t rows)
+{
+	size_t count = 0;
+
+	reader->boxed_bitmap = open_bitmap(bytes, rows);
+	if (!reader->boxed_bitmap || !type_is_boxable(reader->type))
+		return false;
+	for (size_t row = 0; row < rows; row += 64)
+		count += (size_t)__builtin_popcountll(bitmap_word(reader->boxed_bitmap, row));
+
+	size_t distinct_count = field_get(bytes, 4);
+	datum *boxed = buffer_reserve(&reader->boxed, 2 * count * sizeof(datum));
+	datum *distinct = boxed + count;
+
+	if (distinct_count == count)
+		return open_heap(reader, bytes, count, boxed);
+	if (distinct_count > count || !read_array(bytes, count, boxed) ||
+	    !open_heap(reader, bytes, distinct_count, distinct))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if ((uint64_t)boxed[i] >= distinct_count)
+			return false;
+		boxed[i] = distinct[boxed[i]];
+	}
+	return true;
+}
+
+bool chunk_reader_open(struct chunk_reader *reader, struct field_reader *bytes, size_t rows)
+{
+	unsigned tag = (unsigned)field_get(bytes, 1);
+
+	reader->encoding = tag & ~(CHUNK_HAS_NULLS | CHUNK_HAS_BOXED);
+	reader->rows_done = reader->boxed_done = 0;
+	reader->null_bitmap = reader->boxed_bitmap = NULL;
+	if (!open_inline(reader, bytes, rows))
+		return false;
+	if (tag & CHUNK_HAS_NULLS) {
+		reader->null_bitmap = open_bitmap(bytes, rows);
+		if (!reader->null_bitmap)
+			return false;
+	}
+	if (tag & CHUNK_HAS_BOXED && !open_boxed(reader, bytes, rows))
+		return false;
+	return !bytes->failed;
+}
+
+WEIR_VECTORISED
+static void read_runs(struct chunk_reader *reader, size_t count, datum *values)
+{
+	datum *table = (datum *)reader->table.data;
+	datum *lengths = table + reader->run_count;
+
+	while (count > 0) {
+		size_t taken = MIN(count, (size_t)lengths[reader->run]);
+		datum value = table[reader->run];
+
+		for (size_t i = 0; i < taken; i++)
+			values[i] = value;
+		values += taken;
+		count -= taken;
+		lengths[reader->run] -= (datum)taken;
+		reader->run += lengths[reader->run] == 0;
+	}
+}
+
+static void read_inline(struct chunk_reader *reader, size_t count, datum *values)
+{
+	if (reader->encoding == CHUNK_RUNS) {
+		read_runs(reader, count, values);
+		return;
+	}
+	packed_read(&reader->numbers, reader->rows_done, count, values);
+	if (reader->encoding == CHUNK_DICTIONARY) {
+		const datum *table = (const datum *)reader->table.data;
+
+		for (size_t row = 0; row < count; row++)
+			values[row] = table[(uint8_t)values[row]];
+	} else if (reader->encoding == CHUNK_DELTAS) {
+		uint64_t sum = (uint64_t)reader->previous;
+
+		for (size_t row = 0; row < count; row++) {
+			sum += (uint64_t)values[row];
+			values[row] = (datum)sum;
+		}
+		reader->previous = (datum)sum;
+	}
+}
+
+WEIR_VECTORISED
+static uint64_t all_bits(const datum *values, size_t count)
+{
+	uint64_t bits = 0;
+
+	for (size_t row = 0; row < count; row++)
+		bits |= (uint64_t)values[row];
+	return bits;
+}
+
+/* An inline datum must not pass for a pointer, nor short text for more than its seven bytes. */
+static bool inline_is_safe(const struct chunk_reader *reader, const datum *values, size_t count)
+{
+	const struct packed *numbers = &reader->numbers;
+	bool is_text = reader->type == TYPE_TEXT || reader->type == TYPE_VARCHAR;
+	unsigned width = is_text ? 56 + bit_width(TEXT_INLINE_MAX) : 63;
+
+	if (!type_is_boxable(reader->type))
+		return true;
+	if (reader->encoding == CHUNK_PLAIN && bit_width(numbers->base) < width &&
+	    numbers->width + bit_width(numbers->step) < width)
+		return true;
+	return bit_width(all_bits(values, count)) <= width;
+}
+
+static void patch_boxed(struct chunk_reader *reader, size_t count, datum *values)
+{
+	const datum *boxed = (const datum *)reader->boxed.data;
+	size_t done = reader->boxed_done;
+
+	for (size_t row = 0; row < count; row += 64)
+		for (uint64_t word = bitmap_word(reader->boxed_bitmap, reader->rows_done + row);
+		     word; word &= word - 1)
+			values[row + (size_t)__builtin_ctzll(word)] = boxed[done++];
+	reader->boxed_done = done;
+}
+
+/* Byte i of the product keeps only bit i, which the addition carries to the top of that byte. */
+WEIR_VECTORISED
+static void patch_nulls(const uint8_t *bitmap, size_t count, struct vector_store *store)
+{
+	for (size_t row = 0; row < count; row += 8) {
+		uint64_t bits = bitmap[row / 8] * UINT64_C(0x0101010101010101) &
+				UINT64_C(0x8040201008040201);
+		uint64_t flags =
+			(bits + UINT64_C(0x7f7f7f7f7f7f7f7f)) >> 7 & UINT64_C(0x0101010101010101);
+
+		memcpy(store->nulls + row, &flags, sizeof(flags));
+	}
+	for (size_t row = 0; row < count; row++)
+		store->values[row] &= (datum)store->nulls[row] - 1;
+}
+
+bool chunk_reader_next(struct chunk_reader *reader, size_t count, struct vector *vector)
+{
+	struct vector_store *store = reader->store;
+
+	read_inline(reader, count, store->values);
+	if (!inline_is_safe(reader, store->values, count))
+		return false;
+	if (reader->boxed_bitmap)
+		patch_boxed(reader, count, store->values);
+	if (reader->null_bitmap)
+		patch_nulls(reader->null_bitmap + reader->rows_done / 8, count, store);
+	reader->rows_done += count;
+	*vector = (struct vector){reader->type, store->values,
+				  reader->null_bitmap ? store->nulls : NULL};
+	return true;
+}

@@ -1,0 +1,118 @@
+#include "storage/segment/draft.h"
+
+#include <glib.h>
+
+#include "storage/io/checksum.h"
+#include "weir/storage/io/file.h"
+
+/* A segment ends at whichever comes first. The last two bound the index, which readers hold. */
+#define SEGMENT_BYTES_MAX (256 * MIB)
+#define SEGMENT_BLOCKS_MAX 256
+#define SEGMENT_CHUNKS_MAX ((size_t)32768)
+
+struct draft {
+	struct budget *budget;
+	struct file file;
+	struct segment_info info;
+	struct buffer sections[SECTION_KIND_COUNT];
+	struct bounds bounds[];
+};
+
+int draft_create(struct budget *budget, const char *folder, struct segment_id id,
+		 const struct stored_column *columns, size_t column_count, struct draft **draft,
+		 struct error *err)
+{
+	g_autofree char *path = segment_path(folder, id);
+	struct file file;
+
+	TRY(file_create(&file, path, err));
+
+	struct draft *fresh =
+		memory_zalloc(budget, sizeof(*fresh) + column_count * sizeof(fresh->bounds[0]));
+
+	fresh->budget = budget;
+	fresh->file = file;
+	fresh->info = (struct segment_info){id, .bounds_count = column_count, fresh->bounds};
+	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
+		fresh->sections[kind].budget = budget;
+	for (size_t i = 0; i < column_count; i++)
+		fresh->bounds[i] = BOUNDS_EMPTY;
+	buffer_append(&fresh->sections[SECTION_COLUMNS], columns, column_count * sizeof(*columns));
+	*draft = fresh;
+	return 0;
+}
+
+void draft_destroy(struct draft *draft)
+{
+	if (!draft)
+		return;
+	file_close(&draft->file);
+	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
+		buffer_free(&draft->sections[kind]);
+	memory_free(draft->budget, draft);
+}
+
+static int append(struct draft *draft, struct span bytes, struct error *err)
+{
+	TRY(file_write(&draft->file, draft->info.bytes, bytes, err));
+	draft->info.bytes += bytes.size;
+	return 0;
+}
+
+int draft_add(struct draft *draft, const struct block *block, struct error *err)
+{
+	uint64_t start = draft->info.bytes;
+
+	TRY(append(draft, (struct span){block->bytes.data, block->bytes.size}, err));
+	for (size_t i = 0; i < draft->info.bounds_count; i++) {
+		struct stored_extent chunk = block->chunks[i];
+
+		chunk.offset += start;
+		buffer_append(&draft->sections[SECTION_CHUNKS], &chunk, sizeof(chunk));
+		bounds_add_bounds(&draft->bounds[i], &block->bounds[i]);
+	}
+	buffer_append(&draft->sections[SECTION_BLOCKS], &block->rows, sizeof(block->rows));
+	draft->info.block_count++;
+	draft->info.rows += block->rows;
+	return 0;
+}
+
+bool draft_is_full(const struct draft *draft)
+{
+	return draft->info.bytes >= SEGMENT_BYTES_MAX ||
+	       draft->info.block_count >= SEGMENT_BLOCKS_MAX ||
+	       draft->info.block_count * draft->info.bounds_count >= SEGMENT_CHUNKS_MAX;
+}
+
+/* Adds a part to the bytes that will end the file. */
+static struct stored_extent add_part(const struct draft *draft, struct buffer *ending,
+				     const void *bytes, size_t size)
+{
+	uint64_t offset = draft->info.bytes + ending->size;
+
+	buffer_append(ending, bytes, size);
+	return (struct stored_extent){offset, (uint32_t)size, checksum(0, bytes, size)};
+}
+
+int draft_finish(struct draft *draft, struct segment_info *info, struct error *err)
+{
+	struct stored_section directory[SECTION_KIND_COUNT];
+	struct stored_trailer trailer = {draft->info.id, .version = SEGMENT_VERSION, SEGMENT_MAGIC};
+	struct buffer ending = {.budget = draft->budget};
+
+	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++) {
+		const struct buffer *section = &draft->sections[kind];
+
+		directory[kind] = (struct stored_section){
+			kind, add_part(draft, &ending, section->data, section->size)};
+	}
+	trailer.directory = add_part(draft, &ending, directory, sizeof(directory));
+	trailer.checksum = checksum(0, &trailer, offsetof(struct stored_trailer, checksum));
+	buffer_append(&ending, &trailer, sizeof(trailer));
+
+	int rc = append(draft, (struct span){ending.data, ending.size}, err);
+
+	buffer_free(&ending);
+	*info = draft->info;
+	return rc < 0 ? rc : file_sync(&draft->file, err);
+}

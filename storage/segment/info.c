@@ -1,0 +1,99 @@
+/* The facts that are kept of a segment outside its file. The catalog stores the bounds in this
+ * form, so it never changes. */
+#include "storage/segment/fields.h"
+#include "weir/storage/segment/segment.h"
+
+#define HAS_NULL 1
+#define HAS_BOXED 2
+#define BOUNDS_SIZE 25
+#define INFO_SIZE_MIN 44
+
+struct bounds segment_bounds(const struct segment_info *segment, size_t column)
+{
+	struct bounds all_null = BOUNDS_EMPTY;
+
+	all_null.has_null = true;
+	return column < segment->bounds_count ? segment->bounds[column] : all_null;
+}
+
+void segment_bounds_encode(const struct segment_info *segment, struct buffer *bytes)
+{
+	for (size_t i = 0; i < segment->bounds_count; i++) {
+		const struct bounds *bounds = &segment->bounds[i];
+
+		field_put(bytes, (uint64_t)bounds->min, 8);
+		field_put(bytes, (uint64_t)bounds->max, 8);
+		field_put(bytes, bounds->step, 8);
+		field_put(bytes, bounds->has_null * HAS_NULL | bounds->has_boxed * HAS_BOXED, 1);
+	}
+}
+
+int segment_bounds_decode(struct span bytes, struct arena *arena, struct segment_info *segment,
+			  struct error *err)
+{
+	struct field_reader fields = {bytes.data, bytes.size};
+	size_t count = MIN(bytes.size / BOUNDS_SIZE, COLUMNS_MAX);
+	struct bounds *bounds = ARENA_NEW(arena, struct bounds, count);
+
+	for (size_t i = 0; i < count; i++) {
+		bounds[i].min = (datum)field_get(&fields, 8);
+		bounds[i].max = (datum)field_get(&fields, 8);
+		bounds[i].step = field_get(&fields, 8);
+
+		uint64_t flags = field_get(&fields, 1);
+
+		bounds[i].has_null = flags & HAS_NULL;
+		bounds[i].has_boxed = flags & HAS_BOXED;
+		fields.failed |= bounds[i].step == 0 || flags > (HAS_NULL | HAS_BOXED);
+	}
+	if (fields.failed || fields.left > 0)
+		return error_set(err, -EBADMSG, "a segment's bounds are malformed");
+	segment->bounds = bounds;
+	segment->bounds_count = count;
+	return 0;
+}
+
+void segment_infos_encode(const struct segment_info *segments, size_t count, struct buffer *bytes)
+{
+	field_put(bytes, count, 4);
+	for (const struct segment_info *segment = segments; count-- > 0; segment++) {
+		field_put(bytes, segment->id.write, 8);
+		field_put(bytes, segment->id.serial, 8);
+		field_put(bytes, segment->node, 4);
+		field_put(bytes, segment->block_count, 4);
+		field_put(bytes, segment->rows, 8);
+		field_put(bytes, segment->bytes, 8);
+		field_put(bytes, segment->bounds_count * BOUNDS_SIZE, 4);
+		segment_bounds_encode(segment, bytes);
+	}
+}
+
+int segment_infos_decode(struct span bytes, struct arena *arena, struct segment_info **segments,
+			 size_t *count, struct error *err)
+{
+	struct field_reader fields = {bytes.data, bytes.size};
+	size_t claimed = field_get(&fields, 4);
+
+	*count = MIN(claimed, bytes.size / INFO_SIZE_MIN);
+	*segments = ARENA_NEW(arena, struct segment_info, *count);
+	for (size_t i = 0; i < *count; i++) {
+		struct segment_info *segment = &(*segments)[i];
+
+		segment->id.write = field_get(&fields, 8);
+		segment->id.serial = field_get(&fields, 8);
+		segment->node = (uint32_t)field_get(&fields, 4);
+		segment->block_count = (uint32_t)field_get(&fields, 4);
+		segment->rows = field_get(&fields, 8);
+		segment->bytes = field_get(&fields, 8);
+
+		struct span bounds = {.size = field_get(&fields, 4)};
+
+		bounds.data = field_skip(&fields, bounds.size);
+		if (fields.failed)
+			break;
+		TRY(segment_bounds_decode(bounds, arena, segment, err));
+	}
+	if (fields.failed || fields.left > 0 || *count != claimed)
+		return error_set(err, -EBADMSG, "a list of segments is malformed");
+	return 0;
+}

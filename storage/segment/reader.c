@@ -1,0 +1,148 @@
+#include "storage/segment/reader.h"
+
+#include <glib.h>
+
+#include "storage/io/checksum.h"
+#include "storage/segment/chunk.h"
+#include "weir/storage/segment/bitpack.h"
+
+void segment_reader_init(struct segment_reader *reader, struct budget *budget)
+{
+	*reader = (struct segment_reader){0};
+	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
+		reader->sections[kind].budget = budget;
+}
+
+void segment_reader_free(struct segment_reader *reader)
+{
+	file_close(&reader->file);
+	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
+		buffer_free(&reader->sections[kind]);
+}
+
+int segment_reader_damaged(const struct segment_reader *reader, const char *cause,
+			   struct error *err)
+{
+	return error_set(err, -EBADMSG, "the segment %s is damaged: %s", reader->file.path, cause);
+}
+
+static int read_extent(const struct segment_reader *reader, const struct stored_extent *extent,
+		       struct buffer *bytes, struct error *err)
+{
+	if (extent->offset > reader->size || extent->size > reader->size - extent->offset ||
+	    extent->size > GIB)
+		return segment_reader_damaged(reader, "its index points outside it", err);
+	bytes->size = 0;
+	buffer_reserve(bytes, extent->size + BITPACK_SLACK);
+	TRY(file_read(&reader->file, extent->offset, bytes->data, extent->size, err));
+	if (checksum(0, bytes->data, extent->size) != extent->checksum) {
+		g_autofree char *cause = g_strdup_printf(
+			"the bytes at offset %" PRIu64 " fail their checksum", extent->offset);
+
+		return segment_reader_damaged(reader, cause, err);
+	}
+	bytes->size = extent->size;
+	return 0;
+}
+
+static int read_trailer(const struct segment_reader *reader, const struct segment_info *segment,
+			struct stored_trailer *trailer, struct error *err)
+{
+	if (reader->size != segment->bytes || reader->size < sizeof(*trailer))
+		return segment_reader_damaged(reader, "its size has changed", err);
+	TRY(file_read(&reader->file, reader->size - sizeof(*trailer), trailer, sizeof(*trailer),
+		      err));
+	if (memcmp(trailer->magic, SEGMENT_MAGIC, sizeof(trailer->magic)) != 0)
+		return segment_reader_damaged(reader, "it does not end as a segment does", err);
+	if (trailer->version != SEGMENT_VERSION)
+		return error_set(err, -EBADMSG,
+				 "the segment %s has format %" PRIu32
+				 ", and this Weir reads format %d: it is newer, or damaged",
+				 reader->file.path, trailer->version, SEGMENT_VERSION);
+	if (checksum(0, trailer, offsetof(struct stored_trailer, checksum)) != trailer->checksum)
+		return segment_reader_damaged(reader, "its trailer fails its checksum", err);
+	if (memcmp(&trailer->id, &segment->id, sizeof(segment->id)) != 0)
+		return segment_reader_damaged(reader, "it holds another segment", err);
+	return 0;
+}
+
+static int read_sections(struct segment_reader *reader, const struct stored_trailer *trailer,
+			 struct error *err)
+{
+	struct buffer directory = {0};
+	int rc = read_extent(reader, &trailer->directory, &directory, err);
+	const struct stored_section *sections = (const void *)directory.data;
+
+	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
+		reader->sections[kind].size = 0;
+	for (size_t i = 0; rc == 0 && i < directory.size / sizeof(*sections); i++)
+		if (sections[i].kind < SECTION_KIND_COUNT)
+			rc = read_extent(reader, &sections[i].extent,
+					 &reader->sections[sections[i].kind], err);
+	buffer_free(&directory);
+	return rc;
+}
+
+static bool index_matches(const struct segment_reader *reader, const struct segment_info *segment)
+{
+	size_t blocks = segment->block_count;
+	uint64_t rows = 0;
+
+	if (reader->sections[SECTION_BLOCKS].size != blocks * sizeof(uint32_t) ||
+	    reader->sections[SECTION_CHUNKS].size !=
+		    blocks * reader->column_count * sizeof(struct stored_extent))
+		return false;
+	for (size_t block = 0; block < blocks; block++) {
+		size_t block_rows = segment_reader_block_rows(reader, block);
+
+		if (block_rows == 0 || block_rows > CHUNK_ROWS_MAX)
+			return false;
+		rows += block_rows;
+	}
+	return rows == segment->rows;
+}
+
+int segment_reader_open(struct segment_reader *reader, const char *folder,
+			const struct segment_info *segment, struct error *err)
+{
+	g_autofree char *path = segment_path(folder, segment->id);
+	struct stored_trailer trailer;
+
+	file_close(&reader->file);
+	TRY(file_open(&reader->file, path, &reader->size, err));
+	TRY(read_trailer(reader, segment, &trailer, err));
+	TRY(read_sections(reader, &trailer, err));
+	reader->column_count =
+		reader->sections[SECTION_COLUMNS].size / sizeof(struct stored_column);
+	if (!index_matches(reader, segment))
+		return segment_reader_damaged(reader, "its index disagrees with the catalog", err);
+	return 0;
+}
+
+int segment_reader_find_column(const struct segment_reader *reader,
+			       const struct table_column *column, size_t *at, struct error *err)
+{
+	const struct stored_column *columns = (const void *)reader->sections[SECTION_COLUMNS].data;
+
+	for (*at = 0; *at < reader->column_count; ++*at)
+		if (columns[*at].id == column->id)
+			return columns[*at].type == column->type
+				       ? 0
+				       : segment_reader_damaged(
+						 reader,
+						 "a column's type disagrees with the catalog", err);
+	return 0;
+}
+
+size_t segment_reader_block_rows(const struct segment_reader *reader, size_t block)
+{
+	return ((const uint32_t *)reader->sections[SECTION_BLOCKS].data)[block];
+}
+
+int segment_reader_read_chunk(const struct segment_reader *reader, size_t block, size_t column,
+			      struct buffer *bytes, struct error *err)
+{
+	const struct stored_extent *chunks = (const void *)reader->sections[SECTION_CHUNKS].data;
+
+	return read_extent(reader, &chunks[block * reader->column_count + column], bytes, err);
+}

@@ -1,0 +1,32 @@
+/* One open segment file, with its index. Whatever is read is checked against its checksum, and
+ * the file against what the catalog says of it. One thread at a time uses a reader. */
+#pragma once
+
+#include "storage/segment/layout.h"
+#include "weir/storage/io/file.h"
+
+struct segment_reader {
+	struct file file;
+	uint64_t size;
+	struct buffer sections[SECTION_KIND_COUNT];
+	size_t column_count;
+};
+
+void segment_reader_init(struct segment_reader *reader, struct budget *budget);
+void segment_reader_free(struct segment_reader *reader);
+
+/* Closes the file that was open before. */
+WEIR_MUST_CHECK int segment_reader_open(struct segment_reader *reader, const char *folder,
+					const struct segment_info *segment, struct error *err);
+/* Sets `at` to where the file has a column, or to `column_count` if it has not. */
+WEIR_MUST_CHECK int segment_reader_find_column(const struct segment_reader *reader,
+					       const struct table_column *column, size_t *at,
+					       struct error *err);
+size_t segment_reader_block_rows(const struct segment_reader *reader, size_t block);
+/* Replaces the buffer's bytes with a chunk, and leaves BITPACK_SLACK after it. */
+WEIR_MUST_CHECK int segment_reader_read_chunk(const struct segment_reader *reader, size_t block,
+					      size_t column, struct buffer *bytes,
+					      struct error *err);
+/* Words the error for a file that is not as it was written, and returns -EBADMSG. */
+int segment_reader_damaged(const struct segment_reader *reader, const char *cause,
+			   struct error *err);
