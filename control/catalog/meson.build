@@ -1,0 +1,10 @@
+sources += files(
+  'catalog.c',
+  'change.c',
+  'claim.c',
+  'engine.c',
+  'garbage.c',
+  'members.c',
+  'snapshot.c',
+)
+libraries += dependency('sqlite3')

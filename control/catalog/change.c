@@ -1,0 +1,170 @@
+/* Changes to tables. Each is one transaction, which makes the next version. */
+#include "control/catalog/state.h"
+
+#define NEW_VERSION "(SELECT version FROM state)"
+
+static int begin(struct engine *engine, struct error *err)
+{
+	TRY(engine_begin(engine, err));
+
+	int rc = engine_query(engine, "UPDATE state SET version = version + 1", NULL, NULL, err);
+
+	return rc < 0 ? engine_end(engine, rc, err) : 0;
+}
+
+static int check_alive(struct engine *engine, const struct catalog_table *table, struct error *err)
+{
+	int found = engine_query(engine, "SELECT 1 FROM tables WHERE id = $1 AND dropped IS NULL",
+				 PARAMETERS(cell_number(table->id)), NULL, err);
+
+	return found ? found
+		     : error_sql(err, "42P01", "relation \"%s\" does not exist", table->name);
+}
+
+static int insert_segment(struct engine *engine, const struct segment_info *segment,
+			  struct error *err)
+{
+	struct buffer bounds = {0};
+
+	segment_bounds_encode(segment, &bounds);
+
+	int rc = engine_query(
+		engine, "INSERT INTO segments VALUES ($1, $2, $3, $4, $5, $6, $7)",
+		PARAMETERS(cell_number(segment->id.write), cell_number(segment->id.serial),
+			   cell_number(segment->node), cell_number(segment->block_count),
+			   cell_number(segment->rows), cell_number(segment->bytes),
+			   cell_bytes(&bounds)),
+		NULL, err);
+
+	buffer_free(&bounds);
+	return rc;
+}
+
+static int add_segments(struct engine *engine, const struct catalog_table *table,
+			const struct segment_info *segments, size_t count, struct error *err)
+{
+	TRY(check_alive(engine, table, err));
+	for (size_t i = 0; i < count; i++) {
+		TRY(insert_segment(engine, &segments[i], err));
+		TRY(engine_query(engine,
+				 "INSERT INTO table_segments VALUES ($1, " NEW_VERSION
+				 ", $2, $3, $4)",
+				 PARAMETERS(cell_number(table->id), cell_number(i),
+					    cell_number(segments[i].id.write),
+					    cell_number(segments[i].id.serial)),
+				 NULL, err));
+	}
+	return 0;
+}
+
+int catalog_add_segments(struct catalog *catalog, const struct catalog_table *table,
+			 const struct segment_info *segments, size_t segment_count,
+			 struct error *err)
+{
+	TRY(begin(catalog->writer, err));
+	return engine_end(catalog->writer,
+			  add_segments(catalog->writer, table, segments, segment_count, err), err);
+}
+
+/* A column's id is one more than the last one's. */
+static int insert_column(struct engine *engine, const struct catalog_table *table,
+			 const struct table_column *column, struct error *err)
+{
+	const struct cell parameters[] = {
+		cell_number(table->id),	       cell_text(column->name),
+		cell_number(column->type),     cell_number(column->modifier),
+		cell_number(column->not_null), cell_number(COLUMNS_MAX),
+	};
+	int found = engine_query(engine, "SELECT 1 FROM columns WHERE table_id = $1 AND name = $2",
+				 parameters, NULL, err);
+
+	TRY(found);
+	if (found)
+		return error_sql(err, "42701", "column \"%s\" of relation \"%s\" already exists",
+				 column->name, table->name);
+
+	int added = engine_query(engine,
+				 "INSERT INTO columns SELECT $1, id, $2, $3, $4, $5, " NEW_VERSION
+				 " FROM (SELECT coalesce(max(id), 0) + 1 AS id FROM columns"
+				 " WHERE table_id = $1) AS following WHERE id <= $6 RETURNING id",
+				 parameters, NULL, err);
+
+	return added ? added
+		     : error_sql(err, "54011", "tables can have at most %d columns", COLUMNS_MAX);
+}
+
+void catalog_number_columns(struct table_column *columns, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		columns[i].id = (uint32_t)i + 1;
+}
+
+/* Sets the table's id. */
+static int insert_table(struct engine *engine, struct catalog_table *table, struct error *err)
+{
+	struct arena arena = {0};
+	struct result result = {&arena};
+	int added = engine_query(engine,
+				 "INSERT INTO tables SELECT version, $1, version, NULL FROM state"
+				 " WHERE NOT EXISTS (SELECT 1 FROM tables"
+				 " WHERE name = $1 AND dropped IS NULL) RETURNING id",
+				 PARAMETERS(cell_text(table->name)), &result, err);
+
+	table->id = added > 0 ? (uint64_t)result.cells[0].number : 0;
+	arena_free(&arena);
+	return added ? added
+		     : error_sql(err, "42P07", "relation \"%s\" already exists", table->name);
+}
+
+static int create_table(struct engine *engine, struct catalog_table *table, struct error *err)
+{
+	TRY(insert_table(engine, table, err));
+	for (size_t i = 0; i < table->column_count; i++)
+		TRY(insert_column(engine, table, &table->columns[i], err));
+	return add_segments(engine, table, table->segments, table->segment_count, err);
+}
+
+int catalog_create_table(struct catalog *catalog, const char *name,
+			 const struct table_column *columns, size_t column_count,
+			 const struct segment_info *segments, size_t segment_count,
+			 struct error *err)
+{
+	struct catalog_table table = {0, name, column_count, columns, segment_count, segments};
+
+	TRY(begin(catalog->writer, err));
+	return engine_end(catalog->writer, create_table(catalog->writer, &table, err), err);
+}
+
+int catalog_add_column(struct catalog *catalog, const struct catalog_table *table,
+		       const struct table_column *column, struct error *err)
+{
+	if (column->not_null)
+		return error_set(err, -ENOTSUP, "an added column cannot be NOT NULL");
+	TRY(begin(catalog->writer, err));
+
+	int rc = check_alive(catalog->writer, table, err);
+
+	if (rc >= 0)
+		rc = insert_column(catalog->writer, table, column, err);
+	return engine_end(catalog->writer, rc, err);
+}
+
+static int drop_tables(struct engine *engine, const struct catalog_table *const *tables,
+		       size_t count, struct error *err)
+{
+	/* All are checked first, since a table may be listed twice. */
+	for (size_t i = 0; i < count; i++)
+		TRY(check_alive(engine, tables[i], err));
+	for (size_t i = 0; i < count; i++)
+		TRY(engine_query(engine,
+				 "UPDATE tables SET dropped = " NEW_VERSION " WHERE id = $1",
+				 PARAMETERS(cell_number(tables[i]->id)), NULL, err));
+	return 0;
+}
+
+int catalog_drop_tables(struct catalog *catalog, const struct catalog_table *const *tables,
+			size_t count, struct error *err)
+{
+	TRY(begin(catalog->writer, err));
+	return engine_end(catalog->writer, drop_tables(catalog->writer, tables, count, err), err);
+}

@@ -1,0 +1,70 @@
+/* The SQL database beneath the catalog. Only this file's source knows that it is SQLite: statements
+ * are in the SQL that SQLite and PostgreSQL share, with $1 for parameters. Any thread may call
+ * engine_query(); a transaction needs a connection to itself. */
+#pragma once
+
+#include "weir/storage/base/arena.h"
+
+struct engine;
+
+enum cell_kind {
+	CELL_NULL,
+	CELL_NUMBER,
+	CELL_TEXT,
+	CELL_BYTES,
+};
+
+/* A parameter, or a value of a result. A NULL reads as 0 and NULL. */
+struct cell {
+	enum cell_kind kind;
+	int64_t number;
+	const char *text;
+	size_t size; /* of bytes, which `text` points to */
+};
+
+static inline struct cell cell_number(uint64_t number)
+{
+	return (struct cell){CELL_NUMBER, (int64_t)number};
+}
+
+static inline struct cell cell_text(const char *text)
+{
+	return (struct cell){text ? CELL_TEXT : CELL_NULL, .text = text};
+}
+
+static inline struct cell cell_bytes(const struct buffer *bytes)
+{
+	return (struct cell){CELL_BYTES, .text = bytes->size ? (char *)bytes->data : "",
+			     bytes->size};
+}
+
+/* The caller sets `arena`, where the cells will live. */
+struct result {
+	struct arena *arena;
+	size_t row_count;
+	size_t width;
+	const struct cell *cells;
+};
+
+static inline const struct cell *result_row(const struct result *result, size_t row)
+{
+	return result->cells + row * result->width;
+}
+
+/* The file must exist; an empty one is an empty database. */
+WEIR_MUST_CHECK int engine_open(const char *path, struct engine **engine, struct error *err);
+void engine_close(struct engine *engine);
+
+/* `sql` is one statement, in a string that lives for ever. `result` may be NULL. Returns how many
+ * rows the statement gave. */
+WEIR_MUST_CHECK int engine_query(struct engine *engine, const char *sql,
+				 const struct cell *parameters, struct result *result,
+				 struct error *err);
+#define PARAMETERS(...) ((const struct cell[]){__VA_ARGS__})
+
+WEIR_MUST_CHECK int engine_has_table(struct engine *engine, const char *name, struct error *err);
+
+/* Waits until no other thread or process is in a transaction. */
+WEIR_MUST_CHECK int engine_begin(struct engine *engine, struct error *err);
+/* Commits durably if `rc` is not a failure, and otherwise rolls back and returns `rc`. */
+WEIR_MUST_CHECK int engine_end(struct engine *engine, int rc, struct error *err);

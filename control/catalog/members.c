@@ -1,0 +1,122 @@
+/* Nodes and users. They have no versions: a change is one statement, and shows at once. */
+#include "control/catalog/state.h"
+
+#define USER_FIELDS "SELECT name, verifier, read_only FROM users"
+
+int catalog_add_node(struct catalog *catalog, const char *name, const char *identity, uint32_t *id,
+		     struct error *err)
+{
+	struct arena arena = {0};
+	struct result result = {&arena};
+	int added = engine_query(catalog->writer,
+				 "INSERT INTO nodes VALUES ((SELECT coalesce(max(id), 0) + 1"
+				 " FROM nodes), $1, $2) ON CONFLICT DO NOTHING RETURNING id",
+				 PARAMETERS(cell_text(name), cell_text(identity)), &result, err);
+
+	*id = added > 0 ? (uint32_t)result.cells[0].number : 0;
+	arena_free(&arena);
+	return added ? MIN(added, 0) : error_sql(err, "42710", "node \"%s\" already exists", name);
+}
+
+int catalog_list_nodes(struct catalog *catalog, struct arena *arena, struct catalog_node **nodes,
+		       size_t *count, struct error *err)
+{
+	struct result result = {arena};
+
+	TRY(engine_query(catalog->reader,
+			 "SELECT id, name, identity, row_count, byte_count FROM nodes LEFT JOIN"
+			 " (SELECT node, sum(row_count) AS row_count, sum(byte_count) AS byte_count"
+			 " FROM tables JOIN table_segments ON table_id = id"
+			 " JOIN segments USING (write_id, serial) WHERE dropped IS NULL"
+			 " GROUP BY node) AS held ON node = id ORDER BY id",
+			 NULL, &result, err));
+	*count = result.row_count;
+	*nodes = ARENA_NEW(arena, struct catalog_node, *count);
+	for (size_t i = 0; i < *count; i++) {
+		const struct cell *cells = result_row(&result, i);
+
+		(*nodes)[i] =
+			(struct catalog_node){(uint32_t)cells[0].number, cells[1].text,
+					      cells[2].text, cells[3].number, cells[4].number};
+	}
+	return 0;
+}
+
+/* Returns how many rows the statement gave back. */
+static int change_user(struct catalog *catalog, const char *sql, const struct catalog_user *user,
+		       struct error *err)
+{
+	return engine_query(catalog->writer, sql,
+			    PARAMETERS(cell_text(user->name), cell_text(user->verifier),
+				       cell_number(user->read_only)),
+			    NULL, err);
+}
+
+static int change_existing_user(struct catalog *catalog, const char *sql,
+				const struct catalog_user *user, struct error *err)
+{
+	int changed = change_user(catalog, sql, user, err);
+
+	return changed ? MIN(changed, 0)
+		       : error_sql(err, "42704", "role \"%s\" does not exist", user->name);
+}
+
+int catalog_add_user(struct catalog *catalog, const struct catalog_user *user, struct error *err)
+{
+	int added = change_user(
+		catalog, "INSERT INTO users VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING 1",
+		user, err);
+
+	return added ? MIN(added, 0)
+		     : error_sql(err, "42710", "role \"%s\" already exists", user->name);
+}
+
+int catalog_update_user(struct catalog *catalog, const struct catalog_user *user, struct error *err)
+{
+	return change_existing_user(
+		catalog,
+		"UPDATE users SET verifier = $2, read_only = $3 WHERE name = $1 RETURNING 1", user,
+		err);
+}
+
+int catalog_drop_user(struct catalog *catalog, const char *name, struct error *err)
+{
+	return change_existing_user(catalog, "DELETE FROM users WHERE name = $1 RETURNING 1",
+				    &(struct catalog_user){name}, err);
+}
+
+static struct catalog_user *users_of(const struct result *result)
+{
+	struct catalog_user *users =
+		ARENA_NEW(result->arena, struct catalog_user, result->row_count);
+
+	for (size_t i = 0; i < result->row_count; i++) {
+		const struct cell *cells = result_row(result, i);
+
+		users[i] =
+			(struct catalog_user){cells[0].text, cells[1].text, cells[2].number != 0};
+	}
+	return users;
+}
+
+int catalog_find_user(struct catalog *catalog, const char *name, struct arena *arena,
+		      struct catalog_user **user, struct error *err)
+{
+	struct result result = {arena};
+
+	TRY(engine_query(catalog->reader, USER_FIELDS " WHERE name = $1",
+			 PARAMETERS(cell_text(name)), &result, err));
+	*user = result.row_count ? users_of(&result) : NULL;
+	return 0;
+}
+
+int catalog_list_users(struct catalog *catalog, struct arena *arena, struct catalog_user **users,
+		       size_t *count, struct error *err)
+{
+	struct result result = {arena};
+
+	TRY(engine_query(catalog->reader, USER_FIELDS " ORDER BY name", NULL, &result, err));
+	*users = users_of(&result);
+	*count = result.row_count;
+	return 0;
+}

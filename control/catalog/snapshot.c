@@ -1,0 +1,174 @@
+/* Reads one version of the tables. Rows carry the versions that see them, so a snapshot is a number
+ * and a claim on it, and holds no transaction open. */
+#include <glib.h>
+#include <unistd.h>
+
+#include "control/catalog/claim.h"
+#include "control/catalog/state.h"
+
+#define VISIBLE "created <= $1 AND (dropped IS NULL OR dropped > $1)"
+
+struct catalog_snapshot {
+	struct catalog *catalog;
+	int holder;
+	int64_t version;
+	struct arena arena;
+	GHashTable *tables; /* those found so far, by name */
+};
+
+/* Every version is claimed first, so that none is collected between reading and claiming it. */
+static int pin(struct catalog_snapshot *snapshot, struct error *err)
+{
+	TRY(claim_set(snapshot->holder, CLAIM_SHARED, 0, CLAIM_OPENING, err));
+	TRY(catalog_newest_version(snapshot->catalog, &snapshot->version, err));
+	return claim_set(snapshot->holder, CLAIM_NONE, 0, snapshot->version, err);
+}
+
+int catalog_snapshot_open(struct catalog *catalog, struct catalog_snapshot **snapshot,
+			  struct error *err)
+{
+	int holder = claim_open(catalog->claims_path, err);
+
+	TRY(holder);
+
+	struct catalog_snapshot *fresh = g_new(struct catalog_snapshot, 1);
+
+	*fresh = (struct catalog_snapshot){catalog, holder,
+					   .tables = g_hash_table_new(g_str_hash, g_str_equal)};
+
+	int rc = pin(fresh, err);
+
+	if (rc < 0)
+		catalog_snapshot_close(fresh);
+	else
+		*snapshot = fresh;
+	return rc;
+}
+
+void catalog_snapshot_close(struct catalog_snapshot *snapshot)
+{
+	if (!snapshot)
+		return;
+	close(snapshot->holder);
+	g_hash_table_destroy(snapshot->tables);
+	arena_free(&snapshot->arena);
+	g_free(snapshot);
+}
+
+/* The query's $1 is the snapshot's version, and its $2 is `key`. */
+static int look_up(struct catalog_snapshot *snapshot, const char *sql, struct cell key,
+		   struct result *result, struct error *err)
+{
+	result->arena = &snapshot->arena;
+	return engine_query(snapshot->catalog->reader, sql,
+			    PARAMETERS(cell_number(snapshot->version), key), result, err);
+}
+
+/* `row` has the table's id and name. */
+static int read_definition(struct catalog_snapshot *snapshot, const struct cell *row,
+			   struct catalog_table *table, struct error *err)
+{
+	struct result result;
+
+	TRY(look_up(snapshot,
+		    "SELECT name, type, modifier, not_null, id FROM columns"
+		    " WHERE created <= $1 AND table_id = $2 ORDER BY id",
+		    row[0], &result, err));
+
+	struct table_column *columns =
+		ARENA_NEW(&snapshot->arena, struct table_column, result.row_count);
+
+	for (size_t i = 0; i < result.row_count; i++) {
+		const struct cell *cells = result_row(&result, i);
+
+		if ((uint64_t)cells[1].number >= TYPE_COUNT)
+			return error_set(err, -ENOTSUP,
+					 "column \"%s\" of table \"%s\" has a type that only a "
+					 "newer Weir knows",
+					 cells[0].text, row[1].text);
+		columns[i] = (struct table_column){cells[0].text, (enum type)cells[1].number,
+						   (int32_t)cells[2].number, cells[3].number != 0,
+						   (uint32_t)cells[4].number};
+	}
+	*table = (struct catalog_table){row[0].number, row[1].text, result.row_count, columns};
+	return 0;
+}
+
+static int read_segments(struct catalog_snapshot *snapshot, struct catalog_table *table,
+			 struct error *err)
+{
+	struct result result;
+
+	TRY(look_up(snapshot,
+		    "SELECT write_id, serial, node, block_count, row_count, byte_count, bounds"
+		    " FROM table_segments JOIN segments USING (write_id, serial)"
+		    " WHERE created <= $1 AND table_id = $2 ORDER BY created, place",
+		    cell_number(table->id), &result, err));
+
+	struct segment_info *segments =
+		ARENA_NEW(&snapshot->arena, struct segment_info, result.row_count);
+
+	for (size_t i = 0; i < result.row_count; i++) {
+		const struct cell *cells = result_row(&result, i);
+
+		segments[i] = (struct segment_info){{cells[0].number, cells[1].number},
+						    (uint32_t)cells[2].number,
+						    (uint32_t)cells[3].number,
+						    cells[4].number,
+						    cells[5].number};
+		TRY(segment_bounds_decode((struct span){cells[6].text, cells[6].size},
+					  &snapshot->arena, &segments[i], err));
+		table->rows += segments[i].rows;
+		table->bytes += segments[i].bytes;
+	}
+	table->segments = segments;
+	table->segment_count = result.row_count;
+	return 0;
+}
+
+int catalog_find_table(struct catalog_snapshot *snapshot, const char *name,
+		       const struct catalog_table **table, struct error *err)
+{
+	struct result result;
+
+	*table = g_hash_table_lookup(snapshot->tables, name);
+	if (*table)
+		return 0;
+	TRY(look_up(snapshot, "SELECT id, name FROM tables WHERE " VISIBLE " AND name = $2",
+		    cell_text(name), &result, err));
+	if (result.row_count == 0)
+		return 0;
+
+	struct catalog_table *found = ARENA_NEW(&snapshot->arena, struct catalog_table, 1);
+
+	TRY(read_definition(snapshot, result.cells, found, err));
+	TRY(read_segments(snapshot, found, err));
+
+	struct segment_set set = {.segment_count = found->segment_count, found->segments};
+	struct bounds *bounds = ARENA_NEW(&snapshot->arena, struct bounds, found->column_count);
+
+	for (size_t i = 0; i < found->column_count; i++)
+		bounds[i] = segment_set_bounds(&set, i);
+	found->bounds = bounds;
+	g_hash_table_insert(snapshot->tables, (char *)found->name, found);
+	*table = found;
+	return 0;
+}
+
+int catalog_list_tables(struct catalog_snapshot *snapshot, const struct catalog_table **tables,
+			size_t *count, struct error *err)
+{
+	struct result result;
+
+	TRY(look_up(snapshot, "SELECT id, name FROM tables WHERE " VISIBLE " ORDER BY name",
+		    cell_text(NULL), &result, err));
+
+	struct catalog_table *list =
+		ARENA_NEW(&snapshot->arena, struct catalog_table, result.row_count);
+
+	for (size_t i = 0; i < result.row_count; i++)
+		TRY(read_definition(snapshot, result_row(&result, i), &list[i], err));
+	*tables = list;
+	*count = result.row_count;
+	return 0;
+}
