@@ -109,6 +109,7 @@ static void seat_leave(struct seat *seat)
 	memory_free(NULL, seat->table_columns);
 	spool_cursor_free(&seat->spool);
 	batch_builder_free(&seat->constants);
+	*seat = (struct seat){0};
 }
 
 static void seat_enter(struct inputs *inputs, struct seat *seat, const struct input *input)
@@ -240,12 +241,19 @@ void inputs_init(struct inputs *inputs, struct environment *environment,
 		inputs->source.bounds = bounds_of_inputs(inputs);
 }
 
-void inputs_free(struct inputs *inputs)
+void inputs_close(struct inputs *inputs)
 {
 	for (unsigned i = 0; i < inputs->environment->job->workers; i++)
 		seat_leave(&inputs->seats[i]);
-	for (size_t i = 0; i < inputs->environment->plan->table_count; i++)
+	for (size_t i = 0; i < inputs->environment->plan->table_count; i++) {
 		segment_scan_destroy(inputs->scans[i].source);
+		inputs->scans[i].source = NULL;
+	}
+}
+
+void inputs_free(struct inputs *inputs)
+{
+	inputs_close(inputs);
 	memory_free(inputs->arena.budget, inputs->seats);
 	arena_free(&inputs->arena);
 }

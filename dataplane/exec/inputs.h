@@ -24,6 +24,8 @@ void inputs_free(struct inputs *inputs);
  * first time that they are read. */
 WEIR_MUST_CHECK int inputs_open(struct inputs *inputs, struct progress *progress,
 				struct error *err);
+/* Gives back the memory and files that reading took. */
+void inputs_close(struct inputs *inputs);
 
 static inline struct shape inputs_shape(const struct inputs *inputs)
 {

@@ -131,7 +131,7 @@ static void destroy(struct stepper *base)
 	memory_free(&base->setup->job->budget, join);
 }
 
-struct stepper *join_create(const struct step_setup *setup)
+struct stepper *join_stepper_create(const struct step_setup *setup)
 {
 	const struct plan_step *step = setup->step;
 	struct budget *budget = &setup->job->budget;

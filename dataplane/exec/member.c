@@ -87,7 +87,7 @@ static void destroy(struct stepper *base)
 	memory_free(&base->setup->job->budget, member);
 }
 
-struct stepper *member_create(const struct step_setup *setup)
+struct stepper *member_stepper_create(const struct step_setup *setup)
 {
 	struct budget *budget = &setup->job->budget;
 	struct member *member =

@@ -107,9 +107,9 @@ const struct bounds *pipeline_bounds(const struct pipeline *pipeline,
 static void chain_build(struct chain *chain, const struct pipeline *pipeline)
 {
 	static struct stepper *(*const creators[STEP_KIND_COUNT])(const struct step_setup *) = {
-		[STEP_FILTER] = filter_create, [STEP_PROJECT] = project_create,
-		[STEP_JOIN] = join_create,     [STEP_MEMBER] = member_create,
-		[STEP_REPEAT] = repeat_create,
+		[STEP_FILTER] = filter_stepper_create, [STEP_PROJECT] = project_stepper_create,
+		[STEP_JOIN] = join_stepper_create,     [STEP_MEMBER] = member_stepper_create,
+		[STEP_REPEAT] = repeat_stepper_create,
 	};
 
 	chain->pipeline = pipeline;

@@ -129,17 +129,21 @@ static int merge_into_run(struct page_store *store, const struct order *order, s
 	return rc < 0 ? rc : spool_seal(longer, err);
 }
 
-int runs_merge(struct page_store *store, const struct order *order, struct spool **runs,
-	       size_t count, struct row_sink *sink, struct error *err)
+static size_t find_fan_in(const struct job *job, struct spool **runs, size_t count)
 {
 	size_t cursor_size = 1;
 
 	for (size_t i = 0; i < count; i++)
 		cursor_size = MAX(cursor_size, spool_cursor_size(runs[i]));
+	return MAX(budget_room(&job->budget) / 2 / cursor_size, 2);
+}
 
-	size_t fan_in = MAX(budget_room(&store->job->budget) / 2 / cursor_size, 2);
+int runs_merge(struct page_store *store, const struct order *order, struct spool **runs,
+	       size_t count, struct row_sink *sink, struct error *err)
+{
+	size_t fan_in;
 
-	while (count > fan_in) {
+	while (count > (fan_in = find_fan_in(store->job, runs, count))) {
 		size_t merged = 0;
 
 		for (size_t first = 0; first < count; first += fan_in) {

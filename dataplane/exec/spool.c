@@ -174,7 +174,8 @@ size_t spool_page_count(const struct spool *spool)
 
 size_t spool_cursor_size(const struct spool *spool)
 {
-	return 3 * spool->largest_page + spool->shape.width * sizeof(struct vector_store);
+	/* A page is read, padded and unpacked, into buffers that may be half as large again. */
+	return 5 * spool->largest_page + 3 * spool->shape.width * sizeof(struct vector_store);
 }
 
 void spool_cursor_init(struct spool_cursor *cursor, const struct spool *spool)

@@ -138,6 +138,7 @@ static int run_inputs(const struct stage_run *run, struct inputs *inputs, struct
 
 	if (rc == 0)
 		rc = (run->remote ? read_from_nodes : read_here)(run, inputs, &tail.sink, err);
+	inputs_close(inputs);
 	if (rc >= 0)
 		rc = tail_finish(&tail, err);
 	tail_free(&tail);

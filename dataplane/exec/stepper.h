@@ -21,11 +21,11 @@ struct stepper {
 	void (*destroy)(struct stepper *base);
 };
 
-struct stepper *filter_create(const struct step_setup *setup);
-struct stepper *project_create(const struct step_setup *setup);
-struct stepper *repeat_create(const struct step_setup *setup);
-struct stepper *join_create(const struct step_setup *setup);
-struct stepper *member_create(const struct step_setup *setup);
+struct stepper *filter_stepper_create(const struct step_setup *setup);
+struct stepper *project_stepper_create(const struct step_setup *setup);
+struct stepper *repeat_stepper_create(const struct step_setup *setup);
+struct stepper *join_stepper_create(const struct step_setup *setup);
+struct stepper *member_stepper_create(const struct step_setup *setup);
 
 /* Returns from the calling function if a sink has failed or is full. */
 #define TRY_PUSH(call)                                                                             \

@@ -77,12 +77,12 @@ static struct stepper *create_chooser(const struct step_setup *setup, struct row
 	return &chooser->base;
 }
 
-struct stepper *filter_create(const struct step_setup *setup)
+struct stepper *filter_stepper_create(const struct step_setup *setup)
 {
 	return create_chooser(setup, (struct row_sink){push_to_filter}, &setup->step->condition);
 }
 
-struct stepper *repeat_create(const struct step_setup *setup)
+struct stepper *repeat_stepper_create(const struct step_setup *setup)
 {
 	return create_chooser(setup, (struct row_sink){push_to_repeat}, setup->step->exprs);
 }
@@ -112,7 +112,7 @@ static void destroy_projector(struct stepper *base)
 	memory_free(&base->setup->job->budget, projector);
 }
 
-struct stepper *project_create(const struct step_setup *setup)
+struct stepper *project_stepper_create(const struct step_setup *setup)
 {
 	struct budget *budget = &setup->job->budget;
 	struct projector *projector = memory_alloc(budget, sizeof(*projector));
