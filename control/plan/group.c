@@ -1,0 +1,131 @@
+/* Plans groupings. Only the aggregates that are read are computed, and those with one argument
+ * share a column, and so a lane. */
+#include "control/plan/flow.h"
+
+struct grouper {
+	struct planner *planner;
+	/* The grouping's input: its keys, then its aggregates' arguments. */
+	size_t input_count;
+	const struct expr **inputs;
+	size_t key_count;
+	size_t aggregate_count;
+	struct aggregate *aggregates;
+	size_t width; /* of the grouping's output */
+	enum type *types;
+	bool keys_read;
+};
+
+/* Looks only from `first` on. */
+static uint32_t input_column(struct grouper *grouper, size_t first, const struct expr *expr)
+{
+	size_t at = first;
+
+	if (grouper->input_count)
+		at += exprs_find(grouper->inputs + first, grouper->input_count - first, expr);
+	if (at == grouper->input_count)
+		LIST_PUSH(grouper->planner->arena, grouper->inputs, grouper->input_count, expr);
+	return at;
+}
+
+static const struct expr *add_aggregate(struct grouper *grouper,
+					const struct query_aggregate *aggregate)
+{
+	struct arena *arena = grouper->planner->arena;
+	uint32_t *columns = ARENA_NEW(arena, uint32_t, aggregate->argument_count);
+
+	for (size_t i = 0; i < aggregate->argument_count; i++)
+		columns[i] = input_column(grouper, grouper->key_count, aggregate->arguments[i]);
+	LIST_PUSH(arena, grouper->aggregates, grouper->aggregate_count,
+		  {aggregate->kind, aggregate->distinct, aggregate->argument_count, columns});
+	LIST_PUSH(arena, grouper->types, grouper->width, aggregate->type);
+	return expr_column(arena, aggregate->type, grouper->width - 1);
+}
+
+/* Fills in what each wanted column of the query is, in terms of the grouping's output. */
+static void lay_out(struct grouper *grouper, const struct query *query, const bool *wanted,
+		    const struct expr **outputs)
+{
+	struct arena *arena = grouper->planner->arena;
+	uint32_t *places = ARENA_NEW(arena, uint32_t, query->expr_count);
+
+	for (size_t i = 0; i < query->expr_count; i++)
+		places[i] = input_column(grouper, 0, expr_canonical(arena, query->exprs[i]));
+	grouper->key_count = grouper->input_count;
+	for (size_t i = 0; i < grouper->key_count; i++)
+		LIST_PUSH(arena, grouper->types, grouper->width, grouper->inputs[i]->type);
+	for (size_t i = 0; i < query->width; i++) {
+		if (!wanted[i])
+			continue;
+		if (i >= query->expr_count) {
+			outputs[i] =
+				add_aggregate(grouper, &query->aggregates[i - query->expr_count]);
+		} else if (expr_equal(grouper->inputs[places[i]], query->exprs[i])) {
+			outputs[i] = expr_column(arena, query->types[i], places[i]);
+			grouper->keys_read = true;
+		} else {
+			/* The canonical 1.5 must still print as the 1.50 that was stored. */
+			outputs[i] = add_aggregate(grouper,
+						   &(struct query_aggregate){AGGREGATE_MIN, false,
+									     query->types[i], 1,
+									     &query->exprs[i]});
+		}
+	}
+}
+
+/* A condition on keys alone holds of a group just when it holds of the group's rows. */
+static void push_key_conditions(struct planner *planner, const struct query *query,
+				struct conditions conditions, struct conditions *pushed,
+				struct conditions *kept)
+{
+	const struct expr **keys = EXPRS_NEW(planner->arena, query->expr_count);
+
+	if (!query->expr_count) {
+		*kept = conditions;
+		return;
+	}
+	for (size_t i = 0; i < query->expr_count; i++)
+		if (expr_canonical(planner->arena, query->exprs[i]) == query->exprs[i])
+			keys[i] = query->exprs[i];
+	conditions_push(planner, conditions, keys, query->expr_count, pushed, kept);
+}
+
+static int open_grouping(const struct grouper *grouper, const struct query *input,
+			 struct conditions conditions, struct flow *flow)
+{
+	struct planner *planner = grouper->planner;
+	struct plan_stage *stage = ARENA_NEW(planner->arena, struct plan_stage, 1);
+	struct grouping *grouping = ARENA_NEW(planner->arena, struct grouping, 1);
+	bool *read = ARENA_NEW(planner->arena, bool, input->width);
+
+	for (size_t i = 0; i < grouper->input_count; i++)
+		expr_mark_columns(grouper->inputs[i], read);
+	TRY(plan_node(planner, input, (struct demand){read, conditions}, flow));
+	TRY(flow_project(planner, flow, grouper->inputs, grouper->input_count));
+	TRY(flow_to_inputs(planner, flow, stage));
+	*grouping =
+		(struct grouping){grouper->key_count, grouper->aggregate_count, grouper->aggregates,
+				  .keys_unused = grouper->key_count && !grouper->keys_read};
+	stage->grouping = grouping;
+	*flow = flow_open(planner, (struct branch){.grouped = stage}, grouper->types,
+			  grouper->width);
+	return 0;
+}
+
+int plan_group(struct planner *planner, const struct query *query, struct demand demand,
+	       struct flow *flow)
+{
+	const struct expr **outputs = EXPRS_NEW(planner->arena, query->width);
+	struct grouper grouper = {planner};
+	struct demand above = {demand.columns};
+	struct conditions pushed = {0};
+
+	push_key_conditions(planner, query, demand.conditions, &pushed, &above.conditions);
+	lay_out(&grouper, query, demand_all_columns(planner, above, query->width), outputs);
+	if (grouper.width)
+		TRY(open_grouping(&grouper, query->inputs[0], pushed, flow));
+	else
+		TRY(plan_node(planner, query_unit(planner->arena), (struct demand){demand.columns},
+			      flow));
+	TRY(flow_project(planner, flow, outputs, query->width));
+	return flow_filter(planner, flow, above.conditions);
+}

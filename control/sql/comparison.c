@@ -1,0 +1,328 @@
+/* Binds operators, and the forms that expand into them: row comparisons, BETWEEN, IN lists, and
+ * ANY or ALL over an array that is written out. */
+#include <glib.h>
+
+#include "control/sql/binder.h"
+#include "weir/storage/types/text.h"
+
+#define KIND(name) PG_QUERY__A__EXPR__KIND__AEXPR_##name
+#define SPACES " \t\n\r\v\f"
+
+struct operands {
+	size_t count;
+	const struct expr **items;
+};
+
+int bind_row(struct binder *binder, const struct scope *scope, PgQuery__Node *node,
+	     const struct expr ***members, size_t *count)
+{
+	bool is_row = NODE_IS(node, ROW_EXPR);
+
+	*count = is_row ? node->row_expr->n_args : 1;
+	if (!*count)
+		return bind_refuse(binder, node_location(node), "an empty row");
+	return bind_exprs(binder, scope, is_row ? node->row_expr->args : &node, *count, members);
+}
+
+static int build_pair(struct binder *binder, enum expr_kind kind, const struct expr *first,
+		      const struct expr *second, const struct expr **result)
+{
+	return build_form(&binder->build, kind, (const struct expr *[]){first, second}, 2, result);
+}
+
+/* The first pair of members that is not equal decides. */
+static int order_rows(struct binder *binder, const char *name, struct operands left,
+		      struct operands right, const struct expr **result)
+{
+	const char *strict = *name == '<' ? "<" : ">";
+	size_t at = left.count - 1;
+
+	TRY(build_operator(&binder->build, name, left.items[at], right.items[at], result));
+	while (at-- > 0) {
+		const struct expr *equal, *decided;
+
+		TRY(build_operator(&binder->build, "=", left.items[at], right.items[at], &equal));
+		TRY(build_operator(&binder->build, strict, left.items[at], right.items[at],
+				   &decided));
+		TRY(build_pair(binder, EXPR_AND, equal, *result, result));
+		TRY(build_pair(binder, EXPR_OR, decided, *result, result));
+	}
+	return 0;
+}
+
+static int compare_rows(struct binder *binder, const char *name, struct operands left,
+			struct operands right, const struct expr **result)
+{
+	static const char *const orders[] = {"<", "<=", ">", ">=", NULL};
+	bool needs_all = strcmp(name, "=") == 0 || strcmp(name, "is not distinct from") == 0;
+	bool needs_any = strcmp(name, "<>") == 0 || strcmp(name, "is distinct from") == 0;
+
+	if (left.count != right.count)
+		return bind_fail(binder, NO_LOCATION, "42601",
+				 "unequal number of entries in row expressions");
+	if (left.count == 1)
+		return build_operator(&binder->build, name, left.items[0], right.items[0], result);
+	if (g_strv_contains(orders, name))
+		return order_rows(binder, name, left, right, result);
+	if (!needs_all && !needs_any)
+		return bind_refuse(binder, NO_LOCATION, "operator %s on rows", name);
+	const struct expr **tests = EXPRS_NEW(binder->arena, left.count);
+
+	for (size_t i = 0; i < left.count; i++)
+		TRY(build_operator(&binder->build, name, left.items[i], right.items[i], &tests[i]));
+	return build_form(&binder->build, needs_all ? EXPR_AND : EXPR_OR, tests, left.count,
+			  result);
+}
+
+/* Binds what the left side of `node` is compared with. */
+static int bind_other(struct binder *binder, const struct scope *scope, const PgQuery__AExpr *node,
+		      PgQuery__Node *other, struct operands *right)
+{
+	if (NODE_IS(node->lexpr, ROW_EXPR) != NODE_IS(other, ROW_EXPR))
+		return bind_refuse(binder, node->location, "comparing a row with anything else");
+	return bind_row(binder, scope, other, &right->items, &right->count);
+}
+
+static int compare_with(struct binder *binder, const struct scope *scope,
+			const PgQuery__AExpr *node, const char *name, struct operands left,
+			PgQuery__Node *other, const struct expr **result)
+{
+	struct operands right;
+
+	TRY(bind_other(binder, scope, node, other, &right));
+	TRY_AT(binder,
+	       operand_location(binder, (PgQuery__Node *[]){other, node->lexpr}, 2, node->location),
+	       compare_rows(binder, name, left, right, result));
+	return 0;
+}
+
+static int build_range(struct binder *binder, struct operands left, struct operands low,
+		       struct operands high, const struct expr **result)
+{
+	const struct expr *above, *below;
+
+	TRY(compare_rows(binder, ">=", left, low, &above));
+	TRY(compare_rows(binder, "<=", left, high, &below));
+	return build_pair(binder, EXPR_AND, above, below, result);
+}
+
+static int bind_between(struct binder *binder, const struct scope *scope,
+			const PgQuery__AExpr *node, struct operands left,
+			const struct expr **result)
+{
+	PgQuery__Node *const *ends = node->rexpr->list->items;
+	const struct expr *mirrored;
+	struct operands low, high;
+
+	TRY(bind_other(binder, scope, node, ends[0], &low));
+	TRY(bind_other(binder, scope, node, ends[1], &high));
+	TRY_AT(binder, operand_location(binder, ends, 2, node->location),
+	       build_range(binder, left, low, high, result));
+	if (node->kind == KIND(BETWEEN_SYM) || node->kind == KIND(NOT_BETWEEN_SYM)) {
+		TRY(build_range(binder, left, high, low, &mirrored));
+		TRY(build_pair(binder, EXPR_OR, *result, mirrored, result));
+	}
+	if (node->kind == KIND(NOT_BETWEEN) || node->kind == KIND(NOT_BETWEEN_SYM))
+		return build_operator(&binder->build, "not", NULL, *result, result);
+	return 0;
+}
+
+/* `list` is the operand, and then the items. */
+static int build_in(struct binder *binder, struct operands list, bool negated,
+		    const struct expr **result)
+{
+	TRY(build_form(&binder->build, EXPR_IN, list.items, list.count, result));
+	return negated ? build_operator(&binder->build, "not", NULL, *result, result) : 0;
+}
+
+static int bind_in_list(struct binder *binder, const struct scope *scope,
+			const PgQuery__AExpr *node, const char *name, struct operands left,
+			const struct expr **result)
+{
+	const PgQuery__List *list = node->rexpr->list;
+	const struct expr **items = EXPRS_NEW(binder->arena, list->n_items + 1);
+	bool negated = strcmp(name, "<>") == 0;
+
+	if (NODE_IS(node->lexpr, ROW_EXPR)) {
+		for (size_t i = 0; i < list->n_items; i++)
+			TRY(compare_with(binder, scope, node, name, left, list->items[i],
+					 &items[i]));
+		return build_form(&binder->build, negated ? EXPR_AND : EXPR_OR, items,
+				  list->n_items, result);
+	}
+	items[0] = left.items[0];
+	for (size_t i = 0; i < list->n_items; i++)
+		TRY(bind_expr(binder, scope, list->items[i], &items[i + 1]));
+	return build_in(binder, (struct operands){list->n_items + 1, items}, negated, result);
+}
+
+/* Reads one element of an array's text into `element`, and returns what follows it, or NULL if it
+ * is malformed. */
+static const char *read_element(const char *text, char *element, bool *is_null)
+{
+	bool quoted = *text == '"', escaped = false;
+	char *end = element, *kept = element;
+
+	for (text += quoted; *text && !strchr(quoted ? "\"" : "\",{}", *text); text++) {
+		bool literal = *text == '\\' && text[1];
+
+		text += literal;
+		escaped |= literal;
+		*end++ = *text;
+		if (quoted || literal || !strchr(SPACES, *text))
+			kept = end;
+	}
+	*kept = '\0';
+	*is_null = !quoted && !escaped && g_ascii_strcasecmp(element, "null") == 0;
+	if (quoted ? *text != '"' : kept == element)
+		return NULL;
+	text += quoted;
+	return text + strspn(text, SPACES);
+}
+
+static int read_array(struct binder *binder, const char *literal, struct operands *elements)
+{
+	char *element = arena_alloc(binder->arena, strlen(literal) + 1);
+	const char *text = literal + strspn(literal, SPACES);
+	bool is_null;
+
+	if (*text == '[' || (*text == '{' && text[1 + strspn(text + 1, SPACES)] == '{'))
+		return bind_refuse(binder, NO_LOCATION,
+				   "an array with bounds or several dimensions");
+	for (char before = '{'; text && *text == before; before = ',') {
+		text += 1 + strspn(text + 1, SPACES);
+		if (before == ',' || *text != '}') {
+			text = read_element(text, element, &is_null);
+			LIST_PUSH(binder->arena, elements->items, elements->count,
+				  expr_literal(binder->arena, is_null ? NULL : element));
+		}
+		if (text && *text == '}' && !text[1 + strspn(text + 1, SPACES)])
+			return 0;
+	}
+	return bind_fail(binder, NO_LOCATION, "22P02", "malformed array literal: \"%s\"", literal);
+}
+
+/* `will_cast` says that the caller gives the elements their type. */
+static int bind_array(struct binder *binder, const struct scope *scope, const PgQuery__Node *node,
+		      bool will_cast, struct operands *elements)
+{
+	if (node_literal(node)) {
+		TRY(text_check_size(strlen(node_literal(node)), binder->err));
+		return read_array(binder, node_literal(node), elements);
+	}
+	if (NODE_IS(node, A_ARRAY_EXPR)) {
+		elements->count = node->a_array_expr->n_elements;
+		TRY(bind_exprs(binder, scope, node->a_array_expr->elements, elements->count,
+			       &elements->items));
+		if (will_cast)
+			return 0;
+		if (!elements->count)
+			return bind_fail(binder, NO_LOCATION, "42P18",
+					 "cannot determine type of empty array");
+		return build_common_type(&binder->build, "ARRAY", elements->items, elements->count);
+	}
+	if (!NODE_IS(node, TYPE_CAST) || !node->type_cast->type_name->n_array_bounds)
+		return bind_refuse(binder, NO_LOCATION, "an array that is not written out");
+	PgQuery__TypeName element_name = *node->type_cast->type_name;
+	enum type type;
+	int32_t modifier;
+
+	element_name.n_array_bounds = 0;
+	TRY(bind_type(binder, &element_name, &type, &modifier));
+	TRY(bind_array(binder, scope, node->type_cast->arg, true, elements));
+	for (size_t i = 0; i < elements->count; i++)
+		TRY(build_cast(&binder->build, elements->items[i], type, modifier, CAST_EXPLICIT,
+			       &elements->items[i]));
+	return 0;
+}
+
+static int bind_quantified(struct binder *binder, const struct scope *scope,
+			   const PgQuery__AExpr *node, const char *name, const struct expr *left,
+			   const struct expr **result)
+{
+	bool is_all = node->kind == KIND(OP_ALL);
+	struct operands elements = {0};
+
+	TRY_AT(binder, node_location(node->rexpr),
+	       bind_array(binder, scope, node->rexpr, false, &elements));
+	if (!elements.count) {
+		*result = expr_constant(binder->arena, TYPE_BOOL, is_all);
+		return 0;
+	}
+	const struct expr **tests = EXPRS_NEW(binder->arena, elements.count + 1);
+
+	if (strcmp(name, is_all ? "<>" : "=") == 0) {
+		tests[0] = left;
+		memcpy(tests + 1, elements.items, elements.count * sizeof(*tests));
+		return build_in(binder, (struct operands){elements.count + 1, tests}, is_all,
+				result);
+	}
+	for (size_t i = 0; i < elements.count; i++) {
+		TRY(build_operator(&binder->build, name, left, elements.items[i], &tests[i]));
+		if (tests[i]->type != TYPE_BOOL)
+			return bind_fail(binder, node->location, "42809",
+					 "op ANY/ALL (array) requires operator to yield boolean");
+	}
+	return build_form(&binder->build, is_all ? EXPR_AND : EXPR_OR, tests, elements.count,
+			  result);
+}
+
+/* The forms whose left side may not be a row. */
+static int bind_scalar_form(struct binder *binder, const struct scope *scope,
+			    const PgQuery__AExpr *node, const char *name,
+			    const struct expr **result)
+{
+	const struct expr *operands[2] = {0};
+
+	if (node->lexpr)
+		TRY(bind_expr(binder, scope, node->lexpr, &operands[0]));
+	if (node->kind == KIND(OP_ANY) || node->kind == KIND(OP_ALL))
+		return bind_quantified(binder, scope, node, name, operands[0], result);
+	TRY(bind_expr(binder, scope, node->rexpr, &operands[1]));
+	if (node->kind == KIND(NULLIF))
+		return build_function(&binder->build, "nullif", operands, 2, result);
+	return build_operator(&binder->build, name, NULL, operands[1], result);
+}
+
+static int bind_form(struct binder *binder, const struct scope *scope, const PgQuery__AExpr *node,
+		     const char *name, const struct expr **result)
+{
+	struct operands left;
+
+	if (!node->lexpr || node->kind == KIND(OP_ANY) || node->kind == KIND(OP_ALL) ||
+	    node->kind == KIND(NULLIF))
+		return bind_scalar_form(binder, scope, node, name, result);
+	TRY(bind_row(binder, scope, node->lexpr, &left.items, &left.count));
+	switch (node->kind) {
+	case KIND(OP):
+	case KIND(LIKE):
+	case KIND(ILIKE):
+		return compare_with(binder, scope, node, name, left, node->rexpr, result);
+	case KIND(DISTINCT):
+		return compare_with(binder, scope, node, "is distinct from", left, node->rexpr,
+				    result);
+	case KIND(NOT_DISTINCT):
+		return compare_with(binder, scope, node, "is not distinct from", left, node->rexpr,
+				    result);
+	case KIND(IN):
+		return bind_in_list(binder, scope, node, name, left, result);
+	case KIND(BETWEEN):
+	case KIND(NOT_BETWEEN):
+	case KIND(BETWEEN_SYM):
+	case KIND(NOT_BETWEEN_SYM):
+		return bind_between(binder, scope, node, left, result);
+	default:
+		return bind_refuse(binder, node->location, "SIMILAR TO");
+	}
+}
+
+int bind_operator(struct binder *binder, const struct scope *scope, const PgQuery__AExpr *node,
+		  const struct expr **result)
+{
+	const char *name = builtin_name(node->name, node->n_name);
+
+	if (!name)
+		return bind_refuse(binder, node->location, "an operator that is not built in");
+	TRY_AT(binder, node->location, bind_form(binder, scope, node, name, result));
+	return 0;
+}

@@ -1,0 +1,341 @@
+/* Binds the statements that make, change, fill and drop tables. */
+#include "control/sql/binder.h"
+
+static int check_schema(struct binder *binder, const char *schema, int location)
+{
+	if (*schema && strcmp(schema, "public") != 0)
+		return bind_refuse(binder, location, "a table outside the schema \"public\"");
+	return 0;
+}
+
+/* The name of a table that need not exist. */
+static int bind_table_name(struct binder *binder, const PgQuery__RangeVar *name,
+			   const char **result)
+{
+	if (strcmp(name->relpersistence, "p") != 0)
+		return bind_refuse(binder, name->location, "a temporary or unlogged table");
+	if (*name->catalogname && strcmp(name->catalogname, binder->environment->database) != 0)
+		return bind_refuse(binder, name->location, "a reference to another database");
+	*result = name->relname;
+	return check_schema(binder, name->schemaname, name->location);
+}
+
+int bind_table(struct binder *binder, const PgQuery__RangeVar *name,
+	       const struct catalog_table **table)
+{
+	struct sql_relation relation;
+
+	TRY(bind_relation(binder, name, &relation));
+	if (!relation.table)
+		return bind_fail(binder, name->location, "42809", "\"%s\" is not a table",
+				 name->relname);
+	*table = relation.table;
+	return 0;
+}
+
+static int fail_repeated_column(struct binder *binder, const char *name, int location)
+{
+	return bind_fail(binder, location, "42701", "column \"%s\" specified more than once", name);
+}
+
+int bind_table_column(struct binder *binder, const struct catalog_table *table, const char *name,
+		      int location, bool *listed, uint32_t *index)
+{
+	for (*index = 0; *index < table->column_count; ++*index) {
+		if (strcmp(table->columns[*index].name, name) != 0)
+			continue;
+		if (listed[*index])
+			return fail_repeated_column(binder, name, location);
+		listed[*index] = true;
+		return 0;
+	}
+	return bind_fail(binder, location, "42703",
+			 "column \"%s\" of relation \"%s\" does not exist", name, table->name);
+}
+
+static int add_column(struct binder *binder, struct sql_command *command,
+		      struct table_column column)
+{
+	if (command->column_count == COLUMNS_MAX)
+		return bind_fail(binder, NO_LOCATION, "54011", "tables can have at most %d columns",
+				 COLUMNS_MAX);
+	for (size_t i = 0; i < command->column_count; i++)
+		if (strcmp(command->columns[i].name, column.name) == 0)
+			return fail_repeated_column(binder, column.name, NO_LOCATION);
+	LIST_PUSH(binder->arena, command->columns, command->column_count, column);
+	return 0;
+}
+
+static int bind_column_definition(struct binder *binder, const PgQuery__Node *node,
+				  struct sql_command *command)
+{
+	if (!NODE_IS(node, COLUMN_DEF))
+		return bind_refuse(binder, node_location(node), "a table constraint or LIKE");
+	const PgQuery__ColumnDef *definition = node->column_def;
+	struct table_column column = {.name = definition->colname};
+	bool nullable = false;
+
+	if (*definition->compression || definition->coll_clause || definition->n_fdwoptions)
+		return bind_refuse(binder, definition->location, "COMPRESSION, COLLATE or OPTIONS");
+	TRY(bind_type(binder, definition->type_name, &column.type, &column.modifier));
+	for (size_t i = 0; i < definition->n_constraints; i++) {
+		const PgQuery__Constraint *constraint = definition->constraints[i]->constraint;
+
+		if (constraint->contype == PG_QUERY__CONSTR_TYPE__CONSTR_NOTNULL)
+			column.not_null = true;
+		else if (constraint->contype == PG_QUERY__CONSTR_TYPE__CONSTR_NULL)
+			nullable = true;
+		else
+			return bind_refuse(binder, constraint->location,
+					   "a default, or a constraint other than NOT NULL,");
+		if (nullable && column.not_null)
+			return bind_fail(binder, constraint->location, "42601",
+					 "conflicting NULL/NOT NULL declarations for column \"%s\"",
+					 column.name);
+	}
+	return add_column(binder, command, column);
+}
+
+static int check_storage(struct binder *binder, PgQuery__Node *const *options, size_t option_count,
+			 PgQuery__OnCommitAction on_commit, const char *space, const char *method)
+{
+	if (option_count)
+		return bind_refuse(binder, options[0]->def_elem->location, "table option \"%s\"",
+				   options[0]->def_elem->defname);
+	if (on_commit != PG_QUERY__ON_COMMIT_ACTION__ONCOMMIT_NOOP || *space || *method)
+		return bind_refuse(binder, NO_LOCATION, "ON COMMIT, TABLESPACE or USING");
+	return 0;
+}
+
+int bind_create_table(struct binder *binder, const PgQuery__CreateStmt *create,
+		      struct sql_command *command)
+{
+	*command = (struct sql_command){SQL_CREATE_TABLE, "CREATE TABLE",
+					.lenient = create->if_not_exists};
+	TRY(bind_table_name(binder, create->relation, &command->name));
+	if (create->n_inh_relations || create->partspec || create->of_typename)
+		return bind_refuse(binder, NO_LOCATION, "an inherited, partitioned or typed table");
+	if (!create->n_table_elts)
+		return bind_refuse(binder, NO_LOCATION, "a table with no columns");
+	TRY(check_storage(binder, create->options, create->n_options, create->oncommit,
+			  create->tablespacename, create->access_method));
+	for (size_t i = 0; i < create->n_table_elts; i++)
+		TRY(bind_column_definition(binder, create->table_elts[i], command));
+	return 0;
+}
+
+int bind_create_table_as(struct binder *binder, const PgQuery__CreateTableAsStmt *create,
+			 struct sql_command *command)
+{
+	const PgQuery__IntoClause *into = create->into;
+	const struct sql_query *query;
+
+	if (create->objtype != PG_QUERY__OBJECT_TYPE__OBJECT_TABLE)
+		return bind_refuse(binder, NO_LOCATION, "a materialized view");
+	*command = (struct sql_command){SQL_CREATE_TABLE, "CREATE TABLE AS",
+					.lenient = create->if_not_exists};
+	TRY(bind_table_name(binder, into->rel, &command->name));
+	TRY(check_storage(binder, into->options, into->n_options, into->on_commit,
+			  into->table_space_name, into->access_method));
+	TRY(bind_query(binder, create->query, &query));
+	if (into->n_col_names > query->column_count)
+		return bind_fail(binder, NO_LOCATION, "42601",
+				 "too many column names were specified");
+	if (!query->column_count)
+		return bind_refuse(binder, NO_LOCATION, "a table with no columns");
+	for (size_t i = 0; i < query->column_count; i++) {
+		const char *name = i < into->n_col_names ? into->col_names[i]->string->sval
+							 : query->columns[i].name;
+
+		TRY(add_column(
+			binder, command,
+			(struct table_column){name, query->columns[i].type, TYPE_NO_MODIFIER}));
+	}
+	command->query = into->skip_data ? NULL : query;
+	return 0;
+}
+
+int bind_alter_table(struct binder *binder, const PgQuery__AlterTableStmt *alter,
+		     struct sql_command *command)
+{
+	const PgQuery__AlterTableCmd *change = alter->cmds[0]->alter_table_cmd;
+
+	if (alter->objtype != PG_QUERY__OBJECT_TYPE__OBJECT_TABLE || alter->n_cmds > 1 ||
+	    change->subtype != PG_QUERY__ALTER_TABLE_TYPE__AT_AddColumn)
+		return bind_refuse(binder, NO_LOCATION, "a change other than one ADD COLUMN");
+	*command = (struct sql_command){SQL_ADD_COLUMN, "ALTER TABLE", .lenient = alter->missing_ok,
+					.column_lenient = change->missing_ok};
+	TRY(bind_table_name(binder, alter->relation, &command->name));
+	return bind_column_definition(binder, change->def, command);
+}
+
+/* Nothing depends on a table, so CASCADE changes nothing. */
+int bind_drop(struct binder *binder, const PgQuery__DropStmt *drop, struct sql_command *command)
+{
+	const char **names = ARENA_NEW(binder->arena, const char *, drop->n_objects);
+
+	if (drop->remove_type != PG_QUERY__OBJECT_TYPE__OBJECT_TABLE)
+		return bind_refuse(binder, NO_LOCATION, "DROP of anything but a table or a user");
+	for (size_t i = 0; i < drop->n_objects; i++) {
+		const PgQuery__List *parts = drop->objects[i]->list;
+
+		if (parts->n_items > 2)
+			return bind_refuse(binder, NO_LOCATION, "a name of more than two parts");
+		if (parts->n_items == 2)
+			TRY(check_schema(binder, parts->items[0]->string->sval, NO_LOCATION));
+		names[i] = parts->items[parts->n_items - 1]->string->sval;
+	}
+	*command = (struct sql_command){SQL_DROP_TABLE, "DROP TABLE", .name_count = drop->n_objects,
+					.names = names, .lenient = drop->missing_ok};
+	return 0;
+}
+
+/* The columns that an INSERT fills. */
+struct targets {
+	const struct catalog_table *table;
+	size_t count;
+	uint32_t *columns;
+};
+
+static int bind_targets(struct binder *binder, const PgQuery__InsertStmt *insert, size_t given,
+			struct targets *targets)
+{
+	const struct catalog_table *table = targets->table;
+	bool *listed = ARENA_NEW(binder->arena, bool, table->column_count);
+
+	targets->count = given;
+	targets->columns = ARENA_NEW(binder->arena, uint32_t, MAX(given, insert->n_cols));
+	for (size_t i = 0; i < given; i++)
+		targets->columns[i] = i;
+	for (size_t i = 0; i < insert->n_cols; i++) {
+		const PgQuery__ResTarget *target = insert->cols[i]->res_target;
+
+		if (target->n_indirection)
+			return bind_refuse(binder, target->location,
+					   "a subscript or field selection");
+		TRY(bind_table_column(binder, table, target->name, target->location, listed,
+				      &targets->columns[i]));
+	}
+	if (given > (insert->n_cols ? insert->n_cols : table->column_count))
+		return bind_fail(binder, NO_LOCATION, "42601",
+				 "INSERT has more expressions than target columns");
+	if (given < insert->n_cols)
+		return bind_fail(binder, node_location(insert->cols[given]), "42601",
+				 "INSERT has more target columns than expressions");
+	return 0;
+}
+
+static int assign(struct binder *binder, const struct table_column *column,
+		  const struct expr *value, const struct expr **cell)
+{
+	if (!value->untyped && !cast_exists(value->type, column->type, CAST_ASSIGNMENT))
+		return bind_fail(binder, NO_LOCATION, "42804",
+				 "column \"%s\" is of type %s but expression is of type %s",
+				 column->name, type_name(column->type), type_name(value->type));
+	return build_cast(&binder->build, value, column->type, column->modifier, CAST_ASSIGNMENT,
+			  cell);
+}
+
+/* Each value takes its column's type, whatever the other rows hold. */
+static int insert_values(struct binder *binder, const struct scope *outer,
+			 const PgQuery__SelectStmt *select, const struct targets *targets,
+			 const struct query **rows)
+{
+	struct scope scope = scope_for(outer, "VALUES");
+	size_t width = targets->count;
+	const struct expr **cells = EXPRS_NEW(binder->arena, width * select->n_values_lists);
+
+	for (size_t at = 0; at < width * select->n_values_lists; at++) {
+		const PgQuery__Node *node =
+			select->values_lists[at / width]->list->items[at % width];
+		const struct table_column *column =
+			&targets->table->columns[targets->columns[at % width]];
+
+		if (NODE_IS(node, SET_TO_DEFAULT)) {
+			cells[at] = expr_null(binder->arena, column->type);
+			continue;
+		}
+		TRY(bind_expr(binder, &scope, node, &cells[at]));
+		TRY_AT(binder, node_location(node), assign(binder, column, cells[at], &cells[at]));
+	}
+	*rows = rows_of_exprs(binder, cells, width, select->n_values_lists);
+	return 0;
+}
+
+static bool is_bare_values(const PgQuery__SelectStmt *select)
+{
+	return select->n_values_lists && !select->n_sort_clause && !select->limit_count &&
+	       !select->limit_offset && !select->n_locking_clause && !select->with_clause;
+}
+
+/* Gives a column for each target, already of its type. */
+static int bind_inserted(struct binder *binder, const PgQuery__InsertStmt *insert,
+			 struct targets *targets, struct selection *selection)
+{
+	struct scope scope = scope_within(NULL);
+	const struct query *rows = query_unit(binder->arena);
+	size_t width;
+
+	TRY(bind_with(binder, &scope, insert->with_clause));
+	if (insert->select_stmt && !is_bare_values(insert->select_stmt->select_stmt)) {
+		TRY(bind_select_node(binder, &scope, insert->select_stmt, selection));
+		TRY(bind_targets(binder, insert, selection->count, targets));
+		selection_cut(binder, selection);
+		for (size_t i = 0; i < targets->count; i++)
+			TRY(assign(binder, &targets->table->columns[targets->columns[i]],
+				   selection->exprs[i], &selection->exprs[i]));
+		return 0;
+	}
+	if (insert->select_stmt) {
+		TRY(bind_values_width(binder, insert->select_stmt->select_stmt, &width));
+		TRY(bind_targets(binder, insert, width, targets));
+		TRY(insert_values(binder, &scope, insert->select_stmt->select_stmt, targets,
+				  &rows));
+	}
+	*selection = selection_of(binder, rows, NULL);
+	return 0;
+}
+
+int bind_insert(struct binder *binder, const PgQuery__InsertStmt *insert,
+		struct sql_command *command)
+{
+	struct targets targets = {0};
+	struct selection given;
+
+	if (insert->on_conflict_clause || insert->n_returning_list ||
+	    insert->override != PG_QUERY__OVERRIDING_KIND__OVERRIDING_NOT_SET)
+		return bind_refuse(binder, NO_LOCATION, "ON CONFLICT, RETURNING or OVERRIDING");
+	TRY(bind_table(binder, insert->relation, &targets.table));
+	TRY(bind_inserted(binder, insert, &targets, &given));
+	struct selection all = selection_of_table(binder, targets.table);
+
+	all.source = given.source;
+	all.ordering = given.ordering;
+	for (size_t i = 0; i < all.count; i++)
+		all.exprs[i] = expr_null(binder->arena, all.exprs[i]->type);
+	for (size_t i = 0; i < targets.count; i++)
+		all.exprs[targets.columns[i]] = given.exprs[i];
+	*command = (struct sql_command){SQL_INSERT, "INSERT", .table = targets.table};
+	return selection_finish(binder, &all, &command->query);
+}
+
+int bind_new_table(struct binder *binder, const PgQuery__RangeVar *name, const char *columns,
+		   struct sql_command *command)
+{
+	const char *text = arena_printf(binder->arena, "CREATE TABLE t (%s)", columns);
+	const struct syntax *syntax;
+	struct sql_command create;
+	int rc = sql_parse((struct span){text, strlen(text)}, binder->arena, &syntax, binder->err);
+
+	if (rc == 0 && !NODE_IS(syntax->statement, CREATE_STMT))
+		return bind_fail(binder, NO_LOCATION, "42601", "CREATE takes a list of columns");
+	if (rc == 0)
+		rc = bind_create_table(binder, syntax->statement->create_stmt, &create);
+	if (rc < 0) {
+		binder->err->position = 0;
+		return rc;
+	}
+	command->columns = create.columns;
+	command->column_count = create.column_count;
+	return bind_table_name(binder, name, &command->name);
+}
