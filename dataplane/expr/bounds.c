@@ -1,6 +1,7 @@
 /* Works out what an expression may give from what its columns may hold. Rows that raise an error
  * give nothing, so a range that would overflow is cut to its type's. */
 #include "dataplane/expr/function.h"
+#include "dataplane/expr/fuse.h"
 #include "dataplane/expr/node.h"
 
 struct analysis {
@@ -211,7 +212,7 @@ struct bounds expr_bounds(const struct expr *expr, const struct bounds *columns,
 			  const struct expr_context *context)
 {
 	struct analysis analysis = {columns, context};
-	struct bounds bounds = analyse(&analysis, expr);
+	struct bounds bounds = analyse(&analysis, fuse_calls(&analysis.arena, expr));
 
 	arena_free(&analysis.arena);
 	return bounds;

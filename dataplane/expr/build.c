@@ -89,10 +89,13 @@ int build_cast(const struct expr_builder *builder, const struct expr *operand, e
 		*result = operand;
 	else if (resolve_cast(operand->type, type, mode, &index))
 		TRY(finish(builder, EXPR_CALL, type, index, &operand, 1, result));
+	else if (mode == CAST_EXPLICIT)
+		return error_sql(builder->err, "42846", "cannot cast type %s to %s",
+				 type_name(operand->type), type_name(type));
 	else
-		return error_sql(builder->err, mode == CAST_EXPLICIT ? "42846" : "42804",
-				 "cannot cast type %s to %s%s", type_name(operand->type),
-				 type_name(type), mode == CAST_EXPLICIT ? "" : " unless asked to");
+		return error_sql(builder->err, "42804",
+				 "type %s is needed, but the expression is of type %s",
+				 type_name(type), type_name(operand->type));
 	if (modifier == TYPE_NO_MODIFIER)
 		return 0;
 

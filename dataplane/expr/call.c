@@ -60,11 +60,11 @@ static size_t select_boxed(const struct call *call, uint16_t *selection)
 
 /* Runs the row kernel on the rows that are listed, or on the first `count`. Returns RESULT_NULL if
  * that made any of them NULL. */
-static int run_rows(struct call *call, const uint16_t *selection, size_t count, const datum *wanted,
-		    struct vector_store *store)
+WEIR_INLINE int run_rows_of(size_t argument_count, struct call *call, const uint16_t *selection,
+			    size_t count, const datum *wanted, struct vector_store *store)
 {
 	const struct function *function = function_at(call->expr->index);
-	size_t argument_count = call->expr->argument_count;
+	const struct operand *operands = call->operands;
 	size_t held = call->arena->held;
 	datum in[CALL_ARGUMENTS_MAX];
 	int outcome = 0;
@@ -76,9 +76,9 @@ static int run_rows(struct call *call, const uint16_t *selection, size_t count, 
 		if (store->nulls[row] || (wanted && !wanted[row]))
 			continue;
 		for (size_t i = 0; i < argument_count; i++)
-			in[i] = call->operands[i].values[call->operands[i].is_constant ? 0 : row];
+			in[i] = operands[i].values[operands[i].is_constant ? 0 : row];
 		for (size_t i = 0; function->takes_nulls && i < argument_count; i++)
-			call->is_null[i] = call->operands[i].nulls && call->operands[i].nulls[row];
+			call->is_null[i] = operands[i].nulls && operands[i].nulls[row];
 		call->scratch->size = 0;
 
 		int rc = function->row(call, in, &store->values[row]);
@@ -92,6 +92,17 @@ static int run_rows(struct call *call, const uint16_t *selection, size_t count, 
 		held = call->arena->held;
 	}
 	return outcome;
+}
+
+/* The usual numbers of arguments get loops of their own. */
+static int run_rows(struct call *call, const uint16_t *selection, size_t count, const datum *wanted,
+		    struct vector_store *store)
+{
+	if (call->expr->argument_count == 1)
+		return run_rows_of(1, call, selection, count, wanted, store);
+	if (call->expr->argument_count == 2)
+		return run_rows_of(2, call, selection, count, wanted, store);
+	return run_rows_of(call->expr->argument_count, call, selection, count, wanted, store);
 }
 
 int call_run(struct call *call, const datum *wanted, struct vector_store *store,

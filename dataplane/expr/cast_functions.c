@@ -107,11 +107,31 @@ ROW_KERNEL(moment_to_moment)
 	return from_local(call, to == TYPE_TIMESTAMPTZ ? zone : NULL, local, out);
 }
 
+static bool crosses_zone(const struct call *call)
+{
+	return call->context->zone && (call->expr->type == TYPE_TIMESTAMPTZ || zone_of(call, 0));
+}
+
+static bool moments_to_moments(const struct call *call, datum *restrict out)
+{
+	if (crosses_zone(call) || call_argument_type(call, 0) == TYPE_DATE)
+		return false;
+	if (call->expr->type != TYPE_DATE)
+		return copy_if_in_range(call, out);
+	if (!floor_to_stride(call_vector(call, 0), call->rows, 0, US_PER_DAY, out))
+		return false;
+	divide_multiples(out, call->rows, US_PER_DAY);
+	return true;
+}
+
 /* Where clocks go back, so does local time. */
 BOUNDS_RULE(moment_bounds)
 {
-	if (!call->context->zone || (call->expr->type != TYPE_TIMESTAMPTZ &&
-				     call_argument_type(call, 0) != TYPE_TIMESTAMPTZ))
+	if (crosses_zone(call))
+		return;
+	if (call->expr->type != TYPE_DATE && call_argument_type(call, 0) != TYPE_DATE)
+		bounds_of_first(call, in, out);
+	else
 		bounds_at_corners(call, in, out);
 }
 
@@ -153,42 +173,36 @@ ROW_KERNEL(fit_type)
 				    call->err);
 }
 
+// clang-format off
 #define CAST(from, to, kernel, mode) FUNCTION("cast", kernel, to, from), .variant = CAST_##mode
 
 #define RELABEL(from, to, mode)                                                                    \
-	{                                                                                          \
-		CAST(from, to, give_first, mode), .bounds = bounds_of_first, .is_relabel = true    \
-	}
+	{CAST(from, to, give_first, mode), .bounds = bounds_of_first, .is_relabel = true}
 
 #define SAME_NUMBER(from, to, kernel, mode)                                                        \
-	{                                                                                          \
-		CAST(from, to, kernel, mode), .batch = copy_if_in_range,                           \
-					      .bounds = bounds_if_in_range                         \
-	}
+	{CAST(from, to, kernel, mode), .batch = copy_if_in_range, .bounds = bounds_if_in_range}
 
 #define TEXT_CASTS(type, rule)                                                                     \
 	{CAST(type, TYPE_TEXT, to_text, ASSIGNMENT), .bounds = (rule)},                            \
-		{CAST(type, TYPE_VARCHAR, to_text, ASSIGNMENT), .bounds = (rule)},                 \
-		{CAST(TYPE_TEXT, type, from_text, EXPLICIT)},                                      \
-	{                                                                                          \
-		CAST(TYPE_VARCHAR, type, from_text, EXPLICIT)                                      \
-	}
+	{CAST(type, TYPE_VARCHAR, to_text, ASSIGNMENT), .bounds = (rule)},                         \
+	{CAST(TYPE_TEXT, type, from_text, EXPLICIT)},                                              \
+	{CAST(TYPE_VARCHAR, type, from_text, EXPLICIT)}
 
 #define INTEGER_CASTS(type)                                                                        \
 	SAME_NUMBER(type, TYPE_NUMERIC, integer_to_numeric, IMPLICIT),                             \
-		SAME_NUMBER(TYPE_NUMERIC, type, numeric_to_integer, ASSIGNMENT),                   \
-		{CAST(type, TYPE_FLOAT4, integer_to_float, IMPLICIT)},                             \
-		{CAST(type, TYPE_FLOAT8, integer_to_float, IMPLICIT),                              \
-		 .batch = integers_to_doubles},                                                    \
-		{CAST(TYPE_FLOAT4, type, float_to_integer, ASSIGNMENT)},                           \
-		{CAST(TYPE_FLOAT8, type, float_to_integer, ASSIGNMENT)},                           \
-		TEXT_CASTS(type, integer_text_bounds)
+	SAME_NUMBER(TYPE_NUMERIC, type, numeric_to_integer, ASSIGNMENT),                           \
+	{CAST(type, TYPE_FLOAT4, integer_to_float, IMPLICIT)},                                     \
+	{CAST(type, TYPE_FLOAT8, integer_to_float, IMPLICIT), .batch = integers_to_doubles},       \
+	{CAST(TYPE_FLOAT4, type, float_to_integer, ASSIGNMENT)},                                   \
+	{CAST(TYPE_FLOAT8, type, float_to_integer, ASSIGNMENT)},                                   \
+	TEXT_CASTS(type, integer_text_bounds)
 
 #define MOMENT_CASTS(coarse, fine)                                                                 \
-	{CAST(coarse, fine, moment_to_moment, IMPLICIT), .bounds = moment_bounds},                 \
-	{                                                                                          \
-		CAST(fine, coarse, moment_to_moment, ASSIGNMENT), .bounds = moment_bounds          \
-	}
+	{CAST(coarse, fine, moment_to_moment, IMPLICIT), .batch = moments_to_moments,              \
+	 .bounds = moment_bounds},                                                                 \
+	{CAST(fine, coarse, moment_to_moment, ASSIGNMENT), .batch = moments_to_moments,            \
+	 .bounds = moment_bounds}
+// clang-format on
 
 const struct function cast_functions[] = {
 	RELABEL(TYPE_INT2, TYPE_INT4, IMPLICIT),

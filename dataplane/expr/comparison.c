@@ -188,32 +188,29 @@ BOUNDS_RULE(canonical_bounds)
 		bounds_of_first(call, in, out);
 }
 
+// clang-format off
 #define COMPARISON(name, outcomes, left, right, kernel, rule)                                      \
-	{                                                                                          \
-		FUNCTION(name, compare, TYPE_BOOL, left, right),                                   \
-			.variant = (outcomes), .batch = (kernel), .bounds = (rule)                 \
-	}
+	{FUNCTION(name, compare, TYPE_BOOL, left, right), .variant = (outcomes),                   \
+	 .batch = (kernel), .bounds = (rule)}
 
 #define COMPARISONS(...)                                                                           \
-	COMPARISON("=", EQUAL, __VA_ARGS__), COMPARISON("<>", LESS | GREATER, __VA_ARGS__),        \
-		COMPARISON("<", LESS, __VA_ARGS__), COMPARISON("<=", LESS | EQUAL, __VA_ARGS__),   \
-		COMPARISON(">", GREATER, __VA_ARGS__),                                             \
-		COMPARISON(">=", GREATER | EQUAL, __VA_ARGS__)
+	COMPARISON("=", EQUAL, __VA_ARGS__),                                                       \
+	COMPARISON("<>", LESS | GREATER, __VA_ARGS__),                                             \
+	COMPARISON("<", LESS, __VA_ARGS__),                                                        \
+	COMPARISON("<=", LESS | EQUAL, __VA_ARGS__),                                               \
+	COMPARISON(">", GREATER, __VA_ARGS__),                                                     \
+	COMPARISON(">=", GREATER | EQUAL, __VA_ARGS__)
 
 #define DATUM_COMPARISONS(type) COMPARISONS(type, type, compare_datums, comparison_bounds)
 
 #define TEST(name, truths, type)                                                                   \
-	{                                                                                          \
-		FUNCTION(name, test, TYPE_BOOL, type), .variant = (truths), .batch = test_all,     \
-						       .bounds = test_bounds, .takes_nulls = true  \
-	}
+	{FUNCTION(name, test, TYPE_BOOL, type), .variant = (truths), .batch = test_all,            \
+	 .bounds = test_bounds, .takes_nulls = true}
 
 #define EXTREME(name, outcome)                                                                     \
-	{                                                                                          \
-		FUNCTION(name, extreme, TYPE_SAME, TYPE_SAME),                                     \
-			.variant = (outcome), .bounds = extreme_bounds, .is_variadic = true,       \
-			.takes_nulls = true                                                        \
-	}
+	{FUNCTION(name, extreme, TYPE_SAME, TYPE_SAME), .variant = (outcome),                      \
+	 .bounds = extreme_bounds, .is_variadic = true, .takes_nulls = true}
+// clang-format on
 
 const struct function comparison_functions[] = {
 	DATUM_COMPARISONS(TYPE_BOOL),

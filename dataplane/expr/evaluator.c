@@ -8,11 +8,12 @@
 #include <glib.h>
 
 #include "dataplane/expr/call.h"
+#include "dataplane/expr/fuse.h"
 #include "dataplane/expr/membership.h"
 #include "dataplane/expr/node.h"
 
 struct evaluator {
-	const struct expr *const *exprs;
+	const struct expr **exprs;
 	size_t count;
 	struct expr_context context;
 	struct vector *outputs;
@@ -125,6 +126,12 @@ static int evaluate_connective(struct evaluator *evaluator, const struct expr *e
 		struct operand operand;
 
 		TRY(evaluate_vector(evaluator, expr->arguments[i], wanted, &operand));
+		/* The rows that AND's first argument leaves open are just its true ones. */
+		if (!wanted && !decisive && !operand.nulls) {
+			wanted = operand.values;
+			mark = evaluator->stores_used;
+			continue;
+		}
 		close_decided(operand, decisive, wanted ? wanted : all_wanted, rows, store->values,
 			      store->nulls);
 		wanted = store->values;
@@ -297,7 +304,6 @@ struct evaluator *evaluator_create(struct budget *budget, const struct expr *con
 	struct evaluator *evaluator = memory_alloc(budget, sizeof(*evaluator));
 
 	*evaluator = (struct evaluator){
-		.exprs = exprs,
 		.count = count,
 		.context = *context,
 		.lasting = {.budget = budget},
@@ -307,11 +313,14 @@ struct evaluator *evaluator_create(struct budget *budget, const struct expr *con
 		.scratch = {.budget = budget},
 	};
 	evaluator->outputs = ARENA_NEW(&evaluator->lasting, struct vector, count);
-	for (size_t i = 0; i < count; i++)
+	evaluator->exprs = ARENA_NEW(&evaluator->lasting, const struct expr *, count);
+	for (size_t i = 0; i < count; i++) {
+		evaluator->exprs[i] = fuse_calls(&evaluator->lasting, exprs[i]);
 		if (exprs[i]->kind == EXPR_CONSTANT)
 			evaluator->outputs[i] = vector_repeat(
 				exprs[i]->type, exprs[i]->value, exprs[i]->is_null, BATCH_ROWS,
 				arena_alloc(&evaluator->lasting, sizeof(struct vector_store)));
+	}
 	return evaluator;
 }
 

@@ -126,25 +126,23 @@ ROW_KERNEL(pi)
 	return give(out, datum_from_double(M_PI));
 }
 
+// clang-format off
 #define OPERATOR(name, operation)                                                                  \
 	{FUNCTION(name, calculate, TYPE_FLOAT4, TYPE_FLOAT4, TYPE_FLOAT4),                         \
 	 .variant = (operation)},                                                                  \
-		WIDE_OPERATOR(name, operation, TYPE_FLOAT4, TYPE_FLOAT8),                          \
-		WIDE_OPERATOR(name, operation, TYPE_FLOAT8, TYPE_FLOAT4),                          \
-		WIDE_OPERATOR(name, operation, TYPE_FLOAT8, TYPE_FLOAT8)
+	WIDE_OPERATOR(name, operation, TYPE_FLOAT4, TYPE_FLOAT8),                                  \
+	WIDE_OPERATOR(name, operation, TYPE_FLOAT8, TYPE_FLOAT4),                                  \
+	WIDE_OPERATOR(name, operation, TYPE_FLOAT8, TYPE_FLOAT8)
 
 #define WIDE_OPERATOR(name, operation, left, right)                                                \
-	{                                                                                          \
-		FUNCTION(name, calculate, TYPE_FLOAT8, left, right), .variant = (operation),       \
-								     .batch = calculate_all        \
-	}
+	{FUNCTION(name, calculate, TYPE_FLOAT8, left, right), .variant = (operation),              \
+	 .batch = calculate_all}
 
 #define UNARY(name, kernel) FUNCTION(name, kernel, TYPE_FLOAT8, TYPE_FLOAT8)
 #define BOTH_WIDTHS(name, kernel)                                                                  \
 	{UNARY(name, kernel)},                                                                     \
-	{                                                                                          \
-		FUNCTION(name, kernel, TYPE_FLOAT4, TYPE_FLOAT4)                                   \
-	}
+	{FUNCTION(name, kernel, TYPE_FLOAT4, TYPE_FLOAT4)}
+// clang-format on
 
 const struct function float_functions[] = {
 	OPERATOR("+", '+'),

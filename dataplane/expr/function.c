@@ -68,15 +68,19 @@ unsigned function_argument(const struct function *function, size_t position)
 	return function->arguments[MIN(position, function->argument_count - 1U)];
 }
 
-static bool type_fits(unsigned wanted, enum type type, const struct expr *const *arguments)
+static bool type_fits(const struct function *function, size_t position,
+		      const struct expr *const *arguments)
 {
-	if (wanted != TYPE_SAME)
-		return wanted == TYPE_ANY || wanted == type;
-
+	unsigned wanted = function_argument(function, position);
+	enum type type = arguments[position]->type;
 	enum type first = arguments[0]->type;
 
-	return type == first || (type_is_integer(type) && type_is_integer(first)) ||
-	       (type_is_float(type) && type_is_float(first));
+	if (wanted != TYPE_SAME)
+		return wanted == TYPE_ANY || wanted == type;
+	/* Any argument of GREATEST may be its result, so there the widths must agree too. */
+	return type == first ||
+	       (!function->is_variadic && ((type_is_integer(type) && type_is_integer(first)) ||
+					   (type_is_float(type) && type_is_float(first))));
 }
 
 bool function_find_exact(const char *name, enum type type, const struct expr *const *arguments,
@@ -89,8 +93,7 @@ bool function_find_exact(const char *name, enum type type, const struct expr *co
 								   : function->result);
 
 		for (size_t i = 0; fits && i < count; i++)
-			fits = type_fits(function_argument(function, i), arguments[i]->type,
-					 arguments);
+			fits = type_fits(function, i, arguments);
 		if (fits)
 			return true;
 	}

@@ -2,7 +2,7 @@
 #include "dataplane/expr/function.h"
 #include "weir/storage/types/inet.h"
 
-static int give_inet(const struct call *call, struct inet inet, datum *out)
+WEIR_INLINE int give_inet(const struct call *call, struct inet inet, datum *out)
 {
 	return give(out, datum_from_inet(call->arena, inet));
 }

@@ -4,13 +4,12 @@
 WEIR_VECTORISED
 static bool all_in_range(enum type type, const datum *values, size_t rows)
 {
-	if (type == TYPE_INT8)
-		return true;
-
 	/* Each range is a power of two wide. */
 	struct bounds range = bounds_of_type(type);
 	uint64_t all = 0;
 
+	if (range.min == INT64_MIN)
+		return true;
 	for (size_t row = 0; row < rows; row++)
 		all |= (uint64_t)values[row] - (uint64_t)range.min;
 	return all <= (uint64_t)range.max - (uint64_t)range.min;
@@ -228,32 +227,30 @@ BOUNDS_RULE(shift_right_bounds)
 		bounds_at_corners(call, in, out);
 }
 
+// clang-format off
 #define BINARY(name, operation, kernel, batch_function, rule, type)                                \
-	{                                                                                          \
-		FUNCTION(name, kernel, type, type, type),                                          \
-			.variant = (operation), .batch = (batch_function), .bounds = (rule)        \
-	}
+	{FUNCTION(name, kernel, type, type, type), .variant = (operation),                         \
+	 .batch = (batch_function), .bounds = (rule)}
 
 #define INTEGER_FUNCTIONS(type)                                                                    \
 	BINARY("+", '+', calculate, arithmetic_batch, arithmetic_bounds, type),                    \
-		BINARY("-", '-', calculate, arithmetic_batch, arithmetic_bounds, type),            \
-		BINARY("*", '*', calculate, arithmetic_batch, arithmetic_bounds, type),            \
-		BINARY("/", '/', divide, divide_all, division_bounds, type),                       \
-		BINARY("%", '%', divide, divide_all, division_bounds, type),                       \
-		BINARY("mod", '%', divide, divide_all, division_bounds, type),                     \
-		BINARY("&", '&', combine_bits, combine_all_bits, bit_bounds, type),                \
-		BINARY("|", '|', combine_bits, combine_all_bits, bit_bounds, type),                \
-		BINARY("#", '#', combine_bits, combine_all_bits, bit_bounds, type),                \
-		{FUNCTION("<<", shift_left, type, type, TYPE_INT4)},                               \
-		{FUNCTION(">>", shift_right, type, type, TYPE_INT4), .batch = shift_all_right,     \
-		 .bounds = shift_right_bounds},                                                    \
-		{FUNCTION("~", invert, type, type), .bounds = bounds_at_corners},                  \
-		{FUNCTION("+", give_first, type, type), .bounds = bounds_of_first},                \
-		{FUNCTION("-", negate, type, type), .bounds = bounds_at_corners},                  \
-		{FUNCTION("@", absolute, type, type), .bounds = absolute_bounds},                  \
-	{                                                                                          \
-		FUNCTION("abs", absolute, type, type), .bounds = absolute_bounds                   \
-	}
+	BINARY("-", '-', calculate, arithmetic_batch, arithmetic_bounds, type),                    \
+	BINARY("*", '*', calculate, arithmetic_batch, arithmetic_bounds, type),                    \
+	BINARY("/", '/', divide, divide_all, division_bounds, type),                               \
+	BINARY("%", '%', divide, divide_all, division_bounds, type),                               \
+	BINARY("mod", '%', divide, divide_all, division_bounds, type),                             \
+	BINARY("&", '&', combine_bits, combine_all_bits, bit_bounds, type),                        \
+	BINARY("|", '|', combine_bits, combine_all_bits, bit_bounds, type),                        \
+	BINARY("#", '#', combine_bits, combine_all_bits, bit_bounds, type),                        \
+	{FUNCTION("<<", shift_left, type, type, TYPE_INT4)},                                       \
+	{FUNCTION(">>", shift_right, type, type, TYPE_INT4), .batch = shift_all_right,             \
+	 .bounds = shift_right_bounds},                                                            \
+	{FUNCTION("~", invert, type, type), .bounds = bounds_at_corners},                          \
+	{FUNCTION("+", give_first, type, type), .bounds = bounds_of_first},                        \
+	{FUNCTION("-", negate, type, type), .bounds = bounds_at_corners},                          \
+	{FUNCTION("@", absolute, type, type), .bounds = absolute_bounds},                          \
+	{FUNCTION("abs", absolute, type, type), .bounds = absolute_bounds}
+// clang-format on
 
 const struct function integer_functions[] = {
 	INTEGER_FUNCTIONS(TYPE_INT2),

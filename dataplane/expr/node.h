@@ -1,4 +1,4 @@
-/* Making inner nodes, with no checks. */
+/* Making inner nodes, with no checks, and telling what a node is. */
 #pragma once
 
 #include "weir/dataplane/expr/expr.h"
@@ -9,6 +9,16 @@ const struct expr *node_make(struct arena *arena, enum expr_kind kind, enum type
 
 /* Fails with 54001 if the tree is too large or too deep. */
 WEIR_MUST_CHECK int node_check_limits(const struct expr *expr, struct error *err);
+
+static inline bool is_call_of(const struct expr *expr, const char *name)
+{
+	return expr->kind == EXPR_CALL && !strcmp(expr_call_name(expr), name);
+}
+
+static inline bool is_value(const struct expr *expr)
+{
+	return expr->kind == EXPR_CONSTANT && !expr->is_null;
+}
 
 /* Whether argument `position` of a CASE is one of its conditions. */
 static inline bool case_is_condition(size_t position, size_t count)

@@ -5,16 +5,6 @@
 #include "dataplane/expr/node.h"
 #include "weir/dataplane/expr/evaluator.h"
 
-static bool is_call_of(const struct expr *expr, const char *name)
-{
-	return expr->kind == EXPR_CALL && !strcmp(expr_call_name(expr), name);
-}
-
-static bool is_value(const struct expr *expr)
-{
-	return expr->kind == EXPR_CONSTANT && !expr->is_null;
-}
-
 static const struct expr *fold(const struct expr_builder *builder, const struct expr *node)
 {
 	bool is_strict = node->kind == EXPR_CALL && !function_at(node->index)->takes_nulls;
@@ -81,28 +71,10 @@ static size_t prune_coalesce(const struct expr *node, const struct expr **kept)
 	return MAX(count, 1);
 }
 
-/* Dashboards bucket time as floor(extract(epoch from ts) / 300). That has an entry of its own,
- * which needs no fractions and whose bounds are known. */
-static const struct expr *fuse_epoch_bucket(struct arena *arena, const struct expr *node)
-{
-	if (!is_call_of(node, "floor") || !is_call_of(node->arguments[0], "/") ||
-	    !is_call_of(node->arguments[0]->arguments[0], "extract"))
-		return node;
-
-	const struct expr *const *extracted = node->arguments[0]->arguments[0]->arguments;
-	const struct expr *arguments[] = {extracted[1], node->arguments[0]->arguments[1]};
-	uint32_t index;
-
-	if (!is_value(extracted[0]) || extracted[0]->value != datum_from_text(arena, "epoch", 5) ||
-	    !function_find_exact("epoch bucket", node->type, arguments, 2, &index))
-		return node;
-	return node_make(arena, EXPR_CALL, node->type, index, arguments, 2);
-}
-
 const struct expr *simplify(const struct expr_builder *builder, const struct expr *node)
 {
 	if (node->kind == EXPR_CALL || node->kind == EXPR_IN)
-		return fuse_epoch_bucket(builder->arena, fold(builder, node));
+		return fold(builder, node);
 
 	const struct expr **kept =
 		ARENA_NEW(builder->arena, const struct expr *, node->argument_count);
@@ -118,9 +90,8 @@ const struct expr *simplify(const struct expr_builder *builder, const struct exp
 /* Whether a numeric has the same scale in every row. */
 static bool has_steady_scale(const struct expr *expr)
 {
-	static const char *const whole[] = {"floor", "ceil", "ceiling",
-					    "sign",  "div",  "epoch bucket"};
-	static const char *const inherited[] = {"+", "-", "*", "%", "mod", "abs"};
+	static const char *const whole[] = {"floor", "ceil", "ceiling", "sign", "div"};
+	static const char *const inherited[] = {"+", "-", "*", "abs"};
 
 	if (expr->kind != EXPR_CALL)
 		return expr->kind == EXPR_CONSTANT;

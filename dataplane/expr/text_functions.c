@@ -214,7 +214,7 @@ ROW_KERNEL(repeat)
 
 	TRY(text_check_size(text.size * (uint64_t)MAX(in[1], 0), call->err));
 	for (int64_t i = 0; text.size && i < in[1]; i++)
-		TRY(append(call, text));
+		buffer_append(call->scratch, text.data, text.size);
 	return give_scratch(call, out);
 }
 
@@ -326,19 +326,17 @@ ROW_KERNEL(hexadecimal)
 	return give_scratch(call, out);
 }
 
+// clang-format off
 /* From text, and perhaps more, to text. */
 #define EDIT(name, kernel, ...) FUNCTION(name, kernel, TYPE_TEXT, TYPE_TEXT, ##__VA_ARGS__)
 #define LENGTH(name, kernel) FUNCTION(name, kernel, TYPE_INT4, TYPE_TEXT), .bounds = length_bounds
 #define TRIMS(name, sides)                                                                         \
 	{EDIT(name, trim), .variant = (sides)},                                                    \
-	{                                                                                          \
-		EDIT(name, trim, TYPE_TEXT), .variant = (sides)                                    \
-	}
+	{EDIT(name, trim, TYPE_TEXT), .variant = (sides)}
 #define PADS(name, side)                                                                           \
 	{EDIT(name, pad, TYPE_INT4), .variant = (side)},                                           \
-	{                                                                                          \
-		EDIT(name, pad, TYPE_INT4, TYPE_TEXT), .variant = (side)                           \
-	}
+	{EDIT(name, pad, TYPE_INT4, TYPE_TEXT), .variant = (side)}
+// clang-format on
 
 const struct function text_functions[] = {
 	{LENGTH("length", character_length)},

@@ -3,6 +3,9 @@
 
 #include "dataplane/expr/moment.h"
 
+/* Two thousand years. Sums of two such lengths are in a timestamp's range. */
+#define NEAR_US (INT64_C(1) << 56)
+
 /* A sum's variant is the sign of its second term. Either term may be the date or the timestamp. */
 static size_t position_of(const struct call *call, enum type type)
 {
@@ -68,15 +71,38 @@ ROW_KERNEL(add_interval)
 	return give_timestamp(call, *out + (__int128)sign * interval.time_us, out);
 }
 
-/* Months have ends that differ, and a zone's days have lengths that do. */
-BOUNDS_RULE(shifted_bounds)
+/* Finds a shift that is the same for every row. Months differ in length, as do a zone's days. */
+static bool constant_shift(const struct call *call, int64_t *shift_us)
 {
 	size_t at = position_of(call, TYPE_INTERVAL);
 	const struct expr *shift = call->expr->arguments[at];
 	struct interval interval = datum_to_interval(shift->value);
+	__int128 length_us = (__int128)interval.days * US_PER_DAY + interval.time_us;
 
-	if (shift->kind == EXPR_CONSTANT && !interval.months &&
-	    !(interval.days && zone_of(call, !at)))
+	*shift_us = (int64_t)(call->variant * length_us);
+	return shift->kind == EXPR_CONSTANT && !interval.months &&
+	       !(interval.days && zone_of(call, !at)) &&
+	       imaxabs(interval.days) < NEAR_US / US_PER_DAY && length_us > -NEAR_US &&
+	       length_us < NEAR_US;
+}
+
+BATCH_KERNEL(shift_all)
+{
+	uint64_t all = 0;
+	int64_t shift_us;
+
+	if (call_argument_type(call, 0) != call->expr->type || !constant_shift(call, &shift_us))
+		return false;
+	FOR_EACH_VALUE(all |= (uint64_t)value + NEAR_US;
+		       out[row] = (datum)((uint64_t)value + (uint64_t)shift_us));
+	return all < 2 * NEAR_US;
+}
+
+BOUNDS_RULE(shifted_bounds)
+{
+	int64_t shift_us;
+
+	if (constant_shift(call, &shift_us))
 		bounds_at_corners(call, in, out);
 }
 
@@ -239,30 +265,29 @@ ROW_KERNEL(present)
 	return give(out, type == TYPE_DATE ? floor_divide(local, US_PER_DAY) : local);
 }
 
-#define SHIFTS(kernel, rule, result, type, shift)                                                  \
-	{FUNCTION("+", kernel, result, type, shift), .variant = 1, .bounds = (rule)},              \
-		{FUNCTION("+", kernel, result, shift, type), .variant = 1, .bounds = (rule)},      \
-	{                                                                                          \
-		FUNCTION("-", kernel, result, type, shift), .variant = -1, .bounds = (rule)        \
-	}
+// clang-format off
+#define SHIFTS(kernel, result, type, shift, ...)                                                   \
+	{FUNCTION("+", kernel, result, type, shift), .variant = 1, __VA_ARGS__},                   \
+	{FUNCTION("+", kernel, result, shift, type), .variant = 1, __VA_ARGS__},                   \
+	{FUNCTION("-", kernel, result, type, shift), .variant = -1, __VA_ARGS__}
 
 #define MOMENT_FUNCTIONS(type, other)                                                              \
-	SHIFTS(add_interval, shifted_bounds, type, type, TYPE_INTERVAL),                           \
-		{FUNCTION("-", subtract_moments, TYPE_INTERVAL, type, type)},                      \
-		{FUNCTION("timezone", at_named_zone, other, TYPE_TEXT, type)},                     \
-		{FUNCTION("timezone", at_offset, other, TYPE_INTERVAL, type)},                     \
-	{                                                                                          \
-		FUNCTION("isfinite", is_finite, TYPE_BOOL, type)                                   \
-	}
+	SHIFTS(add_interval, type, type, TYPE_INTERVAL, .batch = shift_all,                        \
+	 .bounds = shifted_bounds),                                                                \
+	{FUNCTION("-", subtract_moments, TYPE_INTERVAL, type, type)},                              \
+	{FUNCTION("timezone", at_named_zone, other, TYPE_TEXT, type)},                             \
+	{FUNCTION("timezone", at_offset, other, TYPE_INTERVAL, type)},                             \
+	{FUNCTION("isfinite", is_finite, TYPE_BOOL, type)}
 
 #define ON_INTERVAL(name, kernel, ...)                                                             \
 	FUNCTION(name, kernel, TYPE_INTERVAL, TYPE_INTERVAL, ##__VA_ARGS__)
+// clang-format on
 
 const struct function time_arithmetic_functions[] = {
 	MOMENT_FUNCTIONS(TYPE_TIMESTAMP, TYPE_TIMESTAMPTZ),
 	MOMENT_FUNCTIONS(TYPE_TIMESTAMPTZ, TYPE_TIMESTAMP),
-	SHIFTS(add_days, NULL, TYPE_DATE, TYPE_DATE, TYPE_INT4),
-	SHIFTS(add_interval, shifted_bounds, TYPE_TIMESTAMP, TYPE_DATE, TYPE_INTERVAL),
+	SHIFTS(add_days, TYPE_DATE, TYPE_DATE, TYPE_INT4, .bounds = NULL),
+	SHIFTS(add_interval, TYPE_TIMESTAMP, TYPE_DATE, TYPE_INTERVAL, .bounds = shifted_bounds),
 	{FUNCTION("-", subtract_dates, TYPE_INT4, TYPE_DATE, TYPE_DATE),
 	 .bounds = bounds_at_corners},
 	{ON_INTERVAL("+", add_intervals, TYPE_INTERVAL), .variant = 1},

@@ -179,15 +179,15 @@ BOUNDS_RULE(epoch_bucket_bounds)
 		bounds_at_corners(call, in, out);
 }
 
+// clang-format off
 #define BUCKET_FUNCTIONS(type)                                                                     \
 	{FUNCTION("date_trunc", truncate_moment, type, TYPE_TEXT, type), .batch = truncate_all,    \
 	 .bounds = truncation_bounds},                                                             \
-		{FUNCTION("date_bin", bin, type, TYPE_INTERVAL, type, type), .batch = bin_all,     \
-		 .bounds = bin_bounds},                                                            \
-	{                                                                                          \
-		FUNCTION("epoch bucket", epoch_bucket, TYPE_NUMERIC, type, TYPE_NUMERIC),          \
-			.batch = epoch_bucket_all, .bounds = epoch_bucket_bounds                   \
-	}
+	{FUNCTION("date_bin", bin, type, TYPE_INTERVAL, type, type), .batch = bin_all,             \
+	 .bounds = bin_bounds},                                                                    \
+	{FUNCTION("epoch bucket", epoch_bucket, TYPE_NUMERIC, type, TYPE_NUMERIC),                 \
+	 .batch = epoch_bucket_all, .bounds = epoch_bucket_bounds}
+// clang-format on
 
 const struct function time_bucket_functions[] = {
 	BUCKET_FUNCTIONS(TYPE_TIMESTAMP),

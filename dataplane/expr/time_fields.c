@@ -222,12 +222,12 @@ BOUNDS_RULE(cyclic_field_bounds)
 	}
 }
 
+// clang-format off
 #define FIELD_FUNCTIONS(type, kernel, rule)                                                        \
 	{FUNCTION("extract", kernel, TYPE_NUMERIC, TYPE_TEXT, type), .bounds = (rule),             \
 	 .gives_nulls = true},                                                                     \
-	{                                                                                          \
-		FUNCTION("date_part", kernel, TYPE_FLOAT8, TYPE_TEXT, type), .gives_nulls = true   \
-	}
+	{FUNCTION("date_part", kernel, TYPE_FLOAT8, TYPE_TEXT, type), .gives_nulls = true}
+// clang-format on
 
 const struct function time_field_functions[] = {
 	FIELD_FUNCTIONS(TYPE_DATE, field_of_date, cyclic_field_bounds),

@@ -75,27 +75,48 @@ static struct decimal shortest_decimal(double number, const struct float_format 
 	return (struct decimal){digits, -tens};
 }
 
+/* Most doubles came from short decimals. At most one decimal of 15 digits gives any double, and
+ * here one exact division shows whether it does. */
+static bool find_short_decimal(double number, struct decimal *decimal)
+{
+	double power = 1;
+
+	if (number < 1e-6 || number >= 1e15)
+		return false;
+	for (decimal->exponent = 0; number * power < 1e14; decimal->exponent--)
+		power *= 10;
+	decimal->digits = (uint64_t)rint(number * power);
+	if ((double)decimal->digits / power != number)
+		return false;
+	for (; decimal->digits % 10 == 0; decimal->exponent++)
+		decimal->digits /= 10;
+	return true;
+}
+
 static void put_decimal(struct buffer *text, struct decimal decimal, int plain_digits)
 {
-	char digits[24];
-	int count = g_snprintf(digits, sizeof(digits), "%" PRIu64, decimal.digits);
+	size_t start = text->size;
+
+	put_digits(text, decimal.digits, 1);
+
+	int count = (int)(text->size - start);
 	int whole = count + decimal.exponent;
 
 	if (whole > plain_digits || whole < -3) {
-		buffer_printf(text, "%c%s%se%+03d", digits[0], count > 1 ? "." : "", digits + 1,
-			      whole - 1);
-	} else if (whole <= 0) {
-		buffer_printf(text, "0.%.*s%s", -whole, "000", digits);
-	} else if (whole < count) {
-		buffer_printf(text, "%.*s.%s", whole, digits, digits + whole);
+		place_point(text, start, (size_t)count - 1);
+		put_string(text, whole > 0 ? "e+" : "e-");
+		put_digits(text, (uint64_t)abs(whole - 1), 2);
+	} else if (decimal.exponent < 0) {
+		place_point(text, start, (size_t)-decimal.exponent);
 	} else {
-		put_string(text, digits);
 		put_zeros(text, (size_t)decimal.exponent);
 	}
 }
 
 static void format_float(double number, const struct float_format *format, struct buffer *text)
 {
+	struct decimal decimal;
+
 	if (isnan(number)) {
 		put_string(text, "NaN");
 		return;
@@ -107,6 +128,8 @@ static void format_float(double number, const struct float_format *format, struc
 		put_string(text, "Infinity");
 	else if (number < (format == &single ? 1e6 : 1e15) && number == floor(number))
 		put_digits(text, (uint64_t)number, 1);
+	else if (format == &twice && find_short_decimal(number, &decimal))
+		put_decimal(text, decimal, format->plain_digits);
 	else
 		put_decimal(text, shortest_decimal(number, format), format->plain_digits);
 }

@@ -10,56 +10,14 @@
 #define WIRE_IPV4 2
 #define WIRE_IPV6 3
 
-static struct inet load_address(const uint8_t *bytes, size_t size, unsigned mask_length)
-{
-	struct inet inet = {.width = (unsigned)size * 8, .mask_length = mask_length};
-
-	if (inet.width == IPV4_BITS)
-		inet.address = (uint32_t)get_big_endian(bytes, 4);
-	else
-		inet.address = (unsigned __int128)(uint64_t)get_big_endian(bytes, 8) << 64 |
-			       (uint64_t)get_big_endian(bytes + 8, 8);
-	return inet;
-}
-
-static void store_address(struct inet inet, uint8_t *bytes)
-{
-	uint32_t narrow = __builtin_bswap32((uint32_t)inet.address);
-	uint64_t wide[] = {__builtin_bswap64((uint64_t)(inet.address >> 64)),
-			   __builtin_bswap64((uint64_t)inet.address)};
-
-	if (inet.width == IPV4_BITS)
-		memcpy(bytes, &narrow, sizeof(narrow));
-	else
-		memcpy(bytes, wide, sizeof(wide));
-}
-
 static void put_address(struct buffer *bytes, struct inet inet)
 {
-	store_address(inet, buffer_extend(bytes, inet.width / 8));
-}
-
-struct inet inet_unbox(const struct blob *blob)
-{
-	return load_address(blob->bytes + 1, blob->size - 1, blob->bytes[0]);
-}
-
-datum datum_from_inet(struct arena *arena, struct inet inet)
-{
-	if (inet.width == IPV4_BITS && inet.mask_length == IPV4_BITS)
-		return (datum)inet.address;
-
-	struct blob *blob = arena_alloc(arena, sizeof(*blob) + 1 + inet.width / 8);
-
-	blob->size = 1 + inet.width / 8;
-	blob->bytes[0] = (uint8_t)inet.mask_length;
-	store_address(inet, blob->bytes + 1);
-	return datum_from_blob(blob);
+	inet_store(inet, buffer_extend(bytes, inet.width / 8));
 }
 
 datum inet_from_bytes(const uint8_t *address, size_t size, struct arena *arena)
 {
-	return datum_from_inet(arena, load_address(address, size, (unsigned)size * 8));
+	return datum_from_inet(arena, inet_load(address, size, (unsigned)size * 8));
 }
 
 /* Four octets of up to three digits, and nothing else. */
@@ -144,7 +102,7 @@ static bool parse_ipv6(struct cursor *cursor, struct inet *inet)
 		if (!digits || (zero_first && digits > 1) || length > IPV6_BITS)
 			return false;
 	}
-	*inet = load_address(bytes, sizeof(bytes), (unsigned)length);
+	*inet = inet_load(bytes, sizeof(bytes), (unsigned)length);
 	return true;
 }
 
@@ -186,7 +144,7 @@ void inet_format_host(struct inet inet, struct buffer *text)
 	uint8_t bytes[IPV6_BITS / 8];
 	char host[INET6_ADDRSTRLEN];
 
-	store_address(inet, bytes);
+	inet_store(inet, bytes);
 	if (inet.width == IPV6_BITS) {
 		put_string(text, inet_ntop(AF_INET6, bytes, host, sizeof(host)));
 		return;
@@ -262,7 +220,7 @@ static int receive_address(struct span bytes, struct arena *arena, datum *value,
 	if ((size != 4 && size != 16) || sent[0] != (size == 4 ? WIRE_IPV4 : WIRE_IPV6) ||
 	    sent[3] != size)
 		return binary_error(err, TYPE_INET);
-	*value = datum_from_inet(arena, load_address(sent + 4, size, sent[1]));
+	*value = datum_from_inet(arena, inet_load(sent + 4, size, sent[1]));
 	return 0;
 }
 

@@ -47,10 +47,18 @@ static void insert(struct buffer *text, size_t after, char filler, size_t count)
 	memset(gap, filler, count);
 }
 
+void place_point(struct buffer *text, size_t start, size_t scale)
+{
+	size_t count = text->size - start;
+
+	if (count <= scale)
+		insert(text, count, '0', scale + 1 - count);
+	if (scale)
+		insert(text, scale, '.', 1);
+}
+
 static void format_numeric(datum value, const struct zone *zone, struct buffer *text)
 {
-	size_t scale = (size_t)numeric_scale(value);
-
 	(void)zone;
 	put_string(text, classes[numeric_classify(value)].text);
 	if (!numeric_is_finite(value))
@@ -59,13 +67,7 @@ static void format_numeric(datum value, const struct zone *zone, struct buffer *
 	size_t start = text->size;
 
 	put_units(text, value);
-
-	size_t count = text->size - start;
-
-	if (count <= scale)
-		insert(text, count, '0', scale + 1 - count);
-	if (scale)
-		insert(text, scale, '.', 1);
+	place_point(text, start, (size_t)numeric_scale(value));
 }
 
 static __int128 add_digits(__int128 units, struct span digits)

@@ -29,16 +29,20 @@ static void load_real(mpfr_t real, datum value)
 	mpfr_div_z(real, real, divisor.units, MPFR_RNDN);
 }
 
-static int digits_in(datum value)
+/* An argument near 1 can lose all of its fraction's digits in a logarithm, and every digit of an
+ * exponent counts. */
+static int digits_to_keep(datum value, bool is_exponent)
 {
-	return value >= 0 ? 19 : (int)datum_blob(value)->size * 5 / 2;
+	return 19 + (is_exponent && value < 0 ? (int)datum_blob(value)->size * 5 / 2
+					      : numeric_scale(value));
 }
 
 /* Sets `result`, with at least `digits` significant digits. */
 static void calculate(enum operation operation, datum first, datum second, int digits,
 		      mpfr_t result)
 {
-	mpfr_prec_t bits = 4 * (mpfr_prec_t)(digits + digits_in(first) + digits_in(second));
+	mpfr_prec_t bits = 4 * (mpfr_prec_t)(digits + digits_to_keep(first, false) +
+					     digits_to_keep(second, operation == POWER));
 	mpfr_t other;
 
 	mpfr_inits2(bits, result, other, NULL);

@@ -83,5 +83,11 @@ static inline void put_digits(struct buffer *text, uint64_t number, size_t width
 	buffer_append(text, digits + start, sizeof(digits) - start);
 }
 
+/* Puts a point before the last `scale` of the digits from `start` on, and zeros if they are few. */
+void place_point(struct buffer *text, size_t start, size_t scale);
+
+/* The largest offset from UTC that a timestamp's text may give. */
+#define WRITTEN_OFFSET_HOURS_MAX 15
+
 /* HH:MM:SS, and a fraction if there is one. */
 void put_clock(struct buffer *text, uint64_t time_us);

@@ -64,24 +64,48 @@ static bool read_iso_local(struct cursor *cursor, datum *local)
 	return true;
 }
 
-static bool is_utc_suffix(const struct cursor *cursor)
+static bool read_two_digits(struct cursor *cursor, int64_t max, int64_t *number)
 {
-	size_t size = cursor_left(cursor);
+	if (cursor_left(cursor) < 2 || !is_digit(cursor->at[0]) || !is_digit(cursor->at[1]))
+		return false;
+	*number = (cursor->at[0] - '0') * 10 + cursor->at[1] - '0';
+	cursor->at += 2;
+	return *number <= max;
+}
 
-	return (size == 1 && *cursor->at == 'Z') || (size == 3 && !memcmp(cursor->at, "+00", 3)) ||
-	       (size == 5 && !memcmp(cursor->at, "+0000", 5)) ||
-	       (size == 6 && !memcmp(cursor->at, "+00:00", 6));
+/* All that is left is Z, +HH, +HHMM or +HH:MM. */
+static bool read_iso_offset(struct cursor *cursor, int64_t *offset_us)
+{
+	char sign = *cursor->at++;
+	int64_t hours = 0;
+	int64_t minutes = 0;
+
+	if (sign != 'Z' && ((sign != '+' && sign != '-') ||
+			    !read_two_digits(cursor, WRITTEN_OFFSET_HOURS_MAX, &hours)))
+		return false;
+	if (sign != 'Z' && cursor_left(cursor)) {
+		cursor_accept(cursor, ':');
+		if (!read_two_digits(cursor, 59, &minutes))
+			return false;
+	}
+	*offset_us = (hours * 60 + minutes) * (sign == '-' ? -US_PER_MINUTE : US_PER_MINUTE);
+	return !cursor_left(cursor);
 }
 
 WEIR_INLINE int parse_moment(enum type type, struct span text, const struct zone *zone,
 			     datum *value, struct error *err)
 {
 	struct cursor cursor = cursor_over(text);
+	bool is_iso = read_iso_local(&cursor, value);
+	int64_t offset_us = 0;
 
-	if (!read_iso_local(&cursor, value) || (cursor_left(&cursor) && !is_utc_suffix(&cursor)))
+	if (is_iso && cursor_left(&cursor))
+		is_iso = read_iso_offset(&cursor, &offset_us);
+	else if (is_iso && zone)
+		offset_us = zone_local_offset_us(zone, *value);
+	if (!is_iso)
 		return datetime_parse(type, text, zone, timestamp_now(), value, err);
-	if (type == TYPE_TIMESTAMPTZ && zone && !cursor_left(&cursor))
-		*value -= zone_local_offset_us(zone, *value);
+	*value -= type == TYPE_TIMESTAMPTZ ? offset_us : 0;
 	return 0;
 }
 

@@ -187,7 +187,7 @@ static enum outcome read_offset(struct reading *reading)
 	}
 	if (!digits || reading->part_count < 2)
 		return BAD_SYNTAX;
-	if (hours > 15 || minutes > 59 || seconds > 59)
+	if (hours > WRITTEN_OFFSET_HOURS_MAX || minutes > 59 || seconds > 59)
 		return BAD_OFFSET;
 	reading->zone = NULL;
 	reading->offset_us =

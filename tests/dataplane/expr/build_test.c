@@ -104,8 +104,6 @@ static const struct shape_case {
 	{"|| takes any type beside text", "port 'x ||:2", "(port::text || 'x')"},
 	{"a key of unknown scale is made canonical", "price key:1", "canonical form(price)"},
 	{"a key of one scale is left alone", "price 2 round:2 key:1", "round(price, 2)"},
-	{"a dashboard's bucket is one call", "'epoch ts extract:2 300 /:2 floor:1 key:1",
-	 "epoch bucket(ts, '300'::numeric)"},
 	{"a bad literal is refused at once", "port 'x =:2", "22P02"},
 	{"types must match", "port ip coalesce:2", "42804"},
 	{"a condition must be boolean", "port port and:2", "42804"},

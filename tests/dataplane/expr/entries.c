@@ -89,9 +89,9 @@ const char *entry_sample(const struct shape *shape, size_t position, uint64_t *s
 		return units[random_below(seed, is_truncation ? 13 : COUNT_OF(units))];
 	if (type == TYPE_INTERVAL && !strcmp(name, "date_bin") && random_below(seed, 4))
 		return PICK(seed, strides);
-	/* PostgreSQL would take seconds to build a gigabyte. */
+	/* Texts of a gigabyte would take PostgreSQL seconds each. */
 	if (type == TYPE_INT4 && (!strcmp(name, "repeat") || strstr(name, "pad")))
-		type = TYPE_INT2;
+		return arena_printf(arena, "%d", (int)random_below(seed, 40) - 5);
 	return sample_text(type, seed, arena);
 }
 

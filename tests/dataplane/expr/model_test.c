@@ -101,7 +101,7 @@ static const struct expr *random_form(struct trial *trial, enum type type, int d
 			      : below(trial, 2) ? EXPR_CASE
 						: EXPR_COALESCE;
 	struct shape items = {.types = {below(trial, TYPE_COUNT)}};
-	size_t count = kind == EXPR_IN ? 2 + below(trial, 20)
+	size_t count = kind == EXPR_IN ? 2 + (int)below(trial, 20)
 				       : 3 + 2 * (kind == EXPR_CASE && below(trial, 2));
 	const struct expr *arguments[22];
 

@@ -181,6 +181,10 @@ static void floats_print_shortest(void **state)
 		double number = datum_to_double((datum)random_next(&seed));
 
 		expect_input(TYPE_FLOAT8, arena_printf(&arena, "%.17g", number), NULL);
+		expect_input(TYPE_FLOAT8,
+			     arena_printf(&arena, "%" PRIu64 "e-%zu",
+					  random_next(&seed) >> (8 + i % 53), i % 23),
+			     NULL);
 		expect_input(
 			TYPE_FLOAT4,
 			arena_printf(&arena, "%de%d", (int)(seed % 99999999), (int)(i % 70) - 45),

@@ -2,6 +2,8 @@
  * order: 5 bytes or 17. */
 #pragma once
 
+#include <endian.h>
+
 #include "weir/storage/types/datum.h"
 
 #define IPV4_BITS 32
@@ -13,16 +15,55 @@ struct inet {
 	unsigned mask_length;
 };
 
-struct inet inet_unbox(const struct blob *blob);
-
-static inline struct inet datum_to_inet(datum value)
+/* `size` is 4 or 16. */
+WEIR_INLINE struct inet inet_load(const uint8_t *bytes, size_t size, unsigned mask_length)
 {
-	if (value < 0)
-		return inet_unbox(datum_blob(value));
-	return (struct inet){(uint64_t)value, IPV4_BITS, IPV4_BITS};
+	uint32_t narrow;
+	uint64_t wide[2];
+
+	if (size == sizeof(narrow)) {
+		memcpy(&narrow, bytes, sizeof(narrow));
+		return (struct inet){be32toh(narrow), IPV4_BITS, mask_length};
+	}
+	memcpy(wide, bytes, sizeof(wide));
+	return (struct inet){(unsigned __int128)be64toh(wide[0]) << 64 | be64toh(wide[1]),
+			     IPV6_BITS, mask_length};
 }
 
-datum datum_from_inet(struct arena *arena, struct inet inet);
+WEIR_INLINE void inet_store(struct inet inet, uint8_t *bytes)
+{
+	uint32_t narrow = htobe32((uint32_t)inet.address);
+	uint64_t wide[] = {htobe64((uint64_t)(inet.address >> 64)),
+			   htobe64((uint64_t)inet.address)};
+
+	if (inet.width == IPV4_BITS)
+		memcpy(bytes, &narrow, sizeof(narrow));
+	else
+		memcpy(bytes, wide, sizeof(wide));
+}
+
+WEIR_INLINE struct inet datum_to_inet(datum value)
+{
+	if (value >= 0)
+		return (struct inet){(uint64_t)value, IPV4_BITS, IPV4_BITS};
+
+	const struct blob *blob = datum_blob(value);
+
+	return inet_load(blob->bytes + 1, blob->size - 1, blob->bytes[0]);
+}
+
+WEIR_INLINE datum datum_from_inet(struct arena *arena, struct inet inet)
+{
+	if (inet.width == IPV4_BITS && inet.mask_length == IPV4_BITS)
+		return (datum)inet.address;
+
+	struct blob *blob = arena_alloc(arena, sizeof(*blob) + 1 + inet.width / 8);
+
+	blob->size = 1 + inet.width / 8;
+	blob->bytes[0] = (uint8_t)inet.mask_length;
+	inet_store(inet, blob->bytes + 1);
+	return datum_from_blob(blob);
+}
 
 /* The bits of the address that come after the first `length`. */
 static inline unsigned __int128 inet_bits_after(struct inet inet, unsigned length)
