@@ -371,12 +371,13 @@ int expr_evaluate(const struct expr *expr, const struct expr_context *context, s
 	}
 
 	struct evaluator *evaluator = evaluator_create(arena->budget, &expr, 1, context);
+	const struct vector *output = evaluator->outputs;
 	struct batch batch = {.rows = 1};
 	int rc = evaluator_run(evaluator, &batch, &batch, err);
 
 	if (rc == 0)
-		*result = (struct scalar){datum_keep(arena, expr->type, batch.columns->values[0]),
-					  vector_is_null(batch.columns, 0)};
+		*result = (struct scalar){datum_keep(arena, expr->type, output->values[0]),
+					  vector_is_null(output, 0)};
 	evaluator_destroy(evaluator);
 	return rc;
 }

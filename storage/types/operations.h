@@ -67,7 +67,8 @@ static inline void put_string(struct buffer *text, const char *string)
 
 static inline void put_zeros(struct buffer *text, size_t count)
 {
-	memset(buffer_extend(text, count), '0', count);
+	while (count--)
+		put_char(text, '0');
 }
 
 /* In decimal, with zeros in front to make at least `width` digits. */

@@ -125,17 +125,16 @@ static int find_by_name(struct span name, const struct zone **zone, struct error
 	*zone = NULL;
 	if (span_is_word(name, "utc") || span_is_word(name, "etc/utc"))
 		return 0;
+	if (zone_rules_from_posix(name, &rules) && !rules.to_daylight.month) {
+		*zone = fixed_zone(rules.to_standard.offset / 60);
+		return 0;
+	}
 	if (name.size && name.size < sizeof(terminated) && !memchr(name.data, 0, name.size)) {
 		*zone = recall(memcpy(terminated, name.data, name.size));
 		if (!*zone)
 			*zone = load_zone(terminated);
 	}
-	if (*zone)
-		return 0;
-	if (!zone_rules_from_posix(name, &rules) || rules.to_daylight.month)
-		return input_error(err, "22023", "time zone not recognized", name);
-	*zone = fixed_zone(rules.to_standard.offset / 60);
-	return 0;
+	return *zone ? 0 : input_error(err, "22023", "time zone not recognized", name);
 }
 
 int zone_find(const char *name, const struct zone **zone, struct error *err)

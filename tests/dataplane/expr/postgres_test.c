@@ -121,7 +121,7 @@ static void expect_resolution(const struct expr_builder *builder, const char *na
 			      const unsigned *types, size_t count)
 {
 	g_auto(GStrv) literals = g_new0(char *, count + 1);
-	const struct expr *arguments[SIGNATURE_MAX];
+	const struct expr *arguments[SIGNATURE_MAX] = {0};
 	const struct expr *call;
 	int rc;
 
@@ -136,7 +136,7 @@ static void expect_resolution(const struct expr_builder *builder, const char *na
 		rc = build_function(builder, name, arguments, count, &call);
 	else
 		rc = build_operator(builder, name, count > 1 ? arguments[0] : NULL,
-				    arguments[count - 1], &call);
+				    arguments[count > 1], &call);
 	oracle_expect(spell(name, 0, literals, count),
 		      rc < 0 ? answer_of_error(builder->err) : answer_of(call, builder));
 }

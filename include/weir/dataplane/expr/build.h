@@ -68,5 +68,5 @@ WEIR_MUST_CHECK int build_form(const struct expr_builder *builder, enum expr_kin
 			       const struct expr **result);
 
 /* An equal value whose datum or blob is the same for all values that are equal in SQL (-0 and 0,
- * 1.0 and 1.00, 1 day and 24 hours). For other types it is the operand itself. */
+ * 1.0 and 1.00, 1 day and 24 hours). Where that holds already, it is the operand itself. */
 const struct expr *expr_canonical(struct arena *arena, const struct expr *operand);
