@@ -54,9 +54,28 @@ struct cursor {
 	struct error failure;
 };
 
+static int check_syntax(const char *script, struct span statement, struct error *err)
+{
+	struct arena arena = {0};
+	const struct syntax *syntax;
+	int rc = sql_parse(statement, &arena, &syntax, err);
+
+	if (rc < 0 && err->position)
+		err->position += (int)((const char *)statement.data - script);
+	arena_free(&arena);
+	return rc;
+}
+
 int statement_split(const char *script, struct span **statements, size_t *count, struct error *err)
 {
-	return sql_split(script, statements, count, err);
+	int rc = 0;
+
+	TRY(sql_split(script, statements, count, err));
+	for (size_t i = 0; *count > 1 && i < *count && rc >= 0; i++)
+		rc = check_syntax(script, (*statements)[i], err);
+	if (rc < 0)
+		g_clear_pointer(statements, g_free);
+	return rc;
 }
 
 static int check_block(const struct session *session, const struct kind *kind, struct error *err)
@@ -179,6 +198,9 @@ static int describe(struct statement *statement, struct binding *binding, struct
 	statement->shape = (struct statement_shape){.result = statement->kind->result,
 						    .parameter_count = count,
 						    .parameter_types = types};
+	if (binding->command.kind == SQL_DEALLOCATE || binding->command.kind == SQL_DISCARD_ALL)
+		statement->shape.deallocates =
+			arena_printf(&statement->arena, "%s", binding->command.name ?: "");
 	TRY(describe_columns(binding, &statement->shape, err));
 	keep_columns(statement);
 	return 0;

@@ -9,7 +9,8 @@ struct statement;
 struct cursor;
 
 /* Finds the statements of a script, leaving out empty ones. The spans point into `script`, and
- * their array is for g_free(). Fails only on a bad token, such as an unterminated string. */
+ * their array is for g_free(). If there are several, it fails on bad syntax in any of them, so that
+ * none is run. */
 WEIR_MUST_CHECK int statement_split(const char *script, struct span **statements, size_t *count,
 				    struct error *err);
 
@@ -28,6 +29,8 @@ struct statement_shape {
 	size_t column_count; /* of the rows that are returned or copied */
 	const struct column *columns;
 	bool copies_binary;
+	/* The named statement that the server is to forget after a run, "" for all, or NULL. */
+	const char *deallocates;
 };
 
 /* A parameter's type is to be inferred. */
