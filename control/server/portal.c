@@ -72,8 +72,6 @@ static void complete(struct connection *connection, struct portal *portal, uint6
 	} else {
 		reply_complete(&connection->wire, tag);
 	}
-	if (strcmp(tag, "DISCARD ALL") == 0)
-		g_hash_table_remove_all(connection->statements);
 	g_clear_pointer(&portal->cursor, cursor_close);
 }
 
@@ -109,7 +107,6 @@ static int deallocate(struct connection *connection, const char *name, struct er
 		g_hash_table_remove_all(connection->statements);
 	else if (!g_hash_table_remove(connection->statements, name))
 		return prepared_missing(name, err);
-	reply_complete(&connection->wire, *name ? "DEALLOCATE" : "DEALLOCATE ALL");
 	return 0;
 }
 
@@ -135,12 +132,12 @@ static int start(struct connection *connection, struct portal *portal, uint64_t 
 		return 0;
 	}
 	portal->started = true;
-	if (prepared->deallocated)
-		return deallocate(connection, prepared->deallocated, err);
 	TRY(copy_run(&connection->wire, prepared->statement, portal->parameters, &portal->cursor,
 		     err));
 	if (prepared->shape->result == RESULT_ROWS)
 		return send_rows(connection, portal, row_limit, err);
+	if (prepared->shape->deallocates)
+		TRY(deallocate(connection, prepared->shape->deallocates, err));
 	complete(connection, portal, 0);
 	return 0;
 }

@@ -2,41 +2,11 @@
 
 #include "control/server/introspection.h"
 
-/* Drivers send these to drop what they prepared, with a name that needs no escapes. */
-#define DEALLOCATE_PATTERN                                                                         \
-	"^\\s*+DEALLOCATE\\s++(?:PREPARE\\s++)?(?:\"([^\"]++)\"|(\\w++))\\s*+;?\\s*+$"
-
-/* Returns the name to drop, "" for all, or NULL for any other statement. */
-static char *match_deallocate(const char *text)
-{
-	g_autoptr(GMatchInfo) match = NULL;
-
-	if (g_ascii_strncasecmp(text + strspn(text, " \t\r\n"), "DEALLOCATE", 10) != 0)
-		return NULL;
-
-	g_autoptr(GRegex) regex =
-		g_regex_new(DEALLOCATE_PATTERN, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-
-	if (!g_regex_match(regex, text, 0, &match))
-		return NULL;
-
-	g_autofree char *bare = g_match_info_fetch(match, 2);
-
-	if (!bare || !*bare)
-		return g_match_info_fetch(match, 1);
-	return g_ascii_strdown(g_ascii_strcasecmp(bare, "ALL") == 0 ? "" : bare, -1);
-}
-
 static int prepare(struct prepared *prepared, struct session *session, const enum type *types,
 		   size_t type_count, struct error *err)
 {
-	static const struct statement_shape tag_only = {RESULT_TAG};
 	g_autofree char *rewritten = NULL;
 
-	prepared->shape = &tag_only;
-	prepared->deallocated = match_deallocate(prepared->text);
-	if (prepared->deallocated)
-		return 0;
 	TRY(introspection_rewrite(prepared->text, &rewritten, err));
 	if (rewritten)
 		*prepared->text = '\0';
@@ -81,7 +51,6 @@ static void clear(void *box)
 
 	if (prepared->statement)
 		statement_free(prepared->statement);
-	g_free(prepared->deallocated);
 	memory_free(prepared->budget, prepared->text);
 }
 

@@ -6,9 +6,7 @@
 
 struct prepared {
 	const struct statement_shape *shape;
-	/* One of the two is set. DEALLOCATE is the server's own, since the names are. */
 	struct statement *statement;
-	char *deallocated; /* the name, or "" for all */
 	/* What errors' positions count in. Empty if the statement was rewritten. */
 	char *text;
 	long characters_before; /* in the client's message */

@@ -109,9 +109,9 @@ static char *make_query(const char *command, const char *argument)
 	if (strcmp(command, "dt") == 0)
 		return list_tables(argument);
 	if (strcmp(command, "du") == 0 && !*argument)
-		return g_strdup(
-			"SELECT rolname AS \"Name\", CASE WHEN rolsuper THEN 'full' ELSE "
-			"'read-only' END AS \"Access\" FROM pg_catalog.pg_roles ORDER BY 1");
+		return g_strdup("SELECT rolname AS \"Name\", CASE WHEN rolsuper THEN "
+				"'administrator' WHEN read_only THEN 'read' ELSE 'read, write' END "
+				"AS \"Access\" FROM pg_roles ORDER BY 1");
 	return NULL;
 }
 
