@@ -3,6 +3,7 @@
 #include "dataplane/expr/node.h"
 #include "dataplane/expr/resolve.h"
 #include "dataplane/expr/simplify.h"
+#include "weir/dataplane/expr/evaluator.h"
 #include "weir/storage/types/interval.h"
 
 static const struct expr **copy_list(const struct expr_builder *builder,
@@ -267,6 +268,28 @@ static int build_case(const struct expr_builder *builder, const struct expr *con
 	return finish(builder, EXPR_CASE, results[0]->type, 0, all, 2 * arms + 1, result);
 }
 
+/* The items take their common type, and the operand is then compared with that type by its =. */
+static int build_set(const struct expr_builder *builder, enum type type, const struct expr **set,
+		     size_t count, const struct expr **result)
+{
+	const struct expr *pair[] = {set[0], expr_null(builder->arena, type)};
+	struct scalar unused;
+	uint32_t index;
+
+	TRY(prepare_call(builder, "=", true, pair, 2, &index));
+	set[0] = pair[0];
+	for (size_t i = 1; i < count; i++) {
+		TRY(convert(builder, &set[i], type, CAST_IMPLICIT));
+		/* A cast that fails is not folded. This reports why. */
+		if (set[i]->kind != EXPR_CONSTANT)
+			TRY(expr_evaluate(set[i], &builder->context, builder->arena, &unused,
+					  builder->err));
+		TRY(convert(builder, &set[i], pair[1]->type, CAST_IMPLICIT));
+	}
+	TRY(build_common_type(builder, "IN", set, count));
+	return finish(builder, EXPR_IN, TYPE_BOOL, 0, set, count, result);
+}
+
 /* The constants become one set, if they have a type in common with the operand. Each other item
  * is an equality of its own. */
 static int build_membership(const struct expr_builder *builder, const struct expr *const *arguments,
@@ -285,13 +308,8 @@ static int build_membership(const struct expr_builder *builder, const struct exp
 	bool has_set = set_count > 2 &&
 		       resolve_common_type("IN", set, set_count, &type, builder->err) == 0;
 
-	if (has_set) {
-		TRY(build_common_type(builder, "IN", set, set_count));
-		for (size_t i = 1; i < set_count; i++)
-			has_set &= set[i]->kind == EXPR_CONSTANT; /* not if its cast failed */
-	}
 	if (has_set)
-		TRY(finish(builder, EXPR_IN, TYPE_BOOL, 0, set, set_count, &tests[test_count++]));
+		TRY(build_set(builder, type, set, set_count, &tests[test_count++]));
 	for (size_t i = 1; i < count; i++)
 		if (!has_set || arguments[i]->kind != EXPR_CONSTANT)
 			TRY(build_operator(builder, "=", arguments[0], arguments[i],

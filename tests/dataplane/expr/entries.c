@@ -72,7 +72,7 @@ const char *entry_sample(const struct shape *shape, size_t position, uint64_t *s
 					    "+3",
 					    "UTC-05:30",
 					    "Nowhere"};
-	static const char *const offsets[] = {"0", "-5:30", "14:00:01.5", "1 day"};
+	static const char *const offsets[] = {"0", "-5:30", "14:00:01.5", "1 day 1 s"};
 	static const char *const strides[] = {"3 us", "7 ms", "10 min", "1 day 1 s", "300 days"};
 	const char *name = function_at(shape->index)->name;
 	enum type type = shape->types[position];

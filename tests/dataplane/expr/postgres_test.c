@@ -67,7 +67,7 @@ static void expect_call(const struct expr_builder *builder, uint32_t index, uint
 /* PostgreSQL 15 lets these overflow unseen. */
 static bool wraps_in_postgres(const char *expression, const char *ours, const char *theirs)
 {
-	if (strstr(expression, "::inet - $q$-9223372036854775808"))
+	if (g_regex_match_simple("::(inet|cidr) - .q.-9223372036854775808", expression, 0, 0))
 		return true;
 	return !strcmp(ours, "error 22008") && !g_str_has_prefix(theirs, "error") &&
 	       strstr(expression, "294276-") && g_str_has_prefix(theirs, "interval");
@@ -94,13 +94,11 @@ static void entries_give_its_results(void **state)
 	struct arena arena = {0};
 	struct error err;
 	struct expr_builder builder = {&arena, .err = &err};
-	size_t differences = 0;
 	uint64_t seed = 1;
 
 	if (!has_postgres)
 		skip();
 	assert_ok(zone_find(test->name, &builder.context.zone, &err), &err);
-	oracle_set_zone(test->name);
 	for (uint32_t index = 0; index < entry_count(); index++) {
 		const struct function *function = function_at(index);
 
@@ -111,44 +109,77 @@ static void entries_give_its_results(void **state)
 			expect_call(&builder, index, &seed);
 		arena_reset(&arena);
 	}
-	differences += oracle_check(wraps_in_postgres);
 	arena_free(&arena);
-	assert_int_equal(differences, 0);
+	oracle_set_zone(test->name);
+	assert_int_equal(oracle_check(wraps_in_postgres), 0);
 }
 
-/* Picks TYPE_COUNT for an untyped NULL. */
-static void expect_resolution(const struct expr_builder *builder, const char *name,
-			      const unsigned *types, size_t count)
+struct mixture {
+	size_t count;
+	char *literals[SIGNATURE_MAX + 1];
+	const struct expr *arguments[SIGNATURE_MAX];
+};
+
+/* Arguments near to a shape: some untyped, and some of other types. Texts live in the arena. */
+static struct mixture mix_arguments(const struct expr_builder *builder, struct shape shape,
+				    uint64_t *seed)
 {
-	g_auto(GStrv) literals = g_new0(char *, count + 1);
-	const struct expr *arguments[SIGNATURE_MAX] = {0};
+	struct mixture mixture = {shape.count};
+
+	for (size_t i = 0; i < shape.count; i++) {
+		if (!random_below(seed, 3))
+			shape.types[i] = random_below(seed, TYPE_COUNT);
+
+		const char *text = entry_sample(&shape, i, seed, builder->arena);
+		g_autofree char *literal = oracle_literal(text, shape.types[i]);
+
+		mixture.arguments[i] = expr_literal(builder->arena, text);
+		if (random_below(seed, 4))
+			assert_ok(build_cast(builder, mixture.arguments[i], shape.types[i],
+					     TYPE_NO_MODIFIER, CAST_EXPLICIT,
+					     &mixture.arguments[i]),
+				  builder->err);
+		else
+			*g_strrstr(literal, "::") = '\0';
+		mixture.literals[i] = arena_printf(builder->arena, "%s", literal);
+	}
+	return mixture;
+}
+
+static void expect_resolution(const struct expr_builder *builder, const char *name,
+			      struct mixture mixture)
+{
+	const struct expr **arguments = mixture.arguments;
+	size_t count = mixture.count;
 	const struct expr *call;
 	int rc;
 
-	for (size_t i = 0; i < count; i++) {
-		bool is_typed = types[i] < TYPE_COUNT;
-
-		literals[i] = is_typed ? oracle_literal(NULL, types[i]) : g_strdup("NULL");
-		arguments[i] = is_typed ? expr_null(builder->arena, types[i])
-					: expr_literal(builder->arena, NULL);
-	}
 	if (g_ascii_isalpha(*name) && !g_str_has_prefix(name, "is ") && strcmp(name, "not") != 0)
 		rc = build_function(builder, name, arguments, count, &call);
 	else
 		rc = build_operator(builder, name, count > 1 ? arguments[0] : NULL,
 				    arguments[count > 1], &call);
-	oracle_expect(spell(name, 0, literals, count),
+	oracle_expect(spell(name, 0, mixture.literals, count),
 		      rc < 0 ? answer_of_error(builder->err) : answer_of(call, builder));
 }
 
-/* PostgreSQL has more types. They make some calls with untyped arguments ambiguous, and give others
- * a meaning that Weir lacks. */
-static bool is_about_other_types(const char *expression, const char *ours, const char *theirs)
+static bool is_excused(const char *expression, const char *ours, const char *theirs)
 {
-	bool is_untyped = g_regex_match_simple("NULL[^:]", expression, 0, 0);
+	bool has_untyped = g_regex_match_simple("(NULL|\\$q\\$)([,)]| [^$]*( |\\))(\\$q|NULL|$))",
+						expression, 0, 0);
 
-	return !strcmp(ours, "error 0A000") || (is_untyped && (!strcmp(theirs, "error 42725") ||
-							       g_str_has_prefix(theirs, "jsonb")));
+	/* PostgreSQL's other types make some untyped calls ambiguous, or give them a meaning. */
+	if (has_untyped && (!strcmp(theirs, "error 42725") || !strcmp(ours, "error 42883")))
+		return true;
+	/* Weir compares a date with a timestamp by casting it, which the last dates fail. */
+	if (!strcmp(ours, "error 22008") && strstr(expression, "5874897-"))
+		return true;
+	/* A literal made for one type may be an odd spelling of another, which Weir refuses. */
+	if (has_untyped &&
+	    (!strcmp(ours, "error 22007") || !strcmp(ours, "error 22023") ||
+	     (g_str_has_prefix(ours, "error 22") && g_str_has_prefix(theirs, "error 22"))))
+		return true;
+	return !strcmp(ours, "error 0A000") || wraps_in_postgres(expression, ours, theirs);
 }
 
 static void overloads_resolve_alike(void **state)
@@ -161,27 +192,52 @@ static void overloads_resolve_alike(void **state)
 	(void)state;
 	if (!has_postgres)
 		skip();
+	oracle_set_zone("UTC");
 	for (uint32_t index = 0; index < entry_count(); index++) {
 		const char *name = function_at(index)->name;
 
 		if (!function_at(index)->argument_count || !strcmp(name, "cast") ||
 		    (strchr(name, ' ') && !g_str_has_prefix(name, "is ")))
 			continue;
-		for (size_t i = 0; i < sample_count(20); i++) {
-			struct shape shape = entry_shape(index, &seed);
-			unsigned types[SIGNATURE_MAX];
-
-			for (size_t at = 0; at < shape.count; at++)
-				types[at] =
-					random_below(&seed, 2)
-						? shape.types[at]
-						: (unsigned)MIN(random_below(&seed, TYPE_COUNT + 3),
-								TYPE_COUNT);
-			expect_resolution(&builder, name, types, shape.count);
-		}
+		for (size_t i = 0; i < sample_count(20); i++)
+			expect_resolution(
+				&builder, name,
+				mix_arguments(&builder, entry_shape(index, &seed), &seed));
 	}
 	arena_free(&arena);
-	assert_int_equal(oracle_check(is_about_other_types), 0);
+	assert_int_equal(oracle_check(is_excused), 0);
+}
+
+static void forms_choose_types_alike(void **state)
+{
+	struct arena arena = {0};
+	struct error err;
+	struct expr_builder builder = {&arena, .err = &err};
+	uint64_t seed = 1;
+
+	(void)state;
+	if (!has_postgres)
+		skip();
+	oracle_set_zone("UTC");
+	for (size_t i = 0; i < sample_count(3000); i++) {
+		enum type type = random_below(&seed, TYPE_COUNT);
+		enum expr_kind kind = (enum expr_kind[]){EXPR_CASE, EXPR_COALESCE, EXPR_IN}[i % 3];
+		struct shape shape = {.count = 3,
+				      .types = {kind == EXPR_CASE ? TYPE_BOOL : type, type, type}};
+		struct mixture mixture = mix_arguments(&builder, shape, &seed);
+		const struct expr *form;
+		int rc = build_form(&builder, kind, mixture.arguments, 3, &form);
+
+		oracle_expect(g_strdup_printf(kind == EXPR_CASE
+						      ? "CASE WHEN (%s) THEN (%s) ELSE (%s) END"
+					      : kind == EXPR_IN ? "((%s) IN (%s, %s))"
+								: "coalesce(%s, %s, %s)",
+					      mixture.literals[0], mixture.literals[1],
+					      mixture.literals[2]),
+			      rc < 0 ? answer_of_error(&err) : answer_of(form, &builder));
+	}
+	arena_free(&arena);
+	assert_int_equal(oracle_check(is_excused), 0);
 }
 
 static void casts_exist_alike(void **state)
@@ -215,6 +271,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(overloads_resolve_alike),
+		cmocka_unit_test(forms_choose_types_alike),
 		cmocka_unit_test(casts_exist_alike),
 	};
 
