@@ -82,9 +82,9 @@ const char *entry_sample(const struct shape *shape, size_t position, uint64_t *s
 		return NULL;
 	if (type == TYPE_INTERVAL && !strcmp(name, "timezone"))
 		return PICK(seed, offsets);
-	if (type == TYPE_TEXT && (!strcmp(name, "timezone") || (is_truncation && position)))
+	if (type_is_text(type) && (!strcmp(name, "timezone") || (is_truncation && position)))
 		return PICK(seed, zones);
-	if (type == TYPE_TEXT &&
+	if (type_is_text(type) &&
 	    (is_truncation || !strcmp(name, "extract") || !strcmp(name, "date_part")))
 		return units[random_below(seed, is_truncation ? 13 : COUNT_OF(units))];
 	if (type == TYPE_INTERVAL && !strcmp(name, "date_bin") && random_below(seed, 4))
