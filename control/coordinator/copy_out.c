@@ -24,7 +24,7 @@ static const char controls[] = "\b\f\n\r\t\v";
 static void escape(struct copy_out *out, const uint8_t *bytes, size_t size)
 {
 	for (size_t i = 0; i < size; i++) {
-		const char *control = memchr(controls, bytes[i], strlen(controls));
+		const char *control = memchr(controls, bytes[i], sizeof(controls) - 1);
 
 		if (out->special[bytes[i]])
 			append_byte(&out->row, '\\');

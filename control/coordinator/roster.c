@@ -139,7 +139,10 @@ static bool is_working(const struct query *query)
 static size_t grant_for(const struct query *asking)
 {
 	struct roster *roster = asking->roster;
-	struct admission_state state = {.pool_bytes = roster->resources->budget.limit};
+	const struct resources *resources = roster->resources;
+	size_t limit = resources->budget.limit;
+	size_t set_aside = resources->set_aside;
+	struct admission_state state = {.pool_bytes = limit - MIN(set_aside, limit - MIB)};
 
 	for (GList *link = roster->active.head; link; link = link->next) {
 		const struct query *query = link->data;
@@ -155,8 +158,7 @@ static size_t grant_for(const struct query *asking)
 		}
 	}
 	if (asking->appetite == APPETITE_FIXED)
-		return MIN(admission_grant(&state),
-			   roster->resources->threads * FIXED_WORKER_BYTES);
+		return MIN(admission_grant(&state), resources->threads * FIXED_WORKER_BYTES);
 	return admission_grant(&state);
 }
 

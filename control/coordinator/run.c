@@ -69,10 +69,11 @@ void run_stop_query(struct run *run)
 	run->read = (struct table_read){0};
 }
 
-void run_return_text(struct run *run, const char *const *cells, size_t cell_count)
+void run_return_text(struct run *run, const char *const *cells, size_t row_count)
 {
 	struct arena *arena = &run->binding.arena;
 	size_t width = run->shape->column_count;
+	size_t cell_count = row_count * width;
 	struct scalar *values = ARENA_NEW(arena, struct scalar, cell_count);
 	enum type *types = ARENA_NEW(arena, enum type, width);
 	struct plan_input *input = ARENA_NEW(arena, struct plan_input, 1);
@@ -83,7 +84,7 @@ void run_return_text(struct run *run, const char *const *cells, size_t cell_coun
 	for (size_t i = 0; i < width; i++)
 		types[i] = TYPE_TEXT;
 	input->source = (struct plan_source){.kind = SOURCE_ROWS,
-					     .row_count = cell_count / width,
+					     .row_count = row_count,
 					     .column_count = width,
 					     .types = types,
 					     .cells = values};

@@ -33,7 +33,7 @@ WEIR_MUST_CHECK int run_drain(struct run *run, struct row_sink *sink, struct err
 /* Does nothing if no query is started. */
 void run_stop_query(struct run *run);
 /* Makes text cells, row after row in the shape's columns, the statement's result. */
-void run_return_text(struct run *run, const char *const *cells, size_t cell_count);
+void run_return_text(struct run *run, const char *const *cells, size_t row_count);
 /* For IF EXISTS and IF NOT EXISTS: turns `err` into a notice if `lenient`, and otherwise fails. */
 WEIR_MUST_CHECK int run_excuse(struct run *run, bool lenient, const struct error *err);
 

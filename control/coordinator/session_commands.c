@@ -51,12 +51,12 @@ int run_show(struct run *run, const struct sql_command *command, struct error *e
 		return 0;
 	}
 
-	g_autoptr(GArray) cells = g_array_new(false, false, sizeof(char *));
+	g_autoptr(GArray) cells = g_array_new(false, false, sizeof(char *[3]));
 
 	for (size_t i = 0; settings_at(settings, i, &setting); i++) {
 		const char *row[] = {setting.name, setting.value, setting.description};
 
-		g_array_append_vals(cells, row, COUNT_OF(row));
+		g_array_append_val(cells, row);
 	}
 	run_return_text(run, (const char *const *)cells->data, cells->len);
 	return 0;

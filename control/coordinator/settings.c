@@ -228,8 +228,11 @@ static void replace(char **slot, const char *value)
 {
 	if (g_strcmp0(*slot, value) == 0)
 		return;
-	g_free(*slot);
+
+	char *old = *slot;
+
 	*slot = g_strdup(value);
+	g_free(old);
 }
 
 static void assign(struct setting *setting, const char *value, enum setting_scope scope)

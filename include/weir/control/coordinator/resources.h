@@ -17,7 +17,8 @@ struct resource_options {
 struct resources {
 	unsigned threads;
 	size_t memory_limit;
-	struct budget budget; /* the root: the limit, less what is not counted */
+	struct budget budget;	 /* the root: the limit, less what is not counted */
+	atomic_size_t set_aside; /* charged to the root for good, and so not for queries */
 	struct spill_area *spill;
 };
 

@@ -1,0 +1,253 @@
+/* Seeded tables and queries, through `weir load` and `weir sql`, embedded and on a cluster,
+ * against the naive model. WEIR_TEST_SEED picks other tables and queries. */
+#include <stdlib.h>
+
+#include "tests/e2e/harness.h"
+#include "tests/e2e/model.h"
+#include "weir/storage/base/random.h"
+
+/* Several loads make several segments, whose bounds differ. */
+#define LOADS 3
+
+static const struct scenario {
+	const char *name;
+	size_t rows;
+	unsigned random_queries;
+	uint64_t values; /* at most so many ordinary ones in a column */
+	unsigned null_percent;
+	unsigned extreme_percent;
+	unsigned ipv6_percent;
+	unsigned text_padding;
+	/* In place of random tables and queries: row i's c2 is i / rows_per_group, and the query
+	 * counts the distinct c3 for each c2. */
+	size_t rows_per_group;
+} scenarios[] = {
+	{"an empty table", 0, 6},
+	{"nothing but NULL", 2500, 6, 1, .null_percent = 100},
+	{"few values, with NULL and 0.0.0.0", 9000, 12, 4, .null_percent = 20},
+	{"many values", 20000, 10, 30000, .null_percent = 1},
+	{"extreme values", 5000, 16, 50, .null_percent = 5, .extreme_percent = 40},
+	{"mixed address families", 9000, 10, 2000, .null_percent = 2, .ipv6_percent = 30},
+	{"a few IPv6 addresses among many", 20000, 6, 30000, .ipv6_percent = 1},
+	{"long text keys", 1500, 10, 400, .null_percent = 2, .text_padding = 3000},
+	{"one giant group", 1000000, .values = 2000000, .rows_per_group = SIZE_MAX},
+	{"a million tiny groups", 1000000, .values = 1000, .rows_per_group = 1},
+};
+
+#define EXTREMES 6
+#define EXTREME_ADDRESSES                                                                          \
+	{                                                                                          \
+		"0.0.0.0", "255.255.255.255", "::", "ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff",     \
+			"0.0.0.0/0", "::ffff:0.0.0.0"                                              \
+	}
+
+static const char *const extremes[COLUMN_COUNT][EXTREMES] = {
+	{"-32768", "32767", "-1", "0", "-32767", "32766"},
+	{"-2147483648", "2147483647", "-1", "0", "-2147483647", "2147483646"},
+	{"-9223372036854775808", "9223372036854775807", "-1", "0", "4294967296", "-4294967296"},
+	EXTREME_ADDRESSES,
+	EXTREME_ADDRESSES,
+	{"", " ", "1234567", "12345678", "\x01", "\U0010ffff"},
+	{"NaN", "Infinity", "-Infinity", "5e-324", "1.7976931348623157e+308", "0"},
+	{"infinity", "-infinity", "0001-01-01 00:00:00+00", "294276-12-31 23:59:59.999999+00",
+	 "2000-01-01 00:00:00+00", "1999-12-31 23:59:59.999999+00"},
+	{"t", "f", "t", "f", "t", "f"},
+};
+
+static struct target *targets[2];
+static uint64_t seed;
+
+struct maker {
+	const struct scenario *scenario;
+	uint64_t random;
+	GStringChunk *texts;
+};
+
+static bool chance(struct maker *maker, unsigned percent)
+{
+	return random_below(&maker->random, 100) < percent;
+}
+
+static char *address(struct maker *maker, unsigned n)
+{
+	uint32_t bits = n * 2654435761U;
+
+	if (chance(maker, maker->scenario->ipv6_percent))
+		return g_strdup_printf("2001:db8:%x::%x", 1 + n % 7, 1 + n / 7);
+	return g_strdup_printf("%u.%u.%u.%u", bits >> 24, bits >> 16 & 255, bits >> 8 & 255,
+			       bits & 255);
+}
+
+static char *ordinary_value(struct maker *maker, enum model_column column)
+{
+	int n = (int)random_below(&maker->random, maker->scenario->values);
+
+	switch (column) {
+	case COLUMN_SMALL:
+		return g_strdup_printf("%d", n % 16);
+	case COLUMN_INT:
+		return g_strdup_printf("%d", n - 2);
+	case COLUMN_BIG:
+		return g_strdup_printf("%" PRId64, (n - 2) * INT64_C(1000000007));
+	case COLUMN_TEXT:
+		return g_strdup_printf("k%*d", (int)maker->scenario->text_padding + n % 9, n);
+	case COLUMN_FLOAT:
+		return g_strdup_printf("%d.5", n - 2);
+	case COLUMN_TIME:
+		return g_strdup_printf("2024-04-19 %02d:%02d:%02d+00", n / 3600, n / 60 % 60,
+				       n % 60);
+	case COLUMN_FLAG:
+		return g_strdup(n % 2 ? "t" : "f");
+	default:
+		return address(maker, (unsigned)n);
+	}
+}
+
+static const char *keep(struct maker *maker, char *text)
+{
+	const char *kept = g_string_chunk_insert(maker->texts, text);
+
+	g_free(text);
+	return kept;
+}
+
+static void make_row(struct maker *maker, size_t number, struct model_row *row)
+{
+	const struct scenario *scenario = maker->scenario;
+
+	if (scenario->rows_per_group) {
+		row->cells[COLUMN_BIG] =
+			keep(maker, g_strdup_printf("%zu", number / scenario->rows_per_group));
+		row->cells[COLUMN_SOURCE] = keep(maker, ordinary_value(maker, COLUMN_SOURCE));
+		return;
+	}
+	for (enum model_column column = 0; column < COLUMN_COUNT; column++)
+		if (chance(maker, scenario->extreme_percent))
+			row->cells[column] =
+				extremes[column][random_below(&maker->random, EXTREMES)];
+		else if (!chance(maker, scenario->null_percent))
+			row->cells[column] = keep(maker, ordinary_value(maker, column));
+}
+
+static void load(const struct model_row *rows, size_t count)
+{
+	g_autoptr(GString) csv = g_string_new("c0,c1,c2,c3,c4,c5,c6,c7,c8\n");
+
+	for (const struct model_row *row = rows; row < rows + count; row++)
+		for (size_t i = 0; i < COLUMN_COUNT; i++) {
+			if (row->cells[i])
+				g_string_append(csv, *row->cells[i] ? row->cells[i] : "\"\"");
+			g_string_append_c(csv, i + 1 < COLUMN_COUNT ? ',' : '\n');
+		}
+	for (size_t i = 0; i < COUNT_OF(targets); i++) {
+		struct outcome outcome = weir_run(csv->str, "load", targets[i]->argument, "t", "-");
+
+		assert_status(&outcome, 0);
+		outcome_free(&outcome);
+	}
+}
+
+static struct model_query random_query(struct maker *maker, const struct model_row *rows)
+{
+	uint64_t *random = &maker->random;
+	struct model_query query = {.key_count = random_below(random, MODEL_ITEMS_MAX)};
+
+	for (size_t i = 0; i < query.key_count; i++)
+		query.keys[i] = random_below(random, COLUMN_COUNT);
+	if (maker->scenario->text_padding && chance(maker, 60))
+		query.keys[0] = COLUMN_TEXT;
+	if (!query.key_count || chance(maker, 85))
+		query.aggregate_count = 1 + random_below(random, MODEL_ITEMS_MAX);
+	for (size_t i = 0; i < query.aggregate_count; i++) {
+		enum model_function function = chance(maker, 50)
+						       ? MODEL_COUNT_DISTINCT
+						       : random_below(random, MODEL_FUNCTION_COUNT);
+
+		query.aggregates[i] = (struct model_aggregate){
+			function, random_below(random, function <= MODEL_COUNT ? COLUMN_COUNT
+									       : COLUMN_BIG + 1)};
+	}
+	if (maker->scenario->rows && chance(maker, 30))
+		query.big_at_least =
+			rows[random_below(random, maker->scenario->rows)].cells[COLUMN_BIG];
+	if (query.aggregate_count && chance(maker, 20))
+		query.rows_at_least = 1 + random_below(random, 3);
+	return query;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+/* The lines lie in `text`, which this cuts up. */
+static GPtrArray *sorted_lines(char *text)
+{
+	GPtrArray *lines = g_ptr_array_new();
+
+	for (char *line = text, *end; *line; line = end + 1) {
+		for (end = line; *end != '\n'; end++)
+			;
+		*end = '\0';
+		g_ptr_array_add(lines, line);
+	}
+	g_ptr_array_sort(lines, compare_lines);
+	return lines;
+}
+
+static void check(const struct model_query *query, const struct model_row *rows, size_t count)
+{
+	g_autofree char *sql = model_sql(query, "t");
+	g_autofree char *answer = model_answer(query, rows, count);
+	g_autoptr(GPtrArray) expected = sorted_lines(answer);
+
+	for (size_t i = 0; i < COUNT_OF(targets); i++) {
+		g_autofree char *output = target_rows(targets[i], sql);
+		g_autoptr(GPtrArray) lines = sorted_lines(output);
+
+		for (unsigned at = 0; at < MAX(lines->len, expected->len); at++) {
+			const char *got = at < lines->len ? lines->pdata[at] : "(no more)";
+			const char *wanted = at < expected->len ? expected->pdata[at] : "(no more)";
+
+			if (strcmp(got, wanted) != 0)
+				fail_msg("seed %" PRIu64 ", %s: %s\ngave %.200s\nand not %.200s",
+					 seed, i ? "cluster" : "embedded", sql, got, wanted);
+		}
+	}
+}
+
+static void test_scenario(void **state)
+{
+	static const struct model_query sources_per_group = {
+		1, {COLUMN_BIG}, 1, {{MODEL_COUNT_DISTINCT, COLUMN_SOURCE}}};
+	const struct scenario *scenario = *state;
+	g_autoptr(GStringChunk) texts = g_string_chunk_new(MIB);
+	struct model_row *rows = g_new0(struct model_row, scenario->rows + 1);
+	struct maker maker = {scenario, random_mix(seed) + (uint64_t)(scenario - scenarios), texts};
+
+	for (size_t i = 0; i < COUNT_OF(targets); i++)
+		assert_rows(targets[i], "DROP TABLE IF EXISTS t; CREATE TABLE t " MODEL_DEFINITION,
+			    "");
+	for (size_t i = 0; i < scenario->rows; i++)
+		make_row(&maker, i, &rows[i]);
+	for (size_t i = 0, start = 0, end; i < LOADS; i++, start = end) {
+		end = scenario->rows * (i + 1) / LOADS;
+		load(rows + start, end - start);
+	}
+	if (scenario->rows_per_group)
+		check(&sources_per_group, rows, scenario->rows);
+	for (unsigned i = 0; i < scenario->random_queries; i++) {
+		struct model_query query = random_query(&maker, rows);
+
+		check(&query, rows, scenario->rows);
+	}
+	g_free(rows);
+}
+
+int main(void)
+{
+	seed = strtoull(g_getenv("WEIR_TEST_SEED") ?: "1", NULL, 10);
+	targets[0] = target_open_embedded();
+	targets[1] = target_open_cluster(3, NULL);
+	return run_cases(scenarios, test_scenario);
+}
