@@ -1,0 +1,45 @@
+/* Turns a record's fields into a row of a table. */
+#pragma once
+
+#include "storage/ingest/record.h"
+#include "weir/storage/ingest/csv_file.h"
+#include "weir/storage/types/builder.h"
+
+/* For a field that feeds no column. */
+#define COLUMN_IGNORED UINT32_MAX
+#define COLUMN_MUST_BE_EMPTY (UINT32_MAX - 1)
+
+/* How to read a source's records. Any thread may read one. */
+struct mapping {
+	const struct ingest_target *target;
+	size_t field_count;
+	const struct copy_field *fields;
+	struct span null;
+	const struct zone *zone;
+	const struct csv_options *saved; /* NULL for COPY, which has PostgreSQL's rules alone */
+	bool types_inferred;
+};
+
+/* One thread owns a converter. */
+struct converter {
+	const struct mapping *mapping;
+	struct batch_builder builder;
+	struct field_plan *plans;
+	size_t absent_count;
+	uint32_t *absent; /* the columns that no field feeds */
+	struct arena arena;
+};
+
+void converter_init(struct converter *converter, struct budget *budget,
+		    const struct mapping *mapping);
+void converter_free(struct converter *converter);
+
+enum conversion {
+	CONVERTED,
+	CONVERTED_NOTHING, /* the record is an empty row of a saved file */
+};
+
+/* Sets the builder's next row, but does not end it. A failure's message starts with what follows
+ * the line in a place: ", column x: cause" or ": cause". */
+WEIR_MUST_CHECK int converter_convert(struct converter *converter, const struct record *record,
+				      struct error *err);

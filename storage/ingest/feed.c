@@ -1,0 +1,123 @@
+#include "storage/ingest/feed.h"
+
+#define PORTION_SIZE MIB
+
+int source_fill(struct byte_source *source, struct buffer *bytes, size_t size, struct error *err)
+{
+	while (bytes->size < size) {
+		size_t wanted = MIN(size - bytes->size, PORTION_SIZE);
+		/* One more byte is for a missing last newline. */
+		int got = source->read(source, buffer_reserve(bytes, wanted + 1 + TEXT_SLACK),
+				       wanted, err);
+
+		if (got <= 0)
+			return got < 0 ? got : 1;
+		bytes->size += (size_t)got;
+	}
+	return 0;
+}
+
+static int fill(struct feed *feed, struct buffer *text, size_t size, struct error *err)
+{
+	int ended = feed->ended ? 1 : source_fill(feed->source, text, size, err);
+
+	TRY(ended);
+	feed->ended = ended;
+	memset(buffer_reserve(text, 1 + TEXT_SLACK), 0, 1 + TEXT_SLACK);
+	return 0;
+}
+
+static void end_last_line(const struct feed *feed, struct buffer *text)
+{
+	if (feed->ended && text->size > 0 && text->data[text->size - 1] != feed->dialect.newline)
+		text->data[text->size++] = (uint8_t)feed->dialect.newline;
+}
+
+int feed_start(struct feed *feed, struct error *err)
+{
+	TRY(fill(feed, &feed->ahead, PORTION_SIZE, err));
+
+	const char *text = (const char *)feed->ahead.data;
+
+	feed->dialect.newline = dialect_find_newline(&feed->dialect, text, text + feed->ahead.size);
+	end_last_line(feed, &feed->ahead);
+	return 0;
+}
+
+void feed_skip(struct feed *feed, const char *next)
+{
+	const char *text = (const char *)feed->ahead.data;
+
+	feed->lines_done += dialect_count_lines(&feed->dialect, text, next);
+	feed->ahead.size -= (size_t)(next - text);
+	memmove(feed->ahead.data, next, feed->ahead.size);
+}
+
+static bool is_end_marker(const char *record, const char *next)
+{
+	size_t size = (size_t)(next - record);
+
+	return (size == 3 || (size == 4 && record[2] == '\r')) && memcmp(record, "\\.", 2) == 0;
+}
+
+/* The size of the whole records at the start of the text. COPY's data ends at a line of "\.". */
+static size_t whole_records(const struct dialect *dialect, const struct buffer *text, bool *marked)
+{
+	const char *start = (const char *)text->data;
+	const char *at = start;
+	bool may_be_marked =
+		dialect->syntax != SYNTAX_SAVED_CSV && memmem(at, text->size, "\\.", 2);
+
+	if (!may_be_marked && !memchr(at, dialect->quote, text->size)) {
+		const char *last = memrchr(at, dialect->newline, text->size);
+
+		return last ? (size_t)(last + 1 - start) : 0;
+	}
+	for (const char *next; (next = record_end(dialect, at, start + text->size)); at = next) {
+		*marked = may_be_marked && is_end_marker(at, next);
+		if (*marked)
+			break;
+	}
+	return (size_t)(at - start);
+}
+
+static int discard_rest(struct feed *feed, struct error *err)
+{
+	while (!feed->ended) {
+		TRY(fill(feed, &feed->ahead, PORTION_SIZE, err));
+		feed->ahead.size = 0;
+	}
+	return 0;
+}
+
+int feed_next(struct feed *feed, struct buffer *portion, struct error *err)
+{
+	size_t whole = 0;
+	bool marked = false;
+
+	portion->size = 0;
+	buffer_append(portion, feed->ahead.data, feed->ahead.size);
+	feed->ahead.size = 0;
+	for (size_t size = PORTION_SIZE; whole == 0 && !marked; size *= 2) {
+		if (size > INGEST_ROW_SIZE_MAX)
+			return error_set(err, -E2BIG,
+					 "the row is longer than %zu MiB, or opens a quote that is "
+					 "never closed",
+					 INGEST_ROW_SIZE_MAX / MIB);
+		TRY(fill(feed, portion, size, err));
+		end_last_line(feed, portion);
+		whole = whole_records(&feed->dialect, portion, &marked);
+		if (feed->ended && !marked) {
+			whole = portion->size;
+			break;
+		}
+	}
+	if (marked)
+		TRY(discard_rest(feed, err));
+	else
+		buffer_append(&feed->ahead, portion->data + whole, portion->size - whole);
+	portion->size = whole;
+	feed->lines_done += dialect_count_lines(&feed->dialect, (const char *)portion->data,
+						(const char *)portion->data + whole);
+	return 0;
+}

@@ -1,0 +1,31 @@
+/* Finds a saved file's delimiter and header, and the columns that the header names. */
+#pragma once
+
+#include "storage/ingest/convert.h"
+
+/* The start of a file: whole lines, with TEXT_SLACK after them. */
+struct sample {
+	struct dialect dialect; /* its delimiter is 0 until it is known */
+	const char *start;
+	const char *end;
+};
+
+struct header {
+	struct span bytes; /* in the sample, with its line end */
+	size_t count;
+	const char **names; /* as they are written; an empty one is "column_N" */
+	bool *unnamed;
+};
+
+/* Sets the sample's delimiter, if it has none. With a target, the header is the line that names the
+ * most columns. Without one, it is the first line that is about as wide as the rows. */
+WEIR_MUST_CHECK int header_find(struct sample *sample, const struct ingest_target *target,
+				struct arena *arena, struct header *header, struct error *err);
+
+/* A name as SQL would have it unquoted: "Src IP" gives "src_ip". */
+char *header_plain_name(const char *name, struct arena *arena);
+
+/* Fills in a field for each of the header's names. */
+WEIR_MUST_CHECK int header_map(const struct header *header, const struct ingest_target *target,
+			       bool skip_unknown, struct arena *arena, struct copy_field *fields,
+			       struct error *err);

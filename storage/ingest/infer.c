@@ -1,0 +1,201 @@
+/* A column takes the first type that reads every value in the sample and loses nothing, or else
+ * text. A flow column takes its usual type if most values fit, so that a bad one is a bad row. */
+#include "storage/ingest/infer.h"
+
+#include <glib.h>
+
+#include "storage/ingest/spelling.h"
+#include "weir/storage/types/value.h"
+
+/* A double holds any number of this many digits. */
+#define EXACT_DIGITS 15
+
+static const struct column flow_columns[] = {
+	{"ts", TYPE_TIMESTAMPTZ}, {"src_ip", TYPE_INET},   {"dst_ip", TYPE_INET},
+	{"src_port", TYPE_INT4},  {"dst_port", TYPE_INT4}, {"proto", TYPE_INT2},
+	{"packets", TYPE_INT8},	  {"bytes", TYPE_INT8},	   {"tcp_flags", TYPE_INT2},
+};
+
+static const enum type preferred_types[] = {
+	TYPE_BOOL, TYPE_INT8, TYPE_FLOAT8, TYPE_NUMERIC, TYPE_INET, TYPE_DATE, TYPE_TIMESTAMPTZ,
+};
+
+/* What one field of the sample's records held. */
+struct evidence {
+	size_t values;
+	bool refuted[COUNT_OF(preferred_types)];
+	enum type flow_type; /* text if it is no flow column */
+	size_t flow_values;
+};
+
+struct inference {
+	const struct csv_options *options;
+	struct arena scratch;
+};
+
+static bool has_any(const char *text, const char *characters)
+{
+	return text[strcspn(text, characters)] != '\0';
+}
+
+static bool is_word(const char *text, const char *one, const char *other)
+{
+	return g_ascii_strcasecmp(text, one) == 0 || g_ascii_strcasecmp(text, other) == 0;
+}
+
+/* A leading zero or plus marks a code, which a number would spoil. */
+static bool looks_like_number(const char *text)
+{
+	const char *digits = text + (*text == '-');
+
+	if (is_word(digits, "nan", "infinity") || is_word(digits, "inf", "infinity"))
+		return true;
+	return *text != '+' && !(digits[0] == '0' && g_ascii_isdigit(digits[1])) &&
+	       !has_any(digits, "xX");
+}
+
+/* PostgreSQL reads much that should not decide a type: "y", "today", "10/8" or "20240102". */
+static bool looks_like(enum type type, const char *text)
+{
+	size_t size = strlen(text);
+
+	switch (type) {
+	case TYPE_BOOL:
+		return is_word(text, "true", "false") || is_word(text, "t", "f");
+	case TYPE_FLOAT8:
+		return looks_like_number(text) &&
+		       (strspn(text, "-0123456789") < size || size <= EXACT_DIGITS);
+	case TYPE_INET:
+		return strchr(text, ':') || strcspn(text, "/") >= strlen("0.0.0.0");
+	case TYPE_DATE:
+	case TYPE_TIMESTAMPTZ:
+		return size >= strlen("1/1/2000") && has_any(text, "-/. ") &&
+		       has_any(text, "0123456789") && (type != TYPE_DATE || !strchr(text, ':'));
+	default:
+		return looks_like_number(text);
+	}
+}
+
+/* A value that only lacks an option still fits, so that loading it asks for the option. */
+static bool parses_as(struct inference *inference, enum type type, struct span text)
+{
+	struct csv_options options = *inference->options;
+	struct error ignored;
+	datum value;
+
+	if (spelling_parse(&options, type, text, &inference->scratch, &value, &ignored) == 0)
+		return true;
+	for (options.date_order = DATE_ORDER_DAY_FIRST;
+	     options.date_order <= DATE_ORDER_MONTH_FIRST; options.date_order++) {
+		options.decimal_comma = !inference->options->decimal_comma;
+		if (spelling_parse(&options, type, text, &inference->scratch, &value, &ignored) ==
+		    0)
+			return true;
+	}
+	return false;
+}
+
+static bool fits(struct inference *inference, enum type type, const struct field *field)
+{
+	arena_reset(&inference->scratch);
+	return looks_like(type, arena_printf(&inference->scratch, "%.*s", (int)field->size,
+					     field->text)) &&
+	       parses_as(inference, type, (struct span){field->text, field->size});
+}
+
+static void weigh(struct inference *inference, struct evidence *evidence, const struct field *field)
+{
+	const char *null = inference->options->null;
+
+	if (field->size == 0 ||
+	    (null && strlen(null) == field->size && memcmp(null, field->text, field->size) == 0))
+		return;
+	evidence->values++;
+	for (size_t i = 0; i < COUNT_OF(preferred_types); i++)
+		if (!evidence->refuted[i])
+			evidence->refuted[i] = !fits(inference, preferred_types[i], field);
+	if (evidence->flow_type != TYPE_TEXT)
+		evidence->flow_values += parses_as(inference, evidence->flow_type,
+						   (struct span){field->text, field->size});
+}
+
+static enum type verdict(const struct evidence *evidence)
+{
+	if (evidence->flow_type != TYPE_TEXT && 2 * evidence->flow_values >= evidence->values)
+		return evidence->flow_type;
+	for (size_t i = 0; evidence->values > 0 && i < COUNT_OF(preferred_types); i++)
+		if (!evidence->refuted[i])
+			return preferred_types[i];
+	return TYPE_TEXT;
+}
+
+static enum type flow_type(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(flow_columns); i++)
+		if (strcmp(flow_columns[i].name, name) == 0)
+			return flow_columns[i].type;
+	return TYPE_TEXT;
+}
+
+static void gather(struct inference *inference, const struct sample *sample,
+		   const struct header *header, struct evidence *evidence)
+{
+	struct record record;
+
+	record_init(&record, NULL, header->count);
+	for (const char *at = (const char *)header->bytes.data + header->bytes.size;
+	     at < sample->end;) {
+		at = record_read(&record, &sample->dialect, at, sample->end);
+		/* A row of another width is a bad one, or has only lost or gained empty fields. */
+		if (record.fault ||
+		    (record.field_count < header->count && !header->unnamed[record.field_count]))
+			continue;
+		for (size_t i = 0; i < MIN(header->count, record.field_count); i++)
+			weigh(inference, &evidence[i], &record.fields[i]);
+	}
+	record_free(&record);
+}
+
+/* A first line with a value of its column's type is a row, which must not be taken for names. */
+static int check_name(struct inference *inference, const char *name, enum type type,
+		      struct error *err)
+{
+	struct field field = {name, (uint32_t)strlen(name)};
+
+	if (type != TYPE_TEXT && type != TYPE_BOOL && has_any(name, "0123456789") &&
+	    fits(inference, type, &field))
+		return error_sql(err, "22P04",
+				 "there is no header: \"%.100s\" is a value, where a column's name "
+				 "should be",
+				 name);
+	return 0;
+}
+
+int infer_columns(const struct sample *sample, const struct header *header,
+		  const struct csv_options *options, struct arena *arena,
+		  struct table_column **columns, size_t *count, struct error *err)
+{
+	g_autofree struct evidence *evidence = g_new0(struct evidence, header->count);
+	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+	struct inference inference = {options};
+	int rc = 0;
+
+	for (size_t i = 0; i < header->count; i++)
+		evidence[i].flow_type = flow_type(header_plain_name(header->names[i], arena));
+	gather(&inference, sample, header, evidence);
+	*columns = ARENA_NEW(arena, struct table_column, header->count);
+	*count = 0;
+	for (size_t i = 0; rc == 0 && i < header->count; i++) {
+		char *name = header_plain_name(header->names[i], arena);
+		enum type type = verdict(&evidence[i]);
+
+		if (header->unnamed[i] && evidence[i].values == 0)
+			continue;
+		(*columns)[(*count)++] = (struct table_column){name, type, TYPE_NO_MODIFIER};
+		rc = check_name(&inference, header->names[i], type, err);
+		if (rc == 0 && !g_hash_table_add(names, name))
+			rc = error_sql(err, "42701", "the header names column \"%s\" twice", name);
+	}
+	arena_free(&inference.scratch);
+	return rc;
+}

@@ -1,0 +1,10 @@
+/* Values as saved files spell them. Where PostgreSQL would guess, as with 01/02/2024, or read a
+ * form that no file means, these ask for an option or refuse. Any thread may call them. */
+#pragma once
+
+#include "weir/storage/ingest/csv_file.h"
+
+/* Times with no zone are UTC. */
+WEIR_MUST_CHECK int spelling_parse(const struct csv_options *options, enum type type,
+				   struct span text, struct arena *arena, datum *value,
+				   struct error *err);
