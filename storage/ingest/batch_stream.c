@@ -5,7 +5,7 @@
 #include <glib.h>
 
 #include "storage/ingest/feed.h"
-#include "storage/segment/fields.h"
+#include "weir/storage/base/fields.h"
 #include "weir/storage/segment/codec.h"
 #include "weir/storage/types/value.h"
 

@@ -5,8 +5,6 @@
 #define DELIMITERS ",\t;|"
 /* The header is among this many records that are not empty. */
 #define RECORDS_SEARCHED 32
-/* PostgreSQL's longest name, in bytes. */
-#define NAME_SIZE_MAX 63
 
 /* Where the header would be under one delimiter, and how well that fits. */
 struct candidate {
@@ -19,8 +17,8 @@ char *header_plain_name(const char *name, struct arena *arena)
 	g_autofree char *lower = g_utf8_strdown(name, -1);
 	char *plain = arena_printf(arena, "%s", g_strdelimit(g_strstrip(lower), " -", '_'));
 
-	if (strlen(plain) > NAME_SIZE_MAX)
-		*g_utf8_find_prev_char(plain, plain + NAME_SIZE_MAX + 1) = '\0';
+	if (strlen(plain) > IDENTIFIER_SIZE_MAX)
+		*g_utf8_find_prev_char(plain, plain + IDENTIFIER_SIZE_MAX + 1) = '\0';
 	return plain;
 }
 

@@ -1,6 +1,6 @@
 /* The facts that are kept of a segment outside its file. The catalog stores the bounds in this
  * form, so it never changes. */
-#include "storage/segment/fields.h"
+#include "weir/storage/base/fields.h"
 #include "weir/storage/segment/segment.h"
 
 #define HAS_NULL 1

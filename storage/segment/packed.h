@@ -2,7 +2,7 @@
  * Every column encoding is made of these. */
 #pragma once
 
-#include "storage/segment/fields.h"
+#include "weir/storage/base/fields.h"
 
 struct packing {
 	int64_t min;

@@ -5,6 +5,9 @@
 #include "weir/storage/base/job.h"
 #include "weir/storage/types/batch.h"
 
+/* Of a table or a column, in bytes, as in PostgreSQL. */
+#define IDENTIFIER_SIZE_MAX 63
+
 struct table_column {
 	const char *name;
 	enum type type;

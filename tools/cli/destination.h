@@ -1,0 +1,27 @@
+/* Where `weir load` puts its rows: a table of a database in this process, or of a server. */
+#pragma once
+
+#include "weir/control/coordinator/resources.h"
+#include "weir/storage/ingest/ingest.h"
+
+struct destination {
+	struct job *job;
+	struct ingest_target table; /* has no sink while the table is missing */
+	/* Gives a missing table its columns, which outlive the destination. The commit makes it. */
+	int (*create)(struct destination *destination, const struct table_column *columns,
+		      size_t count, struct error *err);
+	int (*commit)(struct destination *destination, uint64_t *rows, struct error *err);
+	/* Without a commit, nothing is left of the load. */
+	void (*close)(struct destination *destination);
+};
+
+/* These set `destination` even when they fail, and it must be closed. The arguments outlive it. */
+WEIR_MUST_CHECK int destination_open_embedded(const char *folder, const char *table,
+					      const struct resource_options *resources,
+					      struct destination **destination, struct error *err);
+WEIR_MUST_CHECK int destination_open_remote(const char *url, const char *table,
+					    const struct resource_options *resources,
+					    struct destination **destination, struct error *err);
+
+/* "a integer, b inet", with the names quoted if they are for SQL. To be freed with g_free(). */
+char *destination_describe(const struct table_column *columns, size_t count, bool for_sql);
