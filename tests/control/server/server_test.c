@@ -1,0 +1,322 @@
+/* Logging in, TLS, cancelling, and the limits that keep one client from holding up another. */
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "control/server/clients.h"
+#include "tests/control/server/fixture.h"
+
+#define STARTUP RAW(0, "\0\0\0\x13\0\3\0\0user\0weir\0\0")
+#define SASL(size, first) RAW('p', "SCRAM-SHA-256\0\0\0\0" size first)
+
+static struct fixture fixture;
+static struct server_options tls_options;
+
+static const struct login_case {
+	const char *name;
+	const char *settings;
+	const char *refusal;
+} login_cases[] = {
+	{"the password is enough on loopback", "sslmode=disable"},
+	{"a wrong one is refused", "password=wrong", "authentication failed for user \"weir\""},
+	{"a stranger hears the same", "user=who", "authentication failed for user \"who\""},
+	{"the proof is bound to the channel", "sslmode=require channel_binding=require"},
+	{"or need not be", "sslmode=require channel_binding=disable"},
+	{"TLS 1.2 is the oldest", "sslmode=require ssl_max_protocol_version=TLSv1.2"},
+	{"a bad setting is refused", "options='-c TimeZone=Mars'", "Mars"},
+	{"so is a bad option", "options=-x", "invalid option \"-x\""},
+	{"so is another encoding", "client_encoding=LATIN1", "LATIN1"},
+	{"so is replication", "replication=true", "replication is not supported"},
+};
+
+static void check_login(const struct fixture *server, const char *settings, const char *refusal)
+{
+	PGconn *connection = fixture_connect(server, settings);
+
+	if (!refusal)
+		run_sql(connection, "SELECT 1");
+	else if (PQstatus(connection) == CONNECTION_OK ||
+		 !strstr(PQerrorMessage(connection), refusal))
+		fail_msg("no \"%s\" in: %s", refusal, PQerrorMessage(connection));
+	PQfinish(connection);
+}
+
+static void test_login(void **state)
+{
+	const struct login_case *row = *state;
+
+	check_login(&fixture, row->settings, row->refusal);
+}
+
+static const struct startup_case {
+	const char *name;
+	struct raw_message sent[4];
+	const char *transcript;
+} startup_cases[] = {
+	{"HTTP is not spoken", {RAW(0, "GET / HTTP/1.1\r\n\r\n")}, "E(08P01) closed"},
+	{"a packet is too short", {RAW(0, "\0\0\0\4")}, "E(08P01) closed"},
+	{"protocol 2 is refused", {RAW(0, "\0\0\0\x08\0\2\0\0")}, "E(0A000) closed"},
+	{"a parameter is cut short", {RAW(0, "\0\0\0\x0b\0\3\0\0use")}, "E(08P01) closed"},
+	{"there is no user", {RAW(0, "\0\0\0\x09\0\3\0\0\0")}, "E(28000) closed"},
+	{"a later protocol is negotiated down",
+	 {RAW(0, "\0\0\0\x13\0\3\0\2user\0weir\0\0"), RAW('X', "")},
+	 "v R E(08P01) closed"},
+	{"a query cannot come first", {STARTUP, RAW('Q', "SELECT 1\0")}, "R E(08P01) closed"},
+	{"a plain password is not taken",
+	 {STARTUP, RAW('p', FIXTURE_PASSWORD "\0")},
+	 "R E(08P01) closed"},
+	{"a login message is small", {STARTUP, RAW(0, "p\0\1\0\0")}, "R E(54000) closed"},
+	{"SCRAM needs a nonce", {STARTUP, SASL("\5", "n,,n=")}, "R E(08P01) closed"},
+	{"and the server's half of it",
+	 {STARTUP, SASL("\x09", "n,,n=,r=a"), RAW('p', "c=biws,r=a,p=AAAA")},
+	 "R R E(08P01) closed"},
+	{"text ahead of the TLS handshake is refused",
+	 {RAW(0, "\0\0\0\x08\x04\xd2\x16\x2f"), STARTUP},
+	 "E(08P01) closed"},
+	{"a cancel request gets no answer",
+	 {RAW(0, "\0\0\0\x10\x04\xd2\x16\x2e\0\0\0\1\0\0\0\0")},
+	 "closed"},
+};
+
+static void assert_transcript(int socket, char last_type, const char *expected)
+{
+	g_autofree char *transcript = raw_receive(socket, last_type);
+
+	assert_string_equal(transcript, expected);
+}
+
+static void test_startup(void **state)
+{
+	const struct startup_case *row = *state;
+	int socket = fixture_dial(&fixture);
+
+	raw_send(socket, row->sent);
+	assert_transcript(socket, 0, row->transcript);
+	close(socket);
+}
+
+static void settings_are_taken_and_reported(void **state)
+{
+	PGconn *connection = fixture_connect(
+		&fixture, "options='-c TimeZone=Asia/Tokyo --application-name=a\\\\ b'");
+
+	(void)state;
+	assert_int_equal(PQserverVersion(connection) / 10000, 15);
+	assert_string_equal(PQparameterStatus(connection, "TimeZone"), "Asia/Tokyo");
+	assert_string_equal(PQparameterStatus(connection, "application_name"), "a b");
+	run_sql(connection, "SET TIME ZONE 'Europe/Paris'");
+	assert_string_equal(PQparameterStatus(connection, "TimeZone"), "Europe/Paris");
+	PQfinish(connection);
+}
+
+static void await_running(const struct fixture *server, const char *count)
+{
+	PGconn *connection = fixture_connect(server, "");
+	bool reached = false;
+
+	for (int tries = 0; !reached; tries++) {
+		PGresult *result =
+			PQexec(connection, "SELECT count(*) FROM weir.queries WHERE state = "
+					   "'running' AND query LIKE '%i < 0'");
+
+		assert_int_equal(PQntuples(result), 1);
+		assert_in_range(tries, 0, 3000);
+		reached = strcmp(PQgetvalue(result, 0, 0), count) == 0;
+		PQclear(result);
+		g_usleep(10000);
+	}
+	PQfinish(connection);
+}
+
+static PGconn *start_endless_query(const struct fixture *server)
+{
+	PGconn *connection = fixture_connect(server, "");
+
+	assert_true(PQsendQuery(connection, ENDLESS_QUERY));
+	await_running(server, "1");
+	return connection;
+}
+
+static void only_the_right_key_cancels(void **state)
+{
+	PGconn *connection = start_endless_query(&fixture);
+	uint32_t request[] = {htobe32(16), htobe32(80877102), htobe32(PQbackendPID(connection)), 0};
+	PGcancel *cancel = PQgetCancel(connection);
+	int socket = fixture_dial(&fixture);
+	char message[256];
+
+	(void)state;
+	raw_send(socket, (struct raw_message[]){{0, (char *)request, sizeof(request)}, {0}});
+	assert_transcript(socket, 0, "closed");
+	close(socket);
+	await_running(&fixture, "1");
+	assert_true(PQcancel(cancel, message, sizeof(message)));
+
+	PGresult *result = PQgetResult(connection);
+
+	assert_string_equal(PQresultErrorField(result, PG_DIAG_SQLSTATE), "57014");
+	PQclear(result);
+	run_sql(connection, "SELECT count(*) FROM n");
+	PQfreeCancel(cancel);
+	PQfinish(connection);
+}
+
+static void hanging_up_stops_the_query(void **state)
+{
+	(void)state;
+	PQfinish(start_endless_query(&fixture));
+	await_running(&fixture, "0");
+}
+
+static void stalled_clients_hold_up_no_one(void **state)
+{
+	static const char *const stalls[] = {
+		"SELECT a.i, repeat('x', 200) FROM n a, n b WHERE b.i < 50", "COPY n FROM STDIN"};
+	PGconn *stalled[12];
+	int silent[LOGINS_MAX + 1];
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(stalled); i++) {
+		stalled[i] = fixture_connect(&fixture, "sslmode=disable");
+		assert_true(PQsendQuery(stalled[i], stalls[i % 2]));
+		g_free(raw_receive(PQsocket(stalled[i]), i % 2 ? 'G' : 'D'));
+	}
+	for (size_t i = 0; i < COUNT_OF(silent); i++)
+		silent[i] = fixture_dial(&fixture);
+	assert_transcript(silent[0], 0, "closed");
+
+	PGconn *connection = fixture_connect(&fixture, "");
+
+	run_sql(connection, "INSERT INTO n SELECT count(DISTINCT i) FROM n");
+	PQfinish(connection);
+	for (size_t i = 0; i < COUNT_OF(silent); i++)
+		close(silent[i]);
+	for (size_t i = 0; i < COUNT_OF(stalled); i++)
+		PQfinish(stalled[i]);
+}
+
+static void a_login_has_a_deadline(void **state)
+{
+	struct fixture hasty = fixture_start((struct server_options){.login_timeout_ms = 50});
+	int socket = fixture_dial(&hasty);
+
+	(void)state;
+	assert_transcript(socket, 0, "closed");
+	close(socket);
+	fixture_stop(&hasty);
+}
+
+static void connections_are_limited_and_end_with_the_server(void **state)
+{
+	struct fixture small = fixture_start((struct server_options){.connections_max = 3});
+	PGconn *idle = fixture_connect(&small, "");
+
+	(void)state;
+	create_numbers(idle);
+
+	PGconn *busy = start_endless_query(&small);
+	PGconn *last = fixture_connect(&small, "");
+	int silent = fixture_dial(&small);
+
+	/* The connection that watched the query may have been leaving when `last` came. */
+	while (PQstatus(last) != CONNECTION_OK)
+		PQreset(last);
+	check_login(&small, "", "too many clients");
+	fixture_stop(&small);
+	assert_transcript(PQsocket(idle), 0, "closed");
+	PQfinish(idle);
+	PQfinish(busy);
+	PQfinish(last);
+	close(silent);
+}
+
+static void check_refused(struct server_options options, const char *fragment)
+{
+	struct error err;
+
+	assert_int_equal(server_check(&options, &err), -EINVAL);
+	if (!strstr(err.message, fragment))
+		fail_msg("no \"%s\" in: %s", fragment, err.message);
+}
+
+static void unsafe_or_broken_options_are_refused(void **state)
+{
+	const char *certificate = tls_options.tls_certificate_file;
+
+	(void)state;
+	check_refused((struct server_options){"0.0.0.0"}, "need TLS");
+	check_refused((struct server_options){"::"}, "need TLS");
+	check_refused((struct server_options){"::1", 0, certificate},
+		      "both a certificate and a key");
+	check_refused((struct server_options){"::1", 0, certificate, certificate},
+		      "as the TLS key");
+	check_refused((struct server_options){"::1", 0, "missing", "missing"}, "No such file");
+}
+
+/* It stays in the namespace, so it runs last. */
+static void a_listener_off_loopback_insists_on_tls(void **state)
+{
+	struct server_options options = tls_options;
+
+	(void)state;
+	if (unshare(CLONE_NEWNET) < 0) {
+		print_message("skipped: a private network needs root\n");
+		skip();
+	}
+
+	int control = socket(AF_INET, SOCK_DGRAM, 0);
+
+	assert_int_equal(ioctl(control, SIOCSIFFLAGS,
+			       &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP}),
+			 0);
+	close(control);
+	options.host = "0.0.0.0";
+
+	struct fixture open = fixture_start(options);
+
+	check_login(&open, "sslmode=disable", "needs TLS");
+	check_login(&open, "sslmode=require", NULL);
+	fixture_stop(&open);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(settings_are_taken_and_reported),
+		cmocka_unit_test(only_the_right_key_cancels),
+		cmocka_unit_test(hanging_up_stops_the_query),
+		cmocka_unit_test(stalled_clients_hold_up_no_one),
+		cmocka_unit_test(a_login_has_a_deadline),
+		cmocka_unit_test(connections_are_limited_and_end_with_the_server),
+		cmocka_unit_test(unsafe_or_broken_options_are_refused),
+		cmocka_unit_test(a_listener_off_loopback_insists_on_tls),
+	};
+	char *folder = test_make_folder();
+	g_autofree char *certificate = g_build_filename(folder, "certificate.pem", NULL);
+	g_autofree char *key = g_build_filename(folder, "key.pem", NULL);
+	struct outcome made = process_run(
+		ARGUMENTS("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "group:P-256",
+			  "-noenc", "-subj", "/CN=localhost", "-out", certificate, "-keyout", key),
+		NULL);
+
+	assert_status(&made, 0);
+	outcome_free(&made);
+	tls_options =
+		(struct server_options){.tls_certificate_file = certificate, .tls_key_file = key};
+	fixture = fixture_start(tls_options);
+
+	PGconn *connection = fixture_connect(&fixture, "");
+
+	create_numbers(connection);
+	PQfinish(connection);
+
+	int failures = run_cases(login_cases, test_login);
+
+	failures += run_cases(startup_cases, test_startup);
+	failures += cmocka_run_group_tests(tests, NULL, NULL);
+	fixture_stop(&fixture);
+	test_remove_folder(folder);
+	return failures;
+}
