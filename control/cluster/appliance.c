@@ -1,4 +1,4 @@
-/* Puts the appliance together: the link, the roster, the database and its server. */
+/* Puts the appliance together: the link, the membership, the database and its server. */
 #include "weir/control/cluster/appliance.h"
 
 #include <poll.h>
@@ -20,16 +20,16 @@ static int attach(struct backend *backend, struct catalog *catalog, struct resou
 	cluster->collector = collector_create(catalog);
 	TRY(intake_open(&config->link, resources->threads, config->cores.cores, &cluster->intake,
 			err));
-	return roster_open(&(struct roster_settings){config, catalog, cluster->intake,
-						     &resources->budget, collector_visit,
-						     cluster->collector},
-			   &cluster->roster, err);
+	return membership_open(&(struct membership_settings){config, catalog, cluster->intake,
+							     resources, collector_visit,
+							     cluster->collector},
+			       &cluster->membership, err);
 }
 
 static int collect(struct backend *backend, struct error *err)
 {
 	struct cluster *cluster = cluster_of(backend);
-	g_autoptr(GPtrArray) members = roster_members(cluster->roster);
+	g_autoptr(GPtrArray) members = membership_list(cluster->membership);
 
 	(void)err;
 	for (unsigned i = 0; i < members->len; i++)
@@ -41,7 +41,7 @@ static int collect(struct backend *backend, struct error *err)
 static struct node_status node_status(struct backend *backend, const struct catalog_node *node,
 				      struct arena *arena)
 {
-	g_autoptr(GPtrArray) members = roster_members(cluster_of(backend)->roster);
+	g_autoptr(GPtrArray) members = membership_list(cluster_of(backend)->membership);
 	const struct member *member = members_find(members, node->id);
 
 	(void)arena;
@@ -50,11 +50,16 @@ static struct node_status node_status(struct backend *backend, const struct cata
 	return (struct node_status){"up", link_kind_name(member->link), member->pid};
 }
 
+static struct link_counters link_counters(struct backend *backend)
+{
+	return intake_counters(cluster_of(backend)->intake);
+}
+
 static void close_cluster(struct backend *backend)
 {
 	struct cluster *cluster = cluster_of(backend);
 
-	g_clear_pointer(&cluster->roster, roster_close);
+	g_clear_pointer(&cluster->membership, membership_close);
 	g_clear_pointer(&cluster->collector, collector_destroy);
 	g_clear_pointer(&cluster->intake, intake_close);
 }
@@ -98,6 +103,7 @@ int appliance_run(const struct config *config, int stop, struct error *err)
 		 .begin_write = cluster_begin_write,
 		 .collect = collect,
 		 .node_status = node_status,
+		 .link_counters = link_counters,
 		 .close = close_cluster},
 		config,
 	};

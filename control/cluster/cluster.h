@@ -1,7 +1,7 @@
 /* What the parts of the appliance's backend share. */
 #pragma once
 
-#include "control/cluster/roster.h"
+#include "control/cluster/membership.h"
 #include "weir/control/coordinator/backend.h"
 
 struct collector;
@@ -13,7 +13,7 @@ struct cluster {
 	struct resources *resources;
 	struct intake *intake;
 	struct collector *collector;
-	struct roster *roster;
+	struct membership *membership;
 	atomic_uint turn; /* where the next write starts its round of the nodes */
 };
 

@@ -1,1 +1,2 @@
-sources += files('appliance.c', 'capture.c', 'collector.c', 'member.c', 'read.c', 'roster.c', 'write.c')
+sources += files(
+  'appliance.c', 'collector.c', 'member.c', 'membership.c', 'read.c', 'tap.c', 'write.c')

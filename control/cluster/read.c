@@ -1,7 +1,7 @@
 /* Runs a plan's table stages on the nodes that hold its tables' segments. Each of those nodes must
  * answer in full; any other may be down. */
-#include "control/cluster/capture.h"
 #include "control/cluster/cluster.h"
+#include "control/cluster/tap.h"
 #include "control/rpc/convert.h"
 #include "weir/control/rpc/preamble.h"
 
@@ -24,7 +24,7 @@ struct reading {
 	const char **names;
 	struct stage_id query;
 	struct buffer plan;
-	struct capture capture;
+	struct tap tap;
 };
 
 struct dispatch {
@@ -39,6 +39,7 @@ static int send_stage(void *context, unsigned worker, size_t stream, struct erro
 {
 	const struct dispatch *dispatch = context;
 	const struct reading *reading = dispatch->reading;
+	const struct resources *resources = reading->cluster->resources;
 	struct call *call = &dispatch->calls[stream];
 	Rpc__RunStage body = RPC__RUN_STAGE__INIT;
 
@@ -47,8 +48,8 @@ static int send_stage(void *context, unsigned worker, size_t stream, struct erro
 	body.stream = (uint32_t)stream;
 	body.n_tables = reading->read->plan->table_count;
 	body.tables = reading->holders[stream].tables;
-	body.memory_share =
-		(double)call->job->budget.limit / (double)reading->cluster->resources->budget.limit;
+	body.memory_share = (double)call->job->budget.limit /
+			    (double)(resources->budget.limit - resources->set_aside);
 	if (stream == 0)
 		body.preamble = bytes_from_span(buffer_to_span(&dispatch->preamble));
 	return call_send(call, RPC_MESSAGE(call->id, RUN_STAGE, run_stage, &body),
@@ -107,8 +108,8 @@ static int run_stage(struct remote *remote, const struct remote_stage *stage, st
 		.stream_count = remote->node_count,
 		.node_names = reading->names,
 		.consumer = &filter.consumer,
-		.tap = reading->capture.writer ? capture_packet : NULL,
-		.tap_context = &reading->capture,
+		.tap = reading->tap.writer ? tap_packet : NULL,
+		.tap_context = &reading->tap,
 	};
 
 	preamble_encode(&preamble, &dispatch.preamble);
@@ -121,7 +122,7 @@ static int run_stage(struct remote *remote, const struct remote_stage *stage, st
 	reading->read->last_frame_ns = inflow_last_data_ns(inflow);
 	inflow_close(inflow);
 	calls_close(calls, remote->node_count);
-	capture_flush(&reading->capture);
+	tap_flush(&reading->tap);
 	buffer_free(&dispatch.preamble);
 	return job_check(stage->job, err);
 }
@@ -211,10 +212,10 @@ int cluster_begin_read(struct backend *backend, struct table_read *read, struct 
 				    .cluster = cluster,
 				    .read = read,
 				    .arena.budget = budget,
-				    .members = roster_members(cluster->roster),
+				    .members = membership_list(cluster->membership),
 				    .query = stage_id_random(),
 				    .plan.budget = budget,
-				    .capture = {read->job, read->capture}};
+				    .tap = {read->job, read->capture}};
 	read->remote = &reading->remote;
 
 	int rc = check_holders_are_up(reading, err);

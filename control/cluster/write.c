@@ -192,7 +192,7 @@ int cluster_begin_write(struct backend *backend, struct job *job, uint64_t id,
 		.arena.budget = &job->budget,
 		.begin = RPC__BEGIN_WRITE__INIT,
 		.runs = memory_zalloc(&job->budget, job->workers * sizeof(struct run)),
-		.members = roster_members(cluster->roster),
+		.members = membership_list(cluster->membership),
 		.turn = cluster->turn++,
 		.segments.budget = &job->budget,
 	};

@@ -98,6 +98,7 @@ static size_t memory_grant(const struct resources *resources, const Rpc__Message
 static void start_task(struct service *service, task_work *work, struct delivery *delivery)
 {
 	struct resources *resources = service->workplace->resources;
+	size_t grant = memory_grant(resources, delivery->message);
 	struct task *task = g_new0(struct task, 1);
 
 	task->workplace = service->workplace;
@@ -107,8 +108,8 @@ static void start_task(struct service *service, task_work *work, struct delivery
 	task->inbox = g_async_queue_new_full(inbox_entry_free);
 	task->arena.budget = task->answer.budget = &task->job.budget;
 	task->start_ns = clock_now_ns();
-	job_init(&task->job, &resources->budget, memory_grant(resources, task->request.message),
-		 resources->threads, resources->spill);
+	job_init(&task->job, &resources->budget, grant, resources_workers(resources, grant),
+		 resources->spill);
 	g_hash_table_insert(service->tasks, &task->call, task);
 	g_thread_pool_push(service->threads, task, NULL);
 }

@@ -31,6 +31,11 @@ static int show_status(PGconn *connection, const struct arguments *arguments, st
 	return print_query(connection, arguments, "SELECT * FROM weir.nodes", err);
 }
 
+static int show_link(PGconn *connection, const struct arguments *arguments, struct error *err)
+{
+	return print_query(connection, arguments, "SELECT * FROM weir.link", err);
+}
+
 static int show_queries(PGconn *connection, const struct arguments *arguments, struct error *err)
 {
 	return print_query(connection, arguments,
@@ -138,9 +143,8 @@ static const struct action {
 	const char *operand; /* what it takes after its name, if anything */
 	int (*run)(PGconn *connection, const struct arguments *arguments, struct error *err);
 } actions[] = {
-	{"status", NULL, show_status},
-	{"queries", NULL, show_queries},
-	{"cancel", "ID", cancel_query},
+	{"status", NULL, show_status},	    {"link", NULL, show_link},
+	{"queries", NULL, show_queries},    {"cancel", "ID", cancel_query},
 	{"capture", "FILE", capture_query},
 };
 
@@ -153,7 +157,8 @@ static void take_argument(struct argp_state *state, const char *text)
 			if (strcmp(actions[i].name, text) == 0)
 				arguments->action = &actions[i];
 		if (!arguments->action)
-			argp_error(state, "write status, queries, cancel or capture, not \"%s\"",
+			argp_error(state,
+				   "write status, link, queries, cancel or capture, not \"%s\"",
 				   text);
 	} else if (!arguments->action->operand || arguments->operand) {
 		argp_error(state, "\"%s\" is one argument too many", text);
@@ -168,7 +173,7 @@ static void check_arguments(struct argp_state *state)
 	const struct action *action = arguments->action;
 
 	if (!action)
-		argp_error(state, "write status, queries, cancel or capture");
+		argp_error(state, "write status, link, queries, cancel or capture");
 	else if (!arguments->url)
 		argp_error(state, "--connect is needed");
 	else if (action->operand && !arguments->operand)
@@ -218,9 +223,10 @@ int command_ctl(int argc, char **argv)
 		{0},
 	};
 	static const struct argp argp = {
-		options, parse_option, "status\nqueries\ncancel ID\ncapture -c SQL FILE",
+		options, parse_option, "status\nlink\nqueries\ncancel ID\ncapture -c SQL FILE",
 		"Looks at and steers a running cluster.\v"
-		"status lists the nodes, and queries the running and recent queries. cancel stops "
+		"status lists the nodes, link the appliance's frame counters, and queries the "
+		"running and recent queries. cancel stops "
 		"one "
 		"of those. capture runs a query and writes its tuple traffic, in clear, to a pcap "
 		"file for `weir replay`."};

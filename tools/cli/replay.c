@@ -1,13 +1,10 @@
 /* `weir replay`: feeds captured tuple traffic through the merge again. */
-#include <unistd.h>
-
 #include "tools/cli/command.h"
 #include "tools/cli/options.h"
 #include "tools/cli/printer.h"
 #include "tools/replay/capture_file.h"
 #include "tools/replay/replayer.h"
 #include "weir/control/config/config.h"
-#include "weir/storage/io/spill.h"
 
 struct replay {
 	const char *path;
@@ -15,11 +12,10 @@ struct replay {
 	enum format format;
 	uint64_t loops;
 	bool dumps;
-	struct resource_options resources;
+	struct resource_options limits;
 
 	struct span secret;
-	struct budget budget;
-	struct spill_area *spill;
+	struct resources resources;
 	struct recording recording;
 };
 
@@ -42,7 +38,7 @@ static int take_frame(void *context, const struct captured_frame *frame, int64_t
 		buffer_free(&line);
 	}
 	recording_add(&replay->recording, frame);
-	if (budget_check(&replay->budget, err) < 0)
+	if (budget_check(&replay->resources.budget, err) < 0)
 		return error_set(err, -ENOMEM,
 				 "the capture does not fit in memory: raise --memory-limit");
 	return 0;
@@ -67,8 +63,9 @@ static int run_once(struct replay *replay, const struct plan *plan, struct repla
 	uint64_t start_ns = clock_now_ns();
 	struct job job;
 
-	job_init(&job, &replay->budget, SIZE_MAX, replay->resources.threads ?: cpu_count(),
-		 replay->spill);
+	job_init(&job, &replay->resources.budget, SIZE_MAX,
+		 resources_workers(&replay->resources, budget_room(&replay->resources.budget)),
+		 replay->resources.spill);
 
 	struct execution *execution = execution_start(&job, plan, NULL, &replayer->remote);
 	int rc = drain(execution, plan, printer, err);
@@ -111,7 +108,7 @@ static int replay_query(struct replay *replay, const struct recorded_stage *stag
 			struct error *err)
 {
 	struct replayer replayer = replayer_for(&replay->recording, stage);
-	struct arena arena = {&replay->budget};
+	struct arena arena = {&replay->resources.budget};
 	const struct plan *plan;
 	int rc = plan_decode(stage->preamble.plan, &arena, &plan, err);
 
@@ -143,16 +140,15 @@ static int replay_queries(struct replay *replay)
 
 static int replay_file(struct replay *replay)
 {
-	size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
 	struct error err;
 
-	budget_init(&replay->budget, NULL, replay->resources.memory_limit ?: memory / 2);
+	replay->limits.spill_folder = g_get_tmp_dir();
 
-	int rc = spill_area_open(g_get_tmp_dir(), UINT64_MAX, &replay->spill, &err);
+	int rc = resources_open(&replay->resources, &replay->limits, g_get_tmp_dir(), &err);
 
 	if (rc < 0)
 		return command_exit_code(rc, &err);
-	recording_init(&replay->recording, replay->secret, &replay->budget);
+	recording_init(&replay->recording, replay->secret, &replay->resources.budget);
 	rc = capture_file_read(replay->path, take_frame, replay, &err);
 	if (rc == 0 && !replay->recording.stages->len)
 		rc = error_set(&err, -ENODATA,
@@ -163,7 +159,7 @@ static int replay_file(struct replay *replay)
 	int code = rc < 0 ? command_exit_code(rc, &err) : replay_queries(replay);
 
 	recording_free(&replay->recording);
-	spill_area_close(replay->spill);
+	resources_close(&replay->resources);
 	return code;
 }
 
@@ -189,7 +185,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &replay->resources;
+		state->child_inputs[0] = &replay->limits;
 		return 0;
 	case OPTION_FORMAT:
 		replay->format = option_format(state, text);

@@ -6,25 +6,25 @@
 #include "weir/control/catalog/catalog.h"
 #include "weir/dataplane/link/intake.h"
 
-struct roster;
+struct membership;
 
-/* All of it outlives the roster. */
-struct roster_settings {
+/* All of it outlives the membership. */
+struct membership_settings {
 	const struct config *config;
 	struct catalog *catalog;
 	struct intake *intake;
-	struct budget *budget; /* is charged for each memif port */
+	struct resources *resources; /* memory is set aside there for each memif port */
 	/* Called on the member's own thread as it comes up, so it must not wait for the node. */
 	void (*on_join)(void *context, struct member *member);
 	void *context;
 };
 
-WEIR_MUST_CHECK int roster_open(const struct roster_settings *settings, struct roster **roster,
-				struct error *err);
+WEIR_MUST_CHECK int membership_open(const struct membership_settings *settings,
+				    struct membership **membership, struct error *err);
 /* Ends every connection. */
-void roster_close(struct roster *roster);
+void membership_close(struct membership *membership);
 
 /* The members that are up, in order of id. Free the list with g_ptr_array_unref(). */
-GPtrArray *roster_members(struct roster *roster);
+GPtrArray *membership_list(struct membership *membership);
 /* Finds a node by its id in such a list; NULL if it is down. */
 struct member *members_find(const GPtrArray *members, uint32_t id);

@@ -1,5 +1,5 @@
 /* A pcap file is a header, then each packet behind its time and size. */
-#include "control/cluster/capture.h"
+#include "control/cluster/tap.h"
 
 #include <glib.h>
 
@@ -20,34 +20,34 @@ struct packet_header {
 	uint32_t size;
 };
 
-void capture_packet(void *context, struct span packet)
+void tap_packet(void *context, struct span packet)
 {
-	struct capture *capture = context;
+	struct tap *tap = context;
 	int64_t now_us = g_get_real_time();
 	struct packet_header header = {now_us / G_USEC_PER_SEC, now_us % G_USEC_PER_SEC,
 				       packet.size, packet.size};
 
-	if (!capture->has_header)
-		buffer_append(&capture->pending, &file_header, sizeof(file_header));
-	capture->has_header = true;
-	buffer_append(&capture->pending, &header, sizeof(header));
-	buffer_append(&capture->pending, packet.data, packet.size);
-	if (capture->pending.size >= FLUSH_SIZE)
-		capture_flush(capture);
+	if (!tap->has_header)
+		buffer_append(&tap->pending, &file_header, sizeof(file_header));
+	tap->has_header = true;
+	buffer_append(&tap->pending, &header, sizeof(header));
+	buffer_append(&tap->pending, packet.data, packet.size);
+	if (tap->pending.size >= FLUSH_SIZE)
+		tap_flush(tap);
 }
 
-void capture_flush(struct capture *capture)
+void tap_flush(struct tap *tap)
 {
-	struct buffer *pending = &capture->pending;
+	struct buffer *pending = &tap->pending;
 	struct error err;
 
 	if (!pending->size)
 		return;
 
-	int rc = capture->writer->write(capture->writer, pending->data, pending->size, &err);
+	int rc = tap->writer->write(tap->writer, pending->data, pending->size, &err);
 
 	if (rc < 0)
-		job_fail(capture->job, rc, &err);
+		job_fail(tap->job, rc, &err);
 	buffer_free(pending);
 	*pending = (struct buffer){0};
 }

@@ -1,5 +1,5 @@
 /* Accepts the nodes' connections, and gives each a thread for as long as it lasts. */
-#include "control/cluster/roster.h"
+#include "control/cluster/membership.h"
 
 #include <poll.h>
 #include <unistd.h>
@@ -12,8 +12,8 @@
 /* Between the welcome and its first heartbeat, a node starts DPDK and waits for its port. */
 #define LINK_START_NS (30 * NS_PER_S)
 
-struct roster {
-	struct roster_settings settings;
+struct membership {
+	struct membership_settings settings;
 	int listener;
 	GThread *acceptor;
 	GThreadPool *threads;
@@ -28,19 +28,21 @@ struct roster {
 	GPtrArray *up;
 };
 
-static void change_list(struct roster *roster, GPtrArray *list, struct member *member, bool adds)
+static void change_list(struct membership *membership, GPtrArray *list, struct member *member,
+			bool adds)
 {
-	g_mutex_lock(&roster->lock);
+	g_mutex_lock(&membership->lock);
 	if (adds)
 		g_ptr_array_add(list, member);
 	else
 		g_ptr_array_remove(list, member);
-	g_mutex_unlock(&roster->lock);
+	g_mutex_unlock(&membership->lock);
 }
 
-static int check_hello(const struct roster *roster, const Rpc__Hello *hello, struct error *err)
+static int check_hello(const struct membership *membership, const Rpc__Hello *hello,
+		       struct error *err)
 {
-	enum link_kind link = roster->settings.config->link.kind;
+	enum link_kind link = membership->settings.config->link.kind;
 
 	if (!node_name_is_valid(hello->name) || hello->link_kind > LINK_DPDK ||
 	    hello->memif_port >= LINK_MEMIF_PORTS_MAX)
@@ -50,7 +52,7 @@ static int check_hello(const struct roster *roster, const Rpc__Hello *hello, str
 				 hello->name, link_kind_name(hello->link_kind),
 				 link_kind_name(link));
 	if (hello->database_identity &&
-	    strcmp(hello->database_identity, catalog_identity(roster->settings.catalog)) != 0)
+	    strcmp(hello->database_identity, catalog_identity(membership->settings.catalog)) != 0)
 		return error_set(err, -EINVAL, "the folder of %s belongs to another cluster",
 				 hello->name);
 	return 0;
@@ -98,10 +100,11 @@ static int find_node(struct catalog *catalog, const Rpc__Hello *hello, uint32_t 
 	return rc;
 }
 
-static int check_alone(const struct roster *roster, const struct member *member, struct error *err)
+static int check_alone(const struct membership *membership, const struct member *member,
+		       struct error *err)
 {
-	for (unsigned i = 0; i < roster->admitted->len; i++) {
-		const struct member *other = roster->admitted->pdata[i];
+	for (unsigned i = 0; i < membership->admitted->len; i++) {
+		const struct member *other = membership->admitted->pdata[i];
 
 		/* If that is a connection whose host has died, it will soon fall silent. */
 		if (other->id == member->id)
@@ -113,44 +116,46 @@ static int check_alone(const struct roster *roster, const struct member *member,
 	return 0;
 }
 
-static int add_port(struct roster *roster, unsigned port, struct error *err)
+static int add_port(struct membership *membership, unsigned port, struct error *err)
 {
-	const struct link_settings *link = &roster->settings.config->link;
-	unsigned count = (unsigned)__builtin_popcount(roster->memif_ports);
+	const struct link_settings *link = &membership->settings.config->link;
+	struct resources *resources = membership->settings.resources;
+	unsigned count = (unsigned)__builtin_popcount(membership->memif_ports);
 
-	if (link->kind != LINK_MEMIF || roster->memif_ports >> port & 1)
+	if (link->kind != LINK_MEMIF || membership->memif_ports >> port & 1)
 		return 0;
 
 	size_t size = link_resident_bytes(link, count + 1) - link_resident_bytes(link, count);
 
-	if (size * (count + 1) > roster->settings.budget->limit / 2)
+	if (resources->set_aside + size > resources->budget.limit / 2)
 		return error_set(
 			err, -ENOMEM,
 			"the appliance's memory limit is too small for %u nodes over memif",
 			count + 1);
-	TRY(intake_add_port(roster->settings.intake, port, err));
-	budget_charge(roster->settings.budget, size);
-	roster->memif_ports |= 1U << port;
+	TRY(intake_add_port(membership->settings.intake, port, err));
+	budget_charge(&resources->budget, size);
+	resources->set_aside += size;
+	membership->memif_ports |= 1U << port;
 	return 0;
 }
 
-static int admit(struct roster *roster, struct member *member, const Rpc__Hello *hello,
+static int admit(struct membership *membership, struct member *member, const Rpc__Hello *hello,
 		 struct error *err)
 {
-	struct catalog *catalog = roster->settings.catalog;
+	struct catalog *catalog = membership->settings.catalog;
 
-	TRY(check_hello(roster, hello, err));
+	TRY(check_hello(membership, hello, err));
 	g_strlcpy(member->name, hello->name, sizeof(member->name));
 	member->pid = (int)hello->pid;
 	member->link = hello->link_kind;
 	member->memif_port = hello->memif_port;
 	TRY(find_node(catalog, hello, &member->id, err));
-	TRY(check_alone(roster, member, err));
-	TRY(add_port(roster, member->memif_port, err));
+	TRY(check_alone(membership, member, err));
+	TRY(add_port(membership, member->memif_port, err));
 	if (!member->id)
 		TRY(catalog_add_node(catalog, hello->name, hello->folder_identity, &member->id,
 				     err));
-	g_ptr_array_add(roster->admitted, member);
+	g_ptr_array_add(membership->admitted, member);
 	return 0;
 }
 
@@ -167,12 +172,13 @@ static int send_refusal(struct member *member, int rc, const struct error *why)
 	return rc;
 }
 
-static int send_welcome(const struct roster *roster, struct member *member, struct error *err)
+static int send_welcome(const struct membership *membership, struct member *member,
+			struct error *err)
 {
-	struct sockaddr_in intake = intake_address(roster->settings.intake);
+	struct sockaddr_in intake = intake_address(membership->settings.intake);
 	Rpc__Welcome welcome = RPC__WELCOME__INIT;
 
-	welcome.database_identity = (char *)catalog_identity(roster->settings.catalog);
+	welcome.database_identity = (char *)catalog_identity(membership->settings.catalog);
 	welcome.link_host = intake.sin_addr.s_addr;
 	welcome.link_port = ntohs(intake.sin_port);
 	return channel_send(member->channel, RPC_MESSAGE(0, WELCOME, welcome, &welcome), NO_PAYLOAD,
@@ -189,21 +195,21 @@ static int receive_only(struct member *member, Rpc__Message__BodyCase kind,
 	return error_set(err, -EPROTO, "it sent a message out of turn");
 }
 
-static int greet(struct roster *roster, struct member *member, struct error *err)
+static int greet(struct membership *membership, struct member *member, struct error *err)
 {
 	struct delivery delivery;
 	int rc = channel_handshake(member->channel, err);
 
-	change_list(roster, roster->strangers, member, false);
+	change_list(membership, membership->strangers, member, false);
 	TRY(rc);
 	TRY(receive_only(member, RPC__MESSAGE__BODY_HELLO, &delivery, err));
-	g_mutex_lock(&roster->admission_lock);
-	rc = admit(roster, member, delivery.message->hello, err);
-	g_mutex_unlock(&roster->admission_lock);
+	g_mutex_lock(&membership->admission_lock);
+	rc = admit(membership, member, delivery.message->hello, err);
+	g_mutex_unlock(&membership->admission_lock);
 	delivery_free(&delivery);
 	if (rc < 0)
 		return send_refusal(member, rc, err);
-	TRY(send_welcome(roster, member, err));
+	TRY(send_welcome(membership, member, err));
 	if (!channel_readable(member->channel, -1, LINK_START_NS))
 		return error_set(err, -ETIMEDOUT, "the link of %s did not come up", member->name);
 	TRY(receive_only(member, RPC__MESSAGE__BODY_HEARTBEAT, &delivery, err));
@@ -213,24 +219,24 @@ static int greet(struct roster *roster, struct member *member, struct error *err
 
 static void attend(void *pointer, void *context)
 {
-	struct roster *roster = context;
+	struct membership *membership = context;
 	struct member *member = pointer;
 	struct error err;
 
-	if (greet(roster, member, &err) < 0) {
+	if (greet(membership, member, &err) < 0) {
 		log_warning("refused %s: %s", channel_peer(member->channel), err.message);
 	} else {
 		log_info("node %s joined from %s", member->name, channel_peer(member->channel));
-		change_list(roster, roster->up, member, true);
-		roster->settings.on_join(roster->settings.context, member);
+		change_list(membership, membership->up, member, true);
+		membership->settings.on_join(membership->settings.context, member);
 		member_serve(member);
-		change_list(roster, roster->up, member, false);
+		change_list(membership, membership->up, member, false);
 		log_warning("%s", member->departure.message);
 	}
-	g_mutex_lock(&roster->admission_lock);
-	g_ptr_array_remove(roster->admitted, member);
-	g_mutex_unlock(&roster->admission_lock);
-	change_list(roster, roster->connected, member, false);
+	g_mutex_lock(&membership->admission_lock);
+	g_ptr_array_remove(membership->admitted, member);
+	g_mutex_unlock(&membership->admission_lock);
+	change_list(membership, membership->connected, member, false);
 	member_release(member);
 }
 
@@ -240,77 +246,76 @@ static void disconnect(void *member, void *context)
 	channel_shutdown(((struct member *)member)->channel);
 }
 
-static void add_stranger(struct roster *roster, struct member *member)
+static void add_stranger(struct membership *membership, struct member *member)
 {
-	g_mutex_lock(&roster->lock);
-	if (roster->strangers->len == STRANGERS_MAX)
-		disconnect(g_ptr_array_remove_index(roster->strangers, 0), NULL);
-	g_ptr_array_add(roster->strangers, member);
-	g_ptr_array_add(roster->connected, member);
-	g_mutex_unlock(&roster->lock);
-	g_thread_pool_push(roster->threads, member, NULL);
+	g_mutex_lock(&membership->lock);
+	if (membership->strangers->len == STRANGERS_MAX)
+		disconnect(g_ptr_array_remove_index(membership->strangers, 0), NULL);
+	g_ptr_array_add(membership->strangers, member);
+	g_ptr_array_add(membership->connected, member);
+	g_mutex_unlock(&membership->lock);
+	g_thread_pool_push(membership->threads, member, NULL);
 }
 
 static void *accept_nodes(void *context)
 {
-	struct roster *roster = context;
-	struct pollfd watched = {roster->listener, POLLIN};
+	struct membership *membership = context;
+	struct pollfd watched = {membership->listener, POLLIN};
 
 	while (poll(&watched, 1, -1) < 0 || !(watched.revents & POLLHUP)) {
 		struct channel *channel =
-			channel_accept(roster->listener, roster->settings.config->secret);
+			channel_accept(membership->listener, membership->settings.config->secret);
 
 		if (channel)
-			add_stranger(roster, member_create(channel));
+			add_stranger(membership, member_create(channel));
 		else
 			g_usleep(10000); /* out of descriptors, most likely */
 	}
 	return NULL;
 }
 
-int roster_open(const struct roster_settings *settings, struct roster **result, struct error *err)
+int membership_open(const struct membership_settings *settings, struct membership **result,
+		    struct error *err)
 {
 	int listener = channel_listen(&settings->config->control, err);
 
 	TRY(listener);
 
-	struct roster *roster = g_new0(struct roster, 1);
+	struct membership *membership = g_new0(struct membership, 1);
 
-	roster->settings = *settings;
-	roster->listener = listener;
-	g_mutex_init(&roster->admission_lock);
-	g_mutex_init(&roster->lock);
-	roster->admitted = g_ptr_array_new();
-	roster->connected = g_ptr_array_new();
-	roster->strangers = g_ptr_array_new();
-	roster->up = g_ptr_array_new();
-	roster->threads = g_thread_pool_new(attend, roster, -1, false, NULL);
-	roster->acceptor = g_thread_new("roster", accept_nodes, roster);
-	*result = roster;
+	membership->settings = *settings;
+	membership->listener = listener;
+	g_mutex_init(&membership->admission_lock);
+	g_mutex_init(&membership->lock);
+	membership->admitted = g_ptr_array_new();
+	membership->connected = g_ptr_array_new();
+	membership->strangers = g_ptr_array_new();
+	membership->up = g_ptr_array_new();
+	membership->threads = g_thread_pool_new(attend, membership, -1, false, NULL);
+	membership->acceptor = g_thread_new("membership", accept_nodes, membership);
+	*result = membership;
 	return 0;
 }
 
-void roster_close(struct roster *roster)
+void membership_close(struct membership *membership)
 {
-	const struct link_settings *link = &roster->settings.config->link;
+	struct resources *resources = membership->settings.resources;
 
-	shutdown(roster->listener, SHUT_RDWR);
-	g_thread_join(roster->acceptor);
-	close(roster->listener);
-	g_mutex_lock(&roster->lock);
-	g_ptr_array_foreach(roster->connected, disconnect, NULL);
-	g_mutex_unlock(&roster->lock);
-	g_thread_pool_free(roster->threads, false, true);
-	budget_refund(roster->settings.budget,
-		      link_resident_bytes(link, (unsigned)__builtin_popcount(roster->memif_ports)) -
-			      link_resident_bytes(link, 0));
-	g_ptr_array_unref(roster->admitted);
-	g_ptr_array_unref(roster->connected);
-	g_ptr_array_unref(roster->strangers);
-	g_ptr_array_unref(roster->up);
-	g_mutex_clear(&roster->admission_lock);
-	g_mutex_clear(&roster->lock);
-	g_free(roster);
+	shutdown(membership->listener, SHUT_RDWR);
+	g_thread_join(membership->acceptor);
+	close(membership->listener);
+	g_mutex_lock(&membership->lock);
+	g_ptr_array_foreach(membership->connected, disconnect, NULL);
+	g_mutex_unlock(&membership->lock);
+	g_thread_pool_free(membership->threads, false, true);
+	budget_refund(&resources->budget, atomic_exchange(&resources->set_aside, 0));
+	g_ptr_array_unref(membership->admitted);
+	g_ptr_array_unref(membership->connected);
+	g_ptr_array_unref(membership->strangers);
+	g_ptr_array_unref(membership->up);
+	g_mutex_clear(&membership->admission_lock);
+	g_mutex_clear(&membership->lock);
+	g_free(membership);
 }
 
 static int compare_ids(const void *left, const void *right)
@@ -321,14 +326,14 @@ static int compare_ids(const void *left, const void *right)
 	return (left_id > right_id) - (left_id < right_id);
 }
 
-GPtrArray *roster_members(struct roster *roster)
+GPtrArray *membership_list(struct membership *membership)
 {
 	GPtrArray *members = g_ptr_array_new_with_free_func(member_release);
 
-	g_mutex_lock(&roster->lock);
-	for (unsigned i = 0; i < roster->up->len; i++)
-		g_ptr_array_add(members, member_hold(roster->up->pdata[i]));
-	g_mutex_unlock(&roster->lock);
+	g_mutex_lock(&membership->lock);
+	for (unsigned i = 0; i < membership->up->len; i++)
+		g_ptr_array_add(members, member_hold(membership->up->pdata[i]));
+	g_mutex_unlock(&membership->lock);
 	g_ptr_array_sort(members, compare_ids);
 	return members;
 }

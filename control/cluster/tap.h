@@ -5,7 +5,7 @@
 #include "weir/storage/base/job.h"
 
 /* Start with the first two. A failure to write fails the job. */
-struct capture {
+struct tap {
 	struct job *job;
 	struct stream_writer *writer;
 	bool has_header;
@@ -13,6 +13,6 @@ struct capture {
 };
 
 /* An inflow's tap. */
-void capture_packet(void *capture, struct span packet);
+void tap_packet(void *tap, struct span packet);
 /* Writes what is held back, and frees it. */
-void capture_flush(struct capture *capture);
+void tap_flush(struct tap *tap);

@@ -1,0 +1,39 @@
+/* Looks at and disturbs the members of a test's own cluster. */
+#pragma once
+
+#include <glib.h>
+#include <signal.h>
+
+#include "tests/e2e/harness.h"
+
+/* These two give text for g_free(). */
+char *cluster_path(const struct target *target, const char *name);
+char *file_text(const char *path);
+
+pid_t member_pid(const struct target *target, const char *name);
+/* The CPU time that it has used, in hundredths of a second. */
+uint64_t member_cpu_ticks(const struct target *target, const char *name);
+void member_signal(const struct target *target, const char *name, int signal);
+/* Sets a value in NAME.conf. */
+void member_configure(const struct target *target, const char *name, const char *section,
+		      const char *key, const char *value);
+unsigned member_segment_files(const struct target *target, const char *name);
+
+/* Runs `weir cluster ACTION`. With no `refusal` it must succeed, and otherwise fail and say that.
+ */
+void cluster_run(const struct target *target, const char *action, const char *refusal);
+
+/* Loads `weir gen`'s rows into event_base. */
+void load_events(const struct target *target, unsigned rows);
+/* Starts a statement, with results as CSV. */
+struct process start_sql(const struct target *target, const char *sql);
+/* Asks again until the query gives these rows. */
+void await_rows(const struct target *target, const char *sql, const char *expected);
+/* The outcome has this status and says `fragment`, on standard error. Frees it. */
+void assert_ends(struct outcome outcome, int status, const char *fragment);
+
+/* Lets a condition that another process brings about come true, for up to 20 seconds. */
+#define await(condition)                                                                           \
+	for (int await_tries = 0; !(condition); g_usleep(10000))                                   \
+		if (++await_tries == 2000)                                                         \
+	fail_msg("waited in vain for %s", #condition)
