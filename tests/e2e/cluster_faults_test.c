@@ -121,7 +121,7 @@ static void an_error_in_the_data_is_not_blamed_on_a_node(void **state)
 {
 	(void)state;
 	assert_refused(target, "SELECT sum(1 / (proto - 17)) FROM event_base",
-		       "ERROR:  division by zero");
+		       "22012: division by zero");
 	assert_healthy();
 }
 

@@ -11,8 +11,7 @@ char *file_text(const char *path)
 {
 	char *text = NULL;
 
-	if (!g_file_get_contents(path, &text, NULL, NULL))
-		fail_msg("cannot read %s", path);
+	assert_true(g_file_get_contents(path, &text, NULL, NULL));
 	return text;
 }
 
@@ -30,9 +29,9 @@ uint64_t member_cpu_ticks(const struct target *target, const char *name)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/stat", member_pid(target, name));
 	g_autofree char *text = file_text(path);
-	g_auto(GStrv) fields = g_strsplit(strrchr(text, ')'), " ", 0);
+	g_auto(GStrv) fields = g_strsplit(text, " ", 0);
 
-	return g_ascii_strtoull(fields[12], NULL, 10) + g_ascii_strtoull(fields[13], NULL, 10);
+	return g_ascii_strtoull(fields[13], NULL, 10) + g_ascii_strtoull(fields[14], NULL, 10);
 }
 
 void member_signal(const struct target *target, const char *name, int signal)

@@ -29,8 +29,7 @@ static void assert_answer(struct outcome outcome, const char *note)
 
 static struct outcome replay_bytes(const void *bytes, size_t size)
 {
-	assert_true(g_file_set_contents_full(scratch_path, bytes, (ssize_t)size,
-					     G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+	assert_true(g_file_set_contents(scratch_path, bytes, (ssize_t)size, NULL));
 	return weir_run(NULL, "replay", scratch_path, "--format=csv");
 }
 
