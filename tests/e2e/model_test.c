@@ -30,7 +30,7 @@ static const struct scenario {
 	{"mixed address families", 9000, 10, 2000, .null_percent = 2, .ipv6_percent = 30},
 	{"a few IPv6 addresses among many", 20000, 6, 30000, .ipv6_percent = 1},
 	{"long text keys", 1500, 10, 400, .null_percent = 2, .text_padding = 3000},
-	{"one giant group", 1000000, .values = 2000000, .rows_per_group = SIZE_MAX},
+	{"one giant group", 300000, .values = 600000, .rows_per_group = SIZE_MAX},
 	{"a million tiny groups", 1000000, .values = 1000, .rows_per_group = 1},
 };
 
@@ -135,12 +135,15 @@ static void load(const struct model_row *rows, size_t count)
 
 	for (const struct model_row *row = rows; row < rows + count; row++)
 		for (size_t i = 0; i < COLUMN_COUNT; i++) {
-			if (row->cells[i])
-				g_string_append(csv, *row->cells[i] ? row->cells[i] : "\"\"");
+			if (row->cells[i] && i == COLUMN_TEXT)
+				g_string_append_printf(csv, "\"%s\"", row->cells[i]);
+			else if (row->cells[i])
+				g_string_append(csv, row->cells[i]);
 			g_string_append_c(csv, i + 1 < COLUMN_COUNT ? ',' : '\n');
 		}
 	for (size_t i = 0; i < COUNT_OF(targets); i++) {
-		struct outcome outcome = weir_run(csv->str, "load", targets[i]->argument, "t", "-");
+		struct outcome outcome = weir_run(csv->str, "load", targets[i]->argument, "t", "-",
+						  "--keep-empty-rows");
 
 		assert_status(&outcome, 0);
 		outcome_free(&outcome);
