@@ -84,20 +84,15 @@ uint8_t *bins_add_chunk(struct bins *bins, size_t index)
 	return chunk->payload;
 }
 
-static size_t room_after(const uint8_t *end)
-{
-	return -(uintptr_t)end % CHUNK_SIZE;
-}
-
 void bins_append(struct bins *bins, size_t index, const void *bytes, size_t size)
 {
 	while (size > 0) {
 		uint8_t *end = bins->ends[index];
 
-		if (room_after(end) == 0)
+		if (chunk_room_after(end) == 0)
 			end = bins_add_chunk(bins, index);
 
-		size_t part = MIN(size, room_after(end));
+		size_t part = MIN(size, chunk_room_after(end));
 
 		bins->ends[index] = mempcpy(end, bytes, part);
 		__builtin_prefetch(end + part + 64, 1, 2);
@@ -110,13 +105,15 @@ uint64_t bins_size(const struct bins *bins, size_t index)
 {
 	const struct bin *bin = &bins->bins[index];
 
-	return bin->spilled_size + bin->chunk_count * CHUNK_PAYLOAD - room_after(bins->ends[index]);
+	return bin->spilled_size + bin->chunk_count * CHUNK_PAYLOAD -
+	       chunk_room_after(bins->ends[index]);
 }
 
 /* `end` is that of the chunk's bin. */
 static struct span chunk_bytes(const struct chunk *chunk, const uint8_t *end)
 {
-	return (struct span){chunk->payload, CHUNK_PAYLOAD - (chunk->next ? 0 : room_after(end))};
+	return (struct span){chunk->payload,
+			     CHUNK_PAYLOAD - (chunk->next ? 0 : chunk_room_after(end))};
 }
 
 static struct extent *extent_at(const struct bins *bins, uint32_t number)

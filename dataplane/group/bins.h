@@ -30,6 +30,12 @@ typedef int bin_reader(void *context, const uint8_t *bytes, size_t size, struct 
 void bins_init(struct bins *bins, struct job *job, size_t count);
 void bins_free(struct bins *bins);
 
+/* The bytes that can be written straight at a bin's end. */
+static inline size_t chunk_room_after(const uint8_t *end)
+{
+	return -(uintptr_t)end % CHUNK_SIZE;
+}
+
 uint8_t *bins_add_chunk(struct bins *bins, size_t index);
 void bins_append(struct bins *bins, size_t index, const void *bytes, size_t size);
 

@@ -82,7 +82,7 @@ static size_t blob_bytes(const datum *values, size_t rows)
 /* An upper bound on what write_part() touches for all rows together. */
 static size_t part_size(const struct key_part *part, const struct batch *batch)
 {
-	size_t size = batch->rows * part->field_count * FIELD_WRITE_MAX;
+	size_t size = batch->rows * part->field_count * FIELD_WRITE_MAX + TAIL_SLACK;
 
 	for (size_t i = 0; i < part->field_count; i++)
 		if (part->fields[i].allows_boxed)
@@ -91,18 +91,21 @@ static size_t part_size(const struct key_part *part, const struct batch *batch)
 	return size;
 }
 
-static uint8_t *write_part(const struct key_part *part, const struct batch *batch, size_t row,
-			   uint8_t *bytes)
+WEIR_INLINE uint8_t *write_part(const struct key_part *part, const struct batch *batch, size_t row,
+				uint8_t *bytes)
 {
-	for (size_t i = 0; i < part->field_count; i++)
-		bytes = field_write(&part->fields[i], &batch->columns[part->fields[i].column], row,
-				    bytes);
+	const struct field *end = part->fields + part->field_count;
+	const struct vector *columns = batch->columns;
+
+	for (const struct field *field = part->fields; field < end; field++)
+		bytes = field_write(field, &columns[field->column], row, bytes);
 	return bytes;
 }
 
 static void write_group_tails(struct encoder *encoder, const struct batch *batch)
 {
 	const struct layout *layout = encoder->layout;
+	struct tail *tails = encoder->group_tails;
 
 	encoder->group_bytes.size = 0;
 
@@ -112,14 +115,16 @@ static void write_group_tails(struct encoder *encoder, const struct batch *batch
 	for (size_t row = 0; row < batch->rows; row++) {
 		uint8_t *start = end;
 
-		if (encoder->group.wide[row]) {
+		if (encoder->group.wide[row])
 			end = write_part(&layout->group, batch, row, start);
-			encoder->group.heads[row] =
-				XXH3_64bits(start, end - start) & layout->group_mask;
-		}
-		encoder->group_tails[row] = (struct tail){start, end - start, end - start};
+		tails[row] = (struct tail){start, end - start, end - start};
 	}
 	encoder->group_bytes.size = end - first;
+	/* Bytes that were only just written in pieces are slow to read, so hashing comes after. */
+	for (size_t row = 0; row < batch->rows; row++)
+		if (encoder->group.wide[row])
+			encoder->group.heads[row] =
+				XXH3_64bits(tails[row].bytes, tails[row].size) & layout->group_mask;
 }
 
 /* Sends the heads of the rows that `take` marks with 1. */
@@ -165,16 +170,21 @@ static int send_value_records(struct encoder *encoder, unsigned lane, const stru
 
 	for (size_t i = 0; i < count; i++) {
 		size_t row = encoder->chosen[i];
-		const struct tail *group = &encoder->group_tails[row];
+		struct tail group =
+			encoder->group.wide[row] ? encoder->group_tails[row] : (struct tail){0};
 		uint8_t *start = end;
-		uint8_t *value = start;
 
-		if (encoder->group.wide[row])
-			value = mempcpy(start, group->bytes, group->size);
-		end = write_part(part, batch, row, value);
-		encoder->tails[i] = (struct tail){start, end - start, value - start};
-		encoder->heads[i] = encoder->group.heads[row] |
-				    (XXH3_64bits(value, end - value) & ~layout->group_mask);
+		tail_copy(&group, start);
+		end = write_part(part, batch, row, start + group.size);
+		encoder->tails[i] = (struct tail){start, end - start, group.size};
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct tail *tail = &encoder->tails[i];
+		uint64_t hash =
+			XXH3_64bits(tail->bytes + tail->group_size, tail->size - tail->group_size);
+
+		encoder->heads[i] =
+			encoder->group.heads[encoder->chosen[i]] | (hash & ~layout->group_mask);
 	}
 	return sink->add(sink, record_track(lane),
 			 &(struct tuples){count, encoder->heads, encoder->tails}, err);

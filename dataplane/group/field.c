@@ -2,13 +2,6 @@
 
 #include "weir/storage/types/value.h"
 
-/* The first byte of the bytes form, in a field that can escape. */
-enum tag {
-	TAG_CODE,
-	TAG_NULL,
-	TAG_BLOB
-};
-
 /* Newton's method: each round doubles the number of right bits. */
 static uint64_t inverse_of_odd(uint64_t odd)
 {
@@ -40,25 +33,13 @@ void field_init(struct field *field, uint32_t column, enum type type, const stru
 	field->bits = bit_width(field->top | field->null_code);
 }
 
-/* Divides by multiplying. A value between steps gives a code above every valid one. */
-WEIR_INLINE uint64_t code_of(const struct field *field, datum value, bool stepped)
-{
-	uint64_t code = (uint64_t)value - (uint64_t)field->min;
-	unsigned zeros = (unsigned)__builtin_ctzll(field->step);
-
-	if (!stepped)
-		return code;
-	code *= field->step_inverse;
-	return code >> zeros | code << (-zeros & 63);
-}
-
 WEIR_INLINE bool pack_codes(struct field field, const datum *restrict values, size_t rows,
 			    unsigned shift, uint64_t *restrict heads, bool stepped)
 {
 	uint64_t outside = 0;
 
 	for (size_t row = 0; row < rows; row++) {
-		uint64_t code = code_of(&field, values[row], stepped);
+		uint64_t code = field_code(&field, values[row], stepped);
 
 		outside |= -(uint64_t)(code > field.top);
 		heads[row] |= code << shift;
@@ -79,7 +60,7 @@ WEIR_INLINE unsigned pack_mixed(struct field field, const datum *restrict values
 	for (size_t row = 0; row < rows; row++) {
 		uint64_t null = nulls[row];
 		uint64_t boxed = values[row] < floor;
-		uint64_t code = code_of(&field, values[row], stepped) & ((null | boxed) - 1);
+		uint64_t code = field_code(&field, values[row], stepped) & ((null | boxed) - 1);
 		uint64_t escape = boxed | (null & null_escapes);
 
 		outside |= (code > field.top) | (null & null_refused);
@@ -143,34 +124,6 @@ bool field_unpack(const struct field *field, const uint64_t *heads, size_t rows,
 	return unpack(*field, heads, rows, shift & 63, values, nulls);
 }
 
-static size_t code_size(const struct field *field)
-{
-	return (field->bits + 7) / 8;
-}
-
-uint8_t *field_write(const struct field *field, const struct vector *vector, size_t row,
-		     uint8_t *bytes)
-{
-	datum value = vector->values[row];
-	bool null = vector_is_null(vector, row);
-
-	if (field->allows_boxed && value < 0) {
-		*bytes = TAG_BLOB;
-		return mempcpy(bytes + 1, datum_blob(value), blob_footprint(datum_blob(value)));
-	}
-	if (null && field->null_escapes) {
-		*bytes = TAG_NULL;
-		return bytes + 1;
-	}
-	if (field_escapes(field))
-		*bytes++ = TAG_CODE;
-
-	uint64_t code = null ? field->null_code : code_of(field, value, true);
-
-	memcpy(bytes, &code, sizeof(code));
-	return bytes + code_size(field);
-}
-
 static bool take(struct span *bytes, void *into, size_t size)
 {
 	const void *start = span_take(bytes, size);
@@ -195,16 +148,17 @@ bool field_read_blob(enum type type, struct span *bytes, struct arena *arena, da
 bool field_read(const struct field *field, struct span *bytes, struct arena *arena, datum *value,
 		uint8_t *null)
 {
-	uint8_t tag = TAG_CODE;
+	uint8_t tag = FIELD_TAG_CODE;
 	uint64_t code = 0;
 
 	if (field_escapes(field) && !take(bytes, &tag, sizeof(tag)))
 		return false;
 	*value = 0;
-	*null = tag == TAG_NULL;
-	if (tag == TAG_NULL)
+	*null = tag == FIELD_TAG_NULL;
+	if (tag == FIELD_TAG_NULL)
 		return true;
-	if (tag == TAG_BLOB)
+	if (tag == FIELD_TAG_BLOB)
 		return field->allows_boxed && field_read_blob(field->type, bytes, arena, value);
-	return take(bytes, &code, code_size(field)) && unpack(*field, &code, 1, 0, value, null);
+	return take(bytes, &code, field_code_size(field)) &&
+	       unpack(*field, &code, 1, 0, value, null);
 }

@@ -27,6 +27,18 @@ static inline bool field_escapes(const struct field *field)
 	return field->allows_boxed || field->null_escapes;
 }
 
+/* Divides by multiplying. A value between steps gives a code above every valid one. */
+WEIR_INLINE uint64_t field_code(const struct field *field, datum value, bool stepped)
+{
+	uint64_t code = (uint64_t)value - (uint64_t)field->min;
+	unsigned zeros = (unsigned)__builtin_ctzll(field->step);
+
+	if (!stepped)
+		return code;
+	code *= field->step_inverse;
+	return code >> zeros | code << (-zeros & 63);
+}
+
 enum {
 	FIELD_ESCAPED = 1,
 	FIELD_OUT_OF_BOUNDS = 2
@@ -40,12 +52,45 @@ unsigned field_pack(const struct field *field, const struct vector *vector, size
 WEIR_MUST_CHECK bool field_unpack(const struct field *field, const uint64_t *heads, size_t rows,
 				  unsigned shift, datum *values, uint8_t *nulls);
 
+/* The first byte of the bytes form, in a field that can escape. */
+enum field_tag {
+	FIELD_TAG_CODE,
+	FIELD_TAG_NULL,
+	FIELD_TAG_BLOB
+};
+
+static inline size_t field_code_size(const struct field *field)
+{
+	return (field->bits + 7) / 8;
+}
+
 /* The bytes form holds any value within the bounds, and is the same for equal values.
  * field_write() returns the end of what it wrote, and may touch FIELD_WRITE_MAX bytes more than
  * the value's blob holds. */
 #define FIELD_WRITE_MAX 9
-uint8_t *field_write(const struct field *field, const struct vector *vector, size_t row,
-		     uint8_t *bytes);
+WEIR_INLINE uint8_t *field_write(const struct field *field, const struct vector *vector, size_t row,
+				 uint8_t *bytes)
+{
+	datum value = vector->values[row];
+	bool null = vector_is_null(vector, row);
+
+	if (field->allows_boxed && value < 0) {
+		*bytes = FIELD_TAG_BLOB;
+		return mempcpy(bytes + 1, datum_blob(value), blob_footprint(datum_blob(value)));
+	}
+	if (null && field->null_escapes) {
+		*bytes = FIELD_TAG_NULL;
+		return bytes + 1;
+	}
+	if (field_escapes(field))
+		*bytes++ = FIELD_TAG_CODE;
+
+	uint64_t code = null ? field->null_code : field_code(field, value, field->step > 1);
+
+	memcpy(bytes, &code, sizeof(code));
+	return bytes + field_code_size(field);
+}
+
 /* Takes one value off the front of untrusted bytes. */
 WEIR_MUST_CHECK bool field_read(const struct field *field, struct span *bytes, struct arena *arena,
 				datum *value, uint8_t *null);

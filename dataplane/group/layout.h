@@ -16,6 +16,7 @@
 
 #include "dataplane/group/field.h"
 #include "dataplane/group/fold.h"
+#include "dataplane/group/tail.h"
 
 #define TRACKS_MAX (2 * (GROUPING_LANES_MAX + 1))
 
@@ -65,12 +66,6 @@ struct layout {
 
 	uint64_t fingerprint; /* differs between layouts whose tuples must not be mixed */
 	struct arena arena;
-};
-
-struct tail {
-	const uint8_t *bytes;
-	uint32_t size;
-	uint32_t group_size; /* the first bytes are the group's, and the rest the value's */
 };
 
 /* At most BATCH_ROWS tuples of one track, borrowed for a call. */

@@ -2,13 +2,24 @@
  * padded to 4 bytes. Only this process reads it back. */
 #include "dataplane/group/shelf.h"
 
-#define PARSE_AT (32 * KIB)
+#define PARSE_AT (8 * KIB)
 
+#define SHORT_SIZE_BITS 10
+/* How many tuples ahead a bin's end is fetched. */
+#define LOOK_AHEAD 12
+
+struct record_sizes {
+	uint32_t whole;
+	uint32_t tail;
+	uint32_t group;
+};
+
+/* If `whole` is 0 the record is long, and its sizes follow. */
 struct record_header {
 	uint64_t head;
-	uint32_t size; /* of the whole record */
-	uint32_t tail_size;
-	uint32_t group_size;
+	uint32_t whole : SHORT_SIZE_BITS;
+	uint32_t tail : SHORT_SIZE_BITS;
+	uint32_t group : SHORT_SIZE_BITS;
 } __attribute__((packed));
 
 struct shelf_reader {
@@ -55,7 +66,7 @@ uint64_t filing_tuples(const struct filing *filing, unsigned track, uint64_t siz
 
 	if (filing->head_sizes[track])
 		return size / filing->head_sizes[track];
-	return size / (sizeof(struct record_header) + MAX(words, 1) * sizeof(datum) - 4);
+	return size / (sizeof(struct record_header) + MAX(words * sizeof(datum), 4));
 }
 
 WEIR_VECTORISED
@@ -73,37 +84,74 @@ static void file_heads(struct bins *bins, size_t first_bin, const uint16_t *part
 			bins_append_value(bins, ends, first_bin + partitions[i], heads[i], 8);
 }
 
-static void append_padded(struct buffer *record, const void *bytes, size_t size)
+/* The blob of the `index`th boxed word of a state, if it has one. */
+static const struct blob *state_blob(const struct layout *layout, const datum *state, size_t index)
 {
-	uint8_t *start = buffer_extend(record, align_up(size, 4));
+	datum value = state[layout->boxed[index].word];
 
-	if (size == 0)
-		return;
-	memset(start + align_up(size, 4) - 4, 0, 4);
-	memcpy(start, bytes, size);
+	return value < 0 ? datum_blob(value) : NULL;
 }
 
-static void file_record(struct shelf *shelf, size_t bin, const struct tuples *tuples, size_t index)
+/* May write TAIL_SLACK bytes more than the record has. */
+WEIR_INLINE void write_record(const struct layout *layout, uint64_t head, const struct tail *tail,
+			      const datum *state, uint32_t size, uint8_t *to)
+{
+	struct record_header header = {.head = head};
+
+	if (size >> SHORT_SIZE_BITS == 0)
+		header = (struct record_header){head, size, tail->size, tail->group_size};
+	to = mempcpy(to, &header, sizeof(header));
+	if (size >> SHORT_SIZE_BITS)
+		to = mempcpy(to, &(struct record_sizes){size, tail->size, tail->group_size},
+			     sizeof(struct record_sizes));
+	for (size_t word = 0; state && word < layout->partial_words; word++)
+		to = mempcpy(to, &state[word], sizeof(datum));
+	tail_copy(tail, to);
+	to += align_up(tail->size, 4);
+	for (size_t i = 0; state && i < layout->boxed_count; i++) {
+		const struct blob *blob = state_blob(layout, state, i);
+
+		if (!blob)
+			continue;
+		memset(mempcpy(to, blob, blob_footprint(blob)), 0, sizeof(uint32_t));
+		to += align_up(blob_footprint(blob), 4);
+	}
+}
+
+WEIR_VECTORISED
+static void file_records(struct shelf *shelf, size_t first_bin, const uint16_t *partitions,
+			 struct tuples tuples)
 {
 	const struct layout *layout = shelf->filing->layout;
-	struct tail tail = tuples->tails ? tuples->tails[index] : (struct tail){0};
-	struct buffer *record = &shelf->record;
+	size_t words = tuples.states ? layout->partial_words : 0;
+	uint8_t **ends = shelf->bins.ends + first_bin;
 
-	record->size = 0;
-	buffer_extend(record, sizeof(struct record_header));
-	if (tuples->states)
-		buffer_append(record, tuples->states + index * layout->partial_words,
-			      layout->partial_words * sizeof(datum));
-	append_padded(record, tail.bytes, tail.size);
-	for (size_t i = 0; tuples->states && i < layout->boxed_count; i++) {
-		datum value = tuples->states[index * layout->partial_words + layout->boxed[i].word];
+	for (size_t i = 0; i < tuples.count; i++) {
+		struct tail tail = tuples.tails ? tuples.tails[i] : (struct tail){0};
+		const datum *state = words ? tuples.states + i * words : NULL;
+		size_t size = sizeof(struct record_header) + words * sizeof(datum) +
+			      align_up(tail.size, 4);
+		uint8_t *end = ends[partitions[i]];
 
-		if (value < 0)
-			append_padded(record, datum_blob(value), blob_footprint(datum_blob(value)));
+		if (i + LOOK_AHEAD < tuples.count)
+			__builtin_prefetch(ends[partitions[i + LOOK_AHEAD]], 1);
+		for (size_t boxed = 0; state && boxed < layout->boxed_count; boxed++) {
+			const struct blob *blob = state_blob(layout, state, boxed);
+
+			size += blob ? align_up(blob_footprint(blob), 4) : 0;
+		}
+		size += size >> SHORT_SIZE_BITS ? sizeof(struct record_sizes) : 0;
+
+		bool fits = size + TAIL_SLACK <= chunk_room_after(end);
+		uint8_t *to = fits ? end : buffer_reserve(&shelf->record, size + TAIL_SLACK);
+
+		write_record(layout, tuples.heads[i], &tail, state, (uint32_t)size, to);
+		__builtin_prefetch(end + size + 64, 1, 2);
+		if (fits)
+			ends[partitions[i]] = end + size;
+		else
+			bins_append(&shelf->bins, first_bin + partitions[i], to, size);
 	}
-	*(struct record_header *)record->data = (struct record_header){
-		tuples->heads[index], (uint32_t)record->size, tail.size, tail.group_size};
-	bins_append(&shelf->bins, bin, record->data, record->size);
 }
 
 static int file_tuples(struct tuple_sink *sink, unsigned track, const struct tuples *tuples,
@@ -120,8 +168,7 @@ static int file_tuples(struct tuple_sink *sink, unsigned track, const struct tup
 		file_heads(&shelf->bins, first_bin, partitions, tuples->heads, tuples->count,
 			   filing->head_sizes[track], filing->layout->tracks[track].shift);
 	else
-		for (size_t i = 0; i < tuples->count; i++)
-			file_record(shelf, first_bin + partitions[i], tuples, i);
+		file_records(shelf, first_bin, partitions, *tuples);
 	return 0;
 }
 
@@ -183,25 +230,38 @@ static int take_heads(void *context, const uint8_t *bytes, size_t size, struct e
 	return 0;
 }
 
-static void parse_record(struct shelf_reader *reader, const struct record_header *header,
-			 size_t index, datum *state)
+/* Takes a record off the front of `bytes`, unless not all of it is there. */
+WEIR_INLINE bool parse_record(struct shelf_reader *reader, struct span *bytes, size_t index,
+			      size_t words, datum *state)
 {
 	const struct layout *layout = reader->filing->layout;
-	size_t state_size = layout->tracks[reader->track].state_words * sizeof(datum);
-	const uint8_t *tail = (const uint8_t *)(header + 1) + state_size;
-	const uint8_t *blob = tail + align_up(header->tail_size, 4);
+	struct span rest = *bytes;
+	const struct record_header *header = span_take(&rest, sizeof(*header));
 
+	if (!header)
+		return false;
+
+	struct record_sizes sizes = {header->whole, header->tail, header->group};
+
+	if (sizes.whole == 0 && rest.size >= sizeof(sizes))
+		memcpy(&sizes, span_take(&rest, sizeof(sizes)), sizeof(sizes));
+	if (sizes.whole == 0 || !span_take(bytes, sizes.whole))
+		return false;
+
+	const uint8_t *from = rest.data;
+
+	for (size_t word = 0; word < words; word++, from += sizeof(datum))
+		memcpy(&state[word], from, sizeof(datum));
 	reader->heads[index] = header->head;
-	reader->tails[index] = (struct tail){tail, header->tail_size, header->group_size};
-	if (state_size == 0)
-		return;
-	memcpy(state, header + 1, state_size);
-	for (size_t i = 0; i < layout->boxed_count; i++) {
-		if (state[layout->boxed[i].word] >= 0)
+	reader->tails[index] = (struct tail){from, sizes.tail, sizes.group};
+	from += align_up(sizes.tail, 4);
+	for (size_t i = 0; words && i < layout->boxed_count; i++) {
+		if (!state_blob(layout, state, i))
 			continue;
-		state[layout->boxed[i].word] = datum_from_blob((const struct blob *)blob);
-		blob += align_up(blob_footprint((const struct blob *)blob), 4);
+		state[layout->boxed[i].word] = datum_from_blob((const struct blob *)from);
+		from += align_up(blob_footprint((const struct blob *)from), 4);
 	}
+	return true;
 }
 
 /* Hands on the whole records that have been gathered, and keeps the rest. */
@@ -210,30 +270,26 @@ static int parse_records(struct shelf_reader *reader, struct error *err)
 	size_t words = reader->filing->layout->tracks[reader->track].state_words;
 	datum *states = buffer_reserve(&reader->states, BATCH_ROWS * words * sizeof(datum));
 	struct buffer *records = &reader->records;
-	size_t at = 0;
+
+	buffer_reserve(records, TAIL_SLACK);
+
+	struct span bytes = {records->data, records->size};
 
 	for (;;) {
 		struct tuples tuples = {.heads = reader->heads, .states = words ? states : NULL};
+		size_t count = 0;
 
-		while (tuples.count < BATCH_ROWS &&
-		       records->size - at >= sizeof(struct record_header)) {
-			const struct record_header *header = (const void *)(records->data + at);
-
-			if (header->size > records->size - at)
-				break;
-			parse_record(reader, header, tuples.count, states + tuples.count * words);
-			if (header->tail_size)
+		while (count < BATCH_ROWS &&
+		       parse_record(reader, &bytes, count, words, states + count * words))
+			if (reader->tails[count++].size)
 				tuples.tails = reader->tails;
-			tuples.count++;
-			at += header->size;
-		}
-		if (tuples.count == 0)
+		if (count == 0)
 			break;
+		tuples.count = count;
 		TRY(reader->sink->add(reader->sink, reader->track, &tuples, err));
 	}
-	records->size -= at;
-	if (at)
-		memmove(records->data, records->data + at, records->size);
+	memmove(records->data, bytes.data, bytes.size);
+	records->size = bytes.size;
 	return 0;
 }
 
@@ -261,7 +317,7 @@ int shelf_read(const struct shelf *shelf, size_t partition, unsigned track,
 {
 	TRY(bins_read(&shelf->bins, filing_bin(shelf->filing, partition, track), &reader->extent,
 		      start_reading(reader, shelf->filing, partition, track, sink), reader, err));
-	return parse_records(reader, err);
+	return reader->records.size ? parse_records(reader, err) : 0;
 }
 
 int shelf_drain(struct shelf *shelf, size_t partition, unsigned track, struct shelf_reader *reader,
@@ -269,5 +325,5 @@ int shelf_drain(struct shelf *shelf, size_t partition, unsigned track, struct sh
 {
 	TRY(bins_drain(&shelf->bins, filing_bin(shelf->filing, partition, track),
 		       start_reading(reader, shelf->filing, partition, track, sink), reader, err));
-	return parse_records(reader, err);
+	return reader->records.size ? parse_records(reader, err) : 0;
 }

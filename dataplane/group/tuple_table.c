@@ -2,9 +2,6 @@
  * sentinel, which an empty slot names, so that one comparison ends a probe on a hit or a miss. */
 #include "dataplane/group/tuple_table.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #define SLOTS_PER_TUPLE 3
 #define DIRECT_SLOTS_PER_TUPLE 8
 
@@ -100,14 +97,20 @@ void tuple_table_reset_groups(struct tuple_table *table, struct interval interva
 	clear_slots(table, codes);
 }
 
+WEIR_INLINE uint64_t stir(uint64_t hash)
+{
+	return (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 WEIR_INLINE size_t hashed_slot(const struct tuple_table *table, uint64_t head,
 			       const struct tail *tail)
 {
-	if (tail && tail->size)
-		head = XXH3_64bits_withSeed(tail->bytes, tail->size, head);
 	/* The address is a seed, which keeps traffic from being chosen to collide. */
-	head = (head ^ head >> 32 ^ (uintptr_t)table->layout) * UINT64_C(0x9e3779b97f4a7c15);
-	return (head ^ head >> 32) * UINT64_C(0xd6e8feb86659fd93) >> (64 - table->slot_bits);
+	uint64_t hash = stir(head ^ (uintptr_t)table->layout);
+
+	for (size_t offset = 0; tail && offset < tail->size; offset += sizeof(hash))
+		hash = stir(hash + tail_word(tail, offset));
+	return stir(hash) >> (64 - table->slot_bits);
 }
 
 static void rehash(struct tuple_table *table, size_t expected)
@@ -126,7 +129,7 @@ static void rehash(struct tuple_table *table, size_t expected)
 	}
 }
 
-/* These two take a copy of the table, whose fields then stay in registers, and return its count.
+/* These three take a copy of the table, whose fields then stay in registers, and return its count.
  * Groups with slots of their own have no tails, and are seldom new. */
 WEIR_VECTORISED
 static size_t find_direct(struct tuple_table table, const uint64_t *wanted, size_t count,
@@ -180,39 +183,38 @@ static size_t find_bare(struct tuple_table table, const uint64_t *wanted, size_t
 	return table.count;
 }
 
-static bool same_tail(const struct tail *left, const struct tail *right)
+WEIR_VECTORISED
+static size_t find_records(struct tuple_table table, const struct tuples *tuples,
+			   uint32_t *restrict numbers)
 {
-	return left->size == right->size && left->group_size == right->group_size &&
-	       (left->size == 0 || memcmp(left->bytes, right->bytes, left->size) == 0);
-}
+	const uint64_t *wanted = tuples->heads;
+	const struct tail *tails = tuples->tails;
+	uint64_t *heads = table.heads - 1;
+	size_t mask = ((size_t)1 << table.slot_bits) - 1;
 
-static void find_records(struct tuple_table *table, const struct tuples *tuples, uint32_t *numbers)
-{
-	size_t mask = ((size_t)1 << table->slot_bits) - 1;
-
-	if (!table->tails)
-		table->tails = empty_tails(table->arena.budget, table->capacity);
 	for (size_t i = 0; i < tuples->count; i++) {
-		numbers[i] = (uint32_t)hashed_slot(table, tuples->heads[i], &tuples->tails[i]);
-		__builtin_prefetch(&table->slots[numbers[i]]);
+		numbers[i] = (uint32_t)hashed_slot(&table, wanted[i], &tails[i]);
+		__builtin_prefetch(&table.slots[numbers[i]]);
 	}
 	for (size_t i = 0; i < tuples->count; i++) {
-		struct tail tail = tuples->tails[i];
+		struct tail tail = tails[i];
 		size_t slot = numbers[i];
 		size_t entry;
 
-		while ((entry = table->slots[slot]) &&
-		       (table->heads[entry - 1] != tuples->heads[i] ||
-			!same_tail(&table->tails[entry - 1], &tail)))
+		while ((entry = table.slots[slot]) &&
+		       (heads[entry] != wanted[i] || !tail_equals(&table.tails[entry - 1], &tail)))
 			slot = (slot + 1) & mask;
 		if (!entry) {
-			tail.bytes = arena_copy(&table->arena, tail.bytes, tail.size);
-			table->heads[table->count] = tuples->heads[i];
-			table->tails[table->count] = tail;
-			entry = table->slots[slot] = (uint32_t)++table->count;
+			uint8_t *kept = arena_alloc(table.states.arena, tail.size);
+
+			tail_copy(&tail, kept);
+			table.heads[table.count] = wanted[i];
+			table.tails[table.count] = (struct tail){kept, tail.size, tail.group_size};
+			entry = table.slots[slot] = (uint32_t)++table.count;
 		}
 		numbers[i] = (uint32_t)entry - 1;
 	}
+	return table.count;
 }
 
 void tuple_table_find(struct tuple_table *table, const struct tuples *tuples, uint32_t *numbers)
@@ -224,10 +226,12 @@ void tuple_table_find(struct tuple_table *table, const struct tuples *tuples, ui
 		grow_tuples(table, most + most / 2 + 1);
 	if (!table->direct && most * 2 > (size_t)1 << table->slot_bits)
 		rehash(table, most);
+	if (tuples->tails && !table->tails)
+		table->tails = empty_tails(table->arena.budget, table->capacity);
 	if (table->direct)
 		table->count = find_direct(*table, tuples->heads, tuples->count, numbers);
 	else if (tuples->tails)
-		find_records(table, tuples, numbers);
+		table->count = find_records(*table, tuples, numbers);
 	else
 		table->count = find_bare(*table, tuples->heads, tuples->count, numbers);
 	memset(table->states.words + before * table->states.stride, 0,
