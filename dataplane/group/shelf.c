@@ -5,22 +5,22 @@
 #define PARSE_AT (8 * KIB)
 
 #define SHORT_SIZE_BITS 10
+#define SHORT_SIZE_MAX ((1U << SHORT_SIZE_BITS) - 1)
 /* How many tuples ahead a bin's end is fetched. */
 #define LOOK_AHEAD 12
 
-struct record_sizes {
+struct record_header {
+	uint64_t head;
+	/* The sizes of the record, its tail and its group, in SHORT_SIZE_BITS each; or 0 if the
+	 * record is too long for that, and they follow. */
+	uint32_t sizes;
+} __attribute__((packed));
+
+struct long_sizes {
 	uint32_t whole;
 	uint32_t tail;
 	uint32_t group;
 };
-
-/* If `whole` is 0 the record is long, and its sizes follow. */
-struct record_header {
-	uint64_t head;
-	uint32_t whole : SHORT_SIZE_BITS;
-	uint32_t tail : SHORT_SIZE_BITS;
-	uint32_t group : SHORT_SIZE_BITS;
-} __attribute__((packed));
 
 struct shelf_reader {
 	struct budget *budget;
@@ -96,14 +96,17 @@ static const struct blob *state_blob(const struct layout *layout, const datum *s
 WEIR_INLINE void write_record(const struct layout *layout, uint64_t head, const struct tail *tail,
 			      const datum *state, uint32_t size, uint8_t *to)
 {
-	struct record_header header = {.head = head};
+	struct record_header *header = (struct record_header *)to;
 
-	if (size >> SHORT_SIZE_BITS == 0)
-		header = (struct record_header){head, size, tail->size, tail->group_size};
-	to = mempcpy(to, &header, sizeof(header));
-	if (size >> SHORT_SIZE_BITS)
-		to = mempcpy(to, &(struct record_sizes){size, tail->size, tail->group_size},
-			     sizeof(struct record_sizes));
+	header->head = head;
+	header->sizes =
+		(tail->group_size << SHORT_SIZE_BITS | tail->size) << SHORT_SIZE_BITS | size;
+	to += sizeof(*header);
+	if (size > SHORT_SIZE_MAX) {
+		header->sizes = 0;
+		*(struct long_sizes *)to = (struct long_sizes){size, tail->size, tail->group_size};
+		to += sizeof(struct long_sizes);
+	}
 	for (size_t word = 0; state && word < layout->partial_words; word++)
 		to = mempcpy(to, &state[word], sizeof(datum));
 	tail_copy(tail, to);
@@ -140,7 +143,7 @@ static void file_records(struct shelf *shelf, size_t first_bin, const uint16_t *
 
 			size += blob ? align_up(blob_footprint(blob), 4) : 0;
 		}
-		size += size >> SHORT_SIZE_BITS ? sizeof(struct record_sizes) : 0;
+		size += size > SHORT_SIZE_MAX ? sizeof(struct long_sizes) : 0;
 
 		bool fits = size + TAIL_SLACK <= chunk_room_after(end);
 		uint8_t *to = fits ? end : buffer_reserve(&shelf->record, size + TAIL_SLACK);
@@ -241,11 +244,13 @@ WEIR_INLINE bool parse_record(struct shelf_reader *reader, struct span *bytes, s
 	if (!header)
 		return false;
 
-	struct record_sizes sizes = {header->whole, header->tail, header->group};
+	uint32_t packed = header->sizes;
+	const struct long_sizes *sizes = packed ? NULL : span_take(&rest, sizeof(*sizes));
+	uint32_t whole = sizes ? sizes->whole : packed & SHORT_SIZE_MAX;
+	uint32_t tail_size = sizes ? sizes->tail : packed >> SHORT_SIZE_BITS & SHORT_SIZE_MAX;
+	uint32_t group_size = sizes ? sizes->group : packed >> 2 * SHORT_SIZE_BITS;
 
-	if (sizes.whole == 0 && rest.size >= sizeof(sizes))
-		memcpy(&sizes, span_take(&rest, sizeof(sizes)), sizeof(sizes));
-	if (sizes.whole == 0 || !span_take(bytes, sizes.whole))
+	if (whole == 0 || !span_take(bytes, whole))
 		return false;
 
 	const uint8_t *from = rest.data;
@@ -253,8 +258,8 @@ WEIR_INLINE bool parse_record(struct shelf_reader *reader, struct span *bytes, s
 	for (size_t word = 0; word < words; word++, from += sizeof(datum))
 		memcpy(&state[word], from, sizeof(datum));
 	reader->heads[index] = header->head;
-	reader->tails[index] = (struct tail){from, sizes.tail, sizes.group};
-	from += align_up(sizes.tail, 4);
+	reader->tails[index] = (struct tail){from, tail_size, group_size};
+	from += align_up(tail_size, 4);
 	for (size_t i = 0; words && i < layout->boxed_count; i++) {
 		if (!state_blob(layout, state, i))
 			continue;
