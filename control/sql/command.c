@@ -14,30 +14,22 @@ int bind_query(struct binder *binder, const PgQuery__Node *node, const struct sq
 static int bind_explain_option(struct binder *binder, const PgQuery__DefElem *option,
 			       struct sql_command *command)
 {
-	/* Weir's plans have no such parts to show, and always show their times. */
-	static const char *const absent[] = {"verbose",	 "costs", "buffers",
-					     "settings", "wal",	  NULL};
+	static const char *const missing[] = {"buffers", "costs",   "format", "settings", "summary",
+					      "timing",	 "verbose", "wal",    NULL};
 	const char *name = option->defname;
 	const char *text = option->arg ? node_text(option->arg, binder->arena) : NULL;
-	bool on;
 
 	if (strcmp(name, "analyze") == 0)
 		return bind_flag(binder, option, &command->analyze);
 	if (strcmp(name, "capture") == 0)
 		return bind_flag(binder, option, &command->capture);
-	if (strcmp(name, "format") == 0)
-		return g_strcmp0(text, "text") == 0
-			       ? 0
-			       : bind_refuse(binder, option->location, "a format other than text");
-	if (!g_strv_contains(absent, name) && strcmp(name, "timing") != 0 &&
-	    strcmp(name, "summary") != 0)
-		return bind_fail(binder, option->location, "42601",
-				 "unrecognized EXPLAIN option \"%s\"", name);
-	TRY(bind_flag(binder, option, &on));
-	if (on == (bool)g_strv_contains(absent, name))
-		return bind_refuse(binder, option->location, "EXPLAIN (%s %s)", name,
-				   on ? "on" : "off");
-	return 0;
+	if (strcmp(name, "format") == 0 && g_strcmp0(text, "text") == 0)
+		return 0;
+	if (g_strv_contains(missing, name))
+		return bind_refuse(binder, option->location,
+				   "an option of EXPLAIN other than ANALYZE");
+	return bind_fail(binder, option->location, "42601", "unrecognized EXPLAIN option \"%s\"",
+			 name);
 }
 
 static int bind_explain(struct binder *binder, const PgQuery__ExplainStmt *explain,

@@ -251,7 +251,12 @@ int build_comparable(const struct expr_builder *builder, const struct expr *pair
 		TRY(build_cast(builder, pair[0], TYPE_FLOAT8, TYPE_NO_MODIFIER, CAST_IMPLICIT,
 			       pair));
 	TRY(build_common_type(builder, "=", pair, 2));
-	for (size_t i = 0; i < 2; i++)
-		pair[i] = expr_canonical(builder->arena, pair[i]);
+	/* round(x, 1) and round(y, 2) each spell a value one way, but not the same way. So take the
+	 * form that a column would need, of which nothing is known. */
+	const struct expr *form =
+		expr_canonical(builder->arena, expr_column(builder->arena, pair[0]->type, 0));
+
+	for (size_t i = 0; form->argument_count && i < 2; i++)
+		pair[i] = expr_with_arguments(builder->arena, form, &pair[i]);
 	return 0;
 }

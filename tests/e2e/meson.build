@@ -8,6 +8,8 @@ e2e_tests += {'known_faults': files('known_faults_test.c')}
 e2e_tests += {'sql_model': files('model.c', 'model_test.c')}
 e2e_tests += {'unsupported': files('unsupported_test.c')}
 
+subdir('sql')
+
 e2e_libraries = [support, dependency('libpq')]
 harness = declare_dependency(
   link_with: static_library('harness', 'harness.c', dependencies: e2e_libraries,

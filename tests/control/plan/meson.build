@@ -1,0 +1,1 @@
+unit_tests += {'planner': files('planner_test.c') + sql_fixture}
