@@ -44,20 +44,24 @@ struct geometry {
 	size_t buffer_size;
 };
 
-static struct geometry geometry_for(unsigned mtu)
+/* Drivers round a buffer's size down to whole KiB. af_xdp takes 4096 buffers whatever it is asked,
+ * and cannot reach them all unless they lie end to end, which in small pages means one to a page.
+ */
+static struct geometry geometry_for(const struct link_settings *settings)
 {
-	/* af_xdp keeps 4096 buffers for receiving, whatever it is asked. Drivers round a buffer's
-	 * size down to whole KiB. */
-	if (mtu <= DEFAULT_MTU)
-		return (struct geometry){2048, 6144, 2 * KIB};
-	return (struct geometry){1024, 2048, 9 * KIB};
+	bool is_pci = settings->device && device_is_pci(settings->device);
+
+	if (settings->mtu > DEFAULT_MTU)
+		return (struct geometry){1024, 2048, 9 * KIB};
+	return (struct geometry){2048, 6144, is_pci ? 2 * KIB : PAGE_PACKET_SIZE};
 }
 
 size_t nic_resident_bytes(const struct link_settings *settings)
 {
-	struct geometry geometry = geometry_for(settings->mtu);
+	struct geometry geometry = geometry_for(settings);
 
-	/* A kernel interface that serves as the port maps rings of about the same size. */
+	/* The buffers' headers, and the rings of a kernel interface that serves as the port, take
+	 * up to as much again. */
 	return EAL_RESIDENT_BYTES + 2 * settings->queues * geometry.buffers * geometry.buffer_size;
 }
 
@@ -256,9 +260,10 @@ static int configure(struct nic *nic, const struct link_settings *settings, stru
 		       "the MTU or the queues", err);
 }
 
-static int add_queue(struct nic *nic, uint16_t number, unsigned mtu, struct error *err)
+static int add_queue(struct nic *nic, uint16_t number, const struct link_settings *settings,
+		     struct error *err)
 {
-	struct geometry geometry = geometry_for(mtu);
+	struct geometry geometry = geometry_for(settings);
 	struct port_queue *queue = &nic->queues[number].port_queue;
 	uint16_t receive = geometry.receive_descriptors;
 	uint16_t transmit = TRANSMIT_DESCRIPTORS;
@@ -284,7 +289,7 @@ static int start(struct nic *nic, const struct link_settings *settings, struct e
 
 	TRY(configure(nic, settings, err));
 	for (unsigned i = 0; i < settings->queues; i++)
-		TRY(add_queue(nic, (uint16_t)i, settings->mtu, err));
+		TRY(add_queue(nic, (uint16_t)i, settings, err));
 	TRY(refused(rte_eth_macaddr_get(nic->port, &mac), "to give its address", err));
 	memcpy(&nic->device.self.mac, &mac, sizeof(mac));
 	TRY(refused(rte_eth_dev_start(nic->port), "to start", err));

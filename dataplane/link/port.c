@@ -82,13 +82,19 @@ int pool_create(unsigned count, size_t packet_size, int numa_node, struct rte_me
 	char name[RTE_MEMPOOL_NAMESIZE];
 
 	snprintf(name, sizeof(name), "weir%u", pools++);
-	*pool = rte_pktmbuf_pool_create_by_ops(name, count, 0, 0,
-					       (uint16_t)(RTE_PKTMBUF_HEADROOM + packet_size),
-					       numa_node, "stack");
-	if (!*pool)
-		return error_set(err, -ENOMEM, "DPDK has no room for %zu MiB of packet buffers: %s",
-				 count * packet_size / MIB, rte_strerror(rte_errno));
-	return 0;
+	*pool = rte_mempool_create_empty(
+		name, count, sizeof(struct rte_mbuf) + RTE_PKTMBUF_HEADROOM + packet_size, 0,
+		sizeof(struct rte_pktmbuf_pool_private), numa_node,
+		rte_eal_has_hugepages() ? 0 : RTE_MEMPOOL_F_NO_SPREAD);
+	if (*pool && rte_mempool_set_ops_byname(*pool, "stack", NULL) == 0) {
+		rte_pktmbuf_pool_init(*pool, NULL);
+		if (rte_mempool_populate_default(*pool) >= 0) {
+			rte_mempool_obj_iter(*pool, rte_pktmbuf_init, NULL);
+			return 0;
+		}
+	}
+	return error_set(err, -ENOMEM, "DPDK could not make %zu MiB of packet buffers",
+			 count * packet_size / MIB);
 }
 
 struct rte_mbuf *port_queue_reserve(struct port_queue *queue)

@@ -21,6 +21,10 @@ WEIR_MUST_CHECK int eal_start(const char *pci_address, size_t heap_size, struct 
 WEIR_MUST_CHECK int port_create(const char *device, uint16_t *port, struct error *err);
 bool port_is_up(uint16_t port);
 
+/* Without huge pages, a buffer for packets of this size fills one page exactly. */
+#define PAGE_PACKET_SIZE                                                                           \
+	(4 * KIB - RTE_CACHE_LINE_SIZE - sizeof(struct rte_mbuf) - RTE_PKTMBUF_HEADROOM)
+
 /* A pool that hands out the buffer that was freed last, which is still in the cache. */
 WEIR_MUST_CHECK int pool_create(unsigned count, size_t packet_size, int numa_node,
 				struct rte_mempool **pool, struct error *err);

@@ -49,10 +49,10 @@ sql() {
 
 # Usage: await_nodes COUNT
 await_nodes() {
-	tries=300
+	deadline=$(($(date +%s) + 90))
 	until sql "SELECT count(*) FROM weir.nodes WHERE state = 'up'" 2>/dev/null | grep -qx "$1"; do
-		tries=$((tries - 1))
-		[ "$tries" -gt 0 ] || fail "the $1 nodes did not come up"
+		! grep -q '^weir: error' ./*.log || fail "a daemon did not start"
+		[ "$(date +%s)" -lt "$deadline" ] || fail "the $1 nodes did not come up"
 		sleep 0.2
 	done
 }
