@@ -215,7 +215,9 @@ static int find_index(const char *name, size_t *index, struct error *err)
 {
 	*index = index_of(name);
 	if (*index == SETTING_COUNT)
-		return error_sql(err, "42704", "unrecognized configuration parameter \"%s\"", name);
+		return error_set(err, -ENOTSUP,
+				 "configuration parameter \"%s\" is unknown or not supported",
+				 name);
 	return 0;
 }
 

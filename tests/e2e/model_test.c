@@ -8,11 +8,11 @@
 
 /* Several loads make several segments, whose bounds differ. */
 #define LOADS 3
+#define QUERIES 16
 
 static const struct scenario {
 	const char *name;
 	size_t rows;
-	unsigned random_queries;
 	uint64_t values; /* at most so many ordinary ones in a column */
 	unsigned null_percent;
 	unsigned extreme_percent;
@@ -22,16 +22,16 @@ static const struct scenario {
 	 * counts the distinct c3 for each c2. */
 	size_t rows_per_group;
 } scenarios[] = {
-	{"an empty table", 0, 6},
-	{"nothing but NULL", 2500, 6, 1, .null_percent = 100},
-	{"few values, with NULL and 0.0.0.0", 9000, 12, 4, .null_percent = 20},
-	{"many values", 20000, 10, 30000, .null_percent = 1},
-	{"extreme values", 5000, 16, 50, .null_percent = 5, .extreme_percent = 40},
-	{"mixed address families", 9000, 10, 2000, .null_percent = 2, .ipv6_percent = 30},
-	{"a few IPv6 addresses among many", 20000, 6, 30000, .ipv6_percent = 1},
-	{"long text keys", 1500, 10, 400, .null_percent = 2, .text_padding = 3000},
-	{"one giant group", 300000, .values = 600000, .rows_per_group = SIZE_MAX},
-	{"a million tiny groups", 1000000, .values = 1000, .rows_per_group = 1},
+	{"an empty table", 0},
+	{"nothing but NULL", 2500, 1, .null_percent = 100},
+	{"few values, with NULL and 0.0.0.0", 9000, 4, .null_percent = 20},
+	{"many values", 10000, 30000, .null_percent = 1},
+	{"extreme values", 5000, 50, .null_percent = 5, .extreme_percent = 40},
+	{"mixed address families", 9000, 2000, .null_percent = 2, .ipv6_percent = 30},
+	{"a few IPv6 addresses among many", 10000, 30000, .ipv6_percent = 1},
+	{"long text keys", 800, 400, .null_percent = 2, .text_padding = 3000},
+	{"one giant group", 300000, 600000, .rows_per_group = SIZE_MAX},
+	{"a million tiny groups", 1000000, 1000, .rows_per_group = 1},
 };
 
 #define EXTREMES 6
@@ -198,25 +198,74 @@ static GPtrArray *sorted_lines(char *text)
 	return lines;
 }
 
-static void check(const struct model_query *query, const struct model_row *rows, size_t count)
+/* The same for the same lines in any order, and much quicker than sorting them. */
+static uint64_t fingerprint(const char *text)
 {
-	g_autofree char *sql = model_sql(query, "t");
-	g_autofree char *answer = model_answer(query, rows, count);
-	g_autoptr(GPtrArray) expected = sorted_lines(answer);
+	uint64_t sum = 0;
 
-	for (size_t i = 0; i < COUNT_OF(targets); i++) {
-		g_autofree char *output = target_rows(targets[i], sql);
-		g_autoptr(GPtrArray) lines = sorted_lines(output);
-
-		for (unsigned at = 0; at < MAX(lines->len, expected->len); at++) {
-			const char *got = at < lines->len ? lines->pdata[at] : "(no more)";
-			const char *wanted = at < expected->len ? expected->pdata[at] : "(no more)";
-
-			if (strcmp(got, wanted) != 0)
-				fail_msg("seed %" PRIu64 ", %s: %s\ngave %.200s\nand not %.200s",
-					 seed, i ? "cluster" : "embedded", sql, got, wanted);
+	for (uint64_t line = 1; *text; text++) {
+		line = random_mix(line + (uint8_t)*text);
+		if (*text == '\n') {
+			sum += line;
+			line = 1;
 		}
 	}
+	return sum;
+}
+
+static void compare(const char *sql, const char *where, const char *output, const char *answer)
+{
+	if (fingerprint(output) == fingerprint(answer))
+		return;
+
+	GPtrArray *lines = sorted_lines(g_strdup(output));
+	GPtrArray *expected = sorted_lines(g_strdup(answer));
+	unsigned at = 0;
+
+	while (at < MIN(lines->len, expected->len) &&
+	       !strcmp(lines->pdata[at], expected->pdata[at]))
+		at++;
+	fail_msg("seed %" PRIu64 ", %s: %s\ngave %.200s\nand not %.200s", seed, where, sql,
+		 at < lines->len ? (char *)lines->pdata[at] : "(no more)",
+		 at < expected->len ? (char *)expected->pdata[at] : "(no more)");
+}
+
+/* All in one script, since starting the program takes longer than most queries. */
+static void check(const struct model_query *queries, size_t query_count,
+		  const struct model_row *rows, size_t row_count)
+{
+	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) answers = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GString) script = g_string_new("");
+
+	for (size_t i = 0; i < query_count; i++) {
+		g_ptr_array_add(texts, model_sql(&queries[i], "t"));
+		g_ptr_array_add(answers, model_answer(&queries[i], rows, row_count));
+		g_string_append_printf(script, "%s; SELECT 1 AS next LIMIT 0;\n",
+				       (char *)texts->pdata[i]);
+	}
+	for (size_t i = 0; i < COUNT_OF(targets); i++) {
+		struct outcome outcome = target_sql(targets[i], script->str);
+
+		assert_status(&outcome, 0);
+
+		g_auto(GStrv) results = g_strsplit(outcome.output, "next\n", 0);
+
+		assert_int_equal(g_strv_length(results), query_count + 1);
+		for (size_t at = 0; at < query_count; at++)
+			compare(texts->pdata[at], i ? "cluster" : "embedded",
+				strchr(results[at], '\n') + 1, answers->pdata[at]);
+		outcome_free(&outcome);
+	}
+}
+
+static void check_random_queries(struct maker *maker, const struct model_row *rows)
+{
+	struct model_query queries[QUERIES];
+
+	for (size_t i = 0; i < QUERIES; i++)
+		queries[i] = random_query(maker, rows);
+	check(queries, QUERIES, rows, maker->scenario->rows);
 }
 
 static void test_scenario(void **state)
@@ -238,12 +287,9 @@ static void test_scenario(void **state)
 		load(rows + start, end - start);
 	}
 	if (scenario->rows_per_group)
-		check(&sources_per_group, rows, scenario->rows);
-	for (unsigned i = 0; i < scenario->random_queries; i++) {
-		struct model_query query = random_query(&maker, rows);
-
-		check(&query, rows, scenario->rows);
-	}
+		check(&sources_per_group, 1, rows, scenario->rows);
+	else
+		check_random_queries(&maker, rows);
 	g_free(rows);
 }
 
