@@ -68,7 +68,7 @@ load_events() {
 # Usage: check_answer SQL
 check_answer() {
 	"$weir" sql --db embedded --format csv -c "$1" >expected.csv
-	sql "$1" >answer.csv || fail "the query"
+	sql "$1" >answer.csv 2>query.log || fail "the query"
 	cmp expected.csv answer.csv || fail "the answer is wrong"
 }
 
