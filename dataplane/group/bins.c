@@ -1,6 +1,5 @@
 #include "dataplane/group/bins.h"
 
-#define SLAB_CHUNKS (SLAB_SIZE / CHUNK_SIZE)
 #define EXTENT_CHUNKS 128
 #define PREFETCHED_EXTENTS 64
 
@@ -30,52 +29,26 @@ void bins_init(struct bins *bins, struct job *job, size_t count)
 			      .count = count,
 			      .ends = memory_zalloc(budget, count * sizeof(*bins->ends)),
 			      .bins = memory_zalloc(budget, count * sizeof(*bins->bins)),
-			      .slabs = {budget},
 			      .extents = {budget}};
-}
-
-static void free_slabs(struct bins *bins)
-{
-	for (size_t i = 0; i < bins->slabs.size / sizeof(void *); i++)
-		slab_free(&bins->job->budget, ((void **)bins->slabs.data)[i]);
-	buffer_free(&bins->slabs);
+	pool_init(&bins->chunks, budget, CHUNK_SIZE);
 }
 
 void bins_free(struct bins *bins)
 {
-	free_slabs(bins);
+	pool_free(&bins->chunks);
 	buffer_free(&bins->extents);
-	if (bins->spill)
-		spill_destroy(bins->spill);
+	spill_destroy(bins->spill);
 	memory_free(&bins->job->budget, bins->ends);
 	memory_free(&bins->job->budget, bins->bins);
-}
-
-static struct chunk *take_chunk(struct bins *bins)
-{
-	struct chunk *chunk = bins->free_chunks;
-
-	bins->chunks_used++;
-	if (chunk) {
-		bins->free_chunks = chunk->next;
-		return chunk;
-	}
-
-	size_t slab = bins->chunks_carved / SLAB_CHUNKS;
-
-	if (slab == bins->slabs.size / sizeof(void *))
-		*(void **)buffer_extend(&bins->slabs, sizeof(void *)) =
-			slab_alloc(&bins->job->budget);
-	chunk = ((struct chunk **)bins->slabs.data)[slab] + bins->chunks_carved++ % SLAB_CHUNKS;
-	__builtin_prefetch(chunk + 1, 1);
-	return chunk;
 }
 
 uint8_t *bins_add_chunk(struct bins *bins, size_t index)
 {
 	struct bin *bin = &bins->bins[index];
-	struct chunk *chunk = take_chunk(bins);
+	struct chunk *chunk = pool_take(&bins->chunks);
 
+	/* The chunk after it is likely the next to be taken. */
+	__builtin_prefetch(chunk + 1, 1);
 	chunk->next = NULL;
 	if (bin->chunk_count++)
 		((struct chunk *)bins->ends[index] - 1)->next = chunk;
@@ -161,10 +134,9 @@ int bins_spill(struct bins *bins, bool release, struct error *err)
 		bins->spill = spill_create(bins->job);
 	for (size_t index = 0; index < bins->count; index++)
 		TRY(spill_bin(bins, index, err));
-	bins->chunks_carved = bins->chunks_used = 0;
-	bins->free_chunks = NULL;
+	pool_reset(&bins->chunks);
 	if (release)
-		free_slabs(bins);
+		pool_free(&bins->chunks);
 	return 0;
 }
 
@@ -189,9 +161,7 @@ int bins_drain(struct bins *bins, size_t index, bin_reader *reader, void *contex
 		struct chunk *next = chunk->next;
 
 		TRY(read_chunk(chunk, end, reader, context, err));
-		chunk->next = bins->free_chunks;
-		bins->free_chunks = chunk;
-		bins->chunks_used--;
+		pool_return(&bins->chunks, chunk);
 		chunk = next;
 	}
 	return 0;

@@ -2,6 +2,7 @@
  * are spilled. One thread writes. When it has finished, any number may read. */
 #pragma once
 
+#include "weir/storage/base/pool.h"
 #include "weir/storage/io/spill.h"
 
 /* A chunk is aligned to its size, and starts with the address of the next. */
@@ -13,11 +14,7 @@ struct bins {
 	size_t count;
 	uint8_t **ends; /* where each bin's next byte goes; a chunk's edge if it has no room */
 	struct bin *bins;
-
-	struct buffer slabs;
-	size_t chunks_carved;
-	size_t chunks_used;
-	struct chunk *free_chunks;
+	struct pool chunks;
 
 	struct spill *spill;
 	struct buffer extents;
@@ -55,7 +52,7 @@ WEIR_INLINE void bins_append_value(struct bins *bins, uint8_t **ends, size_t ind
 
 static inline size_t bins_resident(const struct bins *bins)
 {
-	return bins->chunks_used * CHUNK_SIZE;
+	return bins->chunks.used * CHUNK_SIZE;
 }
 
 uint64_t bins_size(const struct bins *bins, size_t index);

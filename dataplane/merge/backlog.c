@@ -2,7 +2,9 @@
 
 #include "weir/storage/segment/bitpack.h"
 
-#define PAGE_SIZE_USUAL (64 * KIB - BITPACK_SLACK)
+#define USUAL_PAGE (64 * KIB)
+/* Unpacking may read a little past a block. */
+#define USUAL_CAPACITY (USUAL_PAGE - BITPACK_SLACK)
 #define PAGES_READ_AHEAD 4
 
 /* Whole blocks. Only a backlog's last page grows. */
@@ -25,17 +27,39 @@ static struct page *page_at(const struct backlog *backlog, size_t index)
 	return (struct page *)backlog->pages.data + index;
 }
 
+void page_pool_init(struct page_pool *pool, struct job *job, const struct layout *layout,
+		    size_t resident_limit)
+{
+	*pool = (struct page_pool){.job = job,
+				   .layout = layout,
+				   .spill = spill_create(job),
+				   .resident_limit = resident_limit};
+	pool_init(&pool->usual_pages, &job->budget, USUAL_PAGE);
+}
+
+void page_pool_free(struct page_pool *pool)
+{
+	spill_destroy(pool->spill);
+	pool_free(&pool->usual_pages);
+}
+
 static void give_memory(struct page_pool *pool, struct page *page)
 {
-	/* Unpacking may read a little past a block. */
-	page->bytes = memory_alloc(&pool->job->budget, page->capacity + BITPACK_SLACK);
+	page->bytes = page->capacity == USUAL_CAPACITY
+			      ? pool_take(&pool->usual_pages)
+			      : memory_alloc(&pool->job->budget, page->capacity + BITPACK_SLACK);
 	pool->resident += page->capacity;
 }
 
 static void take_memory(struct page_pool *pool, struct page *page)
 {
-	pool->resident -= page->bytes ? page->capacity : 0;
-	memory_free(&pool->job->budget, page->bytes);
+	if (!page->bytes)
+		return;
+	if (page->capacity == USUAL_CAPACITY)
+		pool_return(&pool->usual_pages, page->bytes);
+	else
+		memory_free(&pool->job->budget, page->bytes);
+	pool->resident -= page->capacity;
 	page->bytes = NULL;
 }
 
@@ -75,7 +99,7 @@ static int add_block(struct backlog *backlog, const struct block_header *block, 
 		if (page)
 			TRY(put_away(backlog->pool, page, err));
 		page = buffer_extend(&backlog->pages, sizeof(*page));
-		*page = (struct page){.capacity = MAX(block->size, PAGE_SIZE_USUAL)};
+		*page = (struct page){.capacity = MAX(block->size, USUAL_CAPACITY)};
 		give_memory(backlog->pool, page);
 	}
 	memcpy(page->bytes + page->size, block, block->size);
@@ -158,6 +182,9 @@ static int reach(struct backlog *backlog, size_t index, struct error *err)
 	struct spill *spill = backlog->pool->spill;
 	size_t ahead = index + PAGES_READ_AHEAD;
 
+	/* A walk from header to header would otherwise wait for memory at each. */
+	for (size_t at = 0; page->bytes && !page->reached && at < page->size; at += 64)
+		__builtin_prefetch(page->bytes + at, 0, 1);
 	page->reached = true;
 	if (page->bytes)
 		return 0;

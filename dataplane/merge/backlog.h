@@ -4,6 +4,7 @@
 #pragma once
 
 #include "dataplane/group/block.h"
+#include "weir/storage/base/pool.h"
 #include "weir/storage/io/spill.h"
 
 /* What the backlogs of one merge share. */
@@ -11,6 +12,7 @@ struct page_pool {
 	struct job *job;
 	const struct layout *layout;
 	struct spill *spill;
+	struct pool usual_pages;
 	size_t resident;
 	size_t resident_limit;
 };
@@ -30,6 +32,10 @@ struct backlog_cursor {
 	size_t page;
 	size_t offset;
 };
+
+void page_pool_init(struct page_pool *pool, struct job *job, const struct layout *layout,
+		    size_t resident_limit);
+void page_pool_free(struct page_pool *pool);
 
 void backlog_init(struct backlog *backlog, struct page_pool *pool);
 void backlog_free(struct backlog *backlog);

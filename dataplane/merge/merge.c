@@ -231,7 +231,7 @@ static void merge_destroy(struct stream_consumer *consumer)
 	schedule_free(&merge->schedule);
 	for (unsigned stream = 0; stream < streams; stream++)
 		backlog_free(&merge->backlogs[stream]);
-	spill_destroy(merge->pool.spill);
+	page_pool_free(&merge->pool);
 	outlet_destroy(merge->outlet);
 	layout_free(&merge->layout);
 	pthread_mutex_destroy(&merge->lock);
@@ -256,10 +256,7 @@ static void start(struct merge *merge, unsigned stream_count, struct row_sink *s
 	pthread_mutex_init(&merge->lock, NULL);
 	merge->changes = 1;
 	merge->outlet = outlet_create(job, &merge->layout, sink);
-	merge->pool = (struct page_pool){.job = job,
-					 .layout = &merge->layout,
-					 .spill = spill_create(job),
-					 .resident_limit = BACKLOG_SHARE * percent};
+	page_pool_init(&merge->pool, job, &merge->layout, BACKLOG_SHARE * percent);
 	merge->backlogs = memory_alloc(NULL, stream_count * sizeof(*merge->backlogs));
 	for (unsigned stream = 0; stream < stream_count; stream++)
 		backlog_init(&merge->backlogs[stream], &merge->pool);

@@ -1,1 +1,1 @@
-sources += files('arena.c', 'error.c', 'job.c', 'log.c', 'memory.c', 'size.c')
+sources += files('arena.c', 'error.c', 'job.c', 'log.c', 'memory.c', 'pool.c', 'size.c')
