@@ -4,6 +4,7 @@
 
 #include "storage/ingest/quick.h"
 #include "storage/ingest/spelling.h"
+#include "weir/storage/types/calendar.h"
 #include "weir/storage/types/value.h"
 
 enum shortcut {
@@ -20,11 +21,6 @@ struct field_plan {
 	struct repeat last;
 };
 
-static bool is_time(enum type type)
-{
-	return type == TYPE_DATE || type == TYPE_TIMESTAMP || type == TYPE_TIMESTAMPTZ;
-}
-
 /* A shortcut does not look for the NULL marker, so there is none where it could match that. */
 static enum shortcut choose_shortcut(const struct mapping *mapping, enum type type)
 {
@@ -34,7 +30,7 @@ static enum shortcut choose_shortcut(const struct mapping *mapping, enum type ty
 		return SHORTCUT_DIGITS;
 	if (type == TYPE_INET)
 		return SHORTCUT_IPV4;
-	return is_time(type) ? SHORTCUT_REPEAT : SHORTCUT_NONE;
+	return type_is_datetime(type) ? SHORTCUT_REPEAT : SHORTCUT_NONE;
 }
 
 void converter_init(struct converter *converter, struct budget *budget,
@@ -89,9 +85,8 @@ static int set_null(struct converter *converter, uint32_t column, struct error *
 }
 
 static bool is_null(const struct mapping *mapping, const struct copy_field *use,
-		    const struct field *field, enum type type)
+		    const struct field *field, bool is_text)
 {
-	bool is_text = type == TYPE_TEXT || type == TYPE_VARCHAR;
 
 	if (mapping->saved && field->size == 0)
 		return !field->quoted || !is_text;
@@ -125,21 +120,24 @@ static int convert_field(struct converter *converter, size_t index, const struct
 	const struct copy_field *use = &mapping->fields[index];
 	datum value;
 
-	if (use->column == COLUMN_MUST_BE_EMPTY && field->size > 0)
+	if (use->column == COLUMN_MUST_BE_EMPTY && field_trimmed(field).size > 0)
 		return error_sql(err, "22P04", ": field %zu has a value, but no name in the header",
 				 index + 1);
 	if (use->column >= mapping->target->column_count)
 		return 0;
 
 	const struct table_column *column = &mapping->target->columns[use->column];
+	bool is_text = column->type == TYPE_TEXT || column->type == TYPE_VARCHAR;
+	struct field own =
+		mapping->saved && (!is_text || mapping->trims_text) ? field_trimmed(field) : *field;
 
-	if (is_null(mapping, use, field, column->type))
+	if (is_null(mapping, use, &own, is_text))
 		return set_null(converter, use->column, err);
 
-	int rc = parse(converter, column, field, &value, err);
+	int rc = parse(converter, column, &own, &value, err);
 
 	if (rc < 0) {
-		bool hint = mapping->types_inferred && column->type != TYPE_TEXT;
+		bool hint = mapping->types_inferred && !is_text;
 
 		error_word_sql(
 			err, err->sqlstate, ", column %s: %s%s", column->name, err->message,
@@ -158,7 +156,7 @@ static bool are_empty(const struct record *record, size_t first)
 	if (record->field_count > record->field_capacity)
 		return false;
 	for (size_t i = first; i < record->field_count; i++)
-		if (record->fields[i].size > 0)
+		if (field_trimmed(&record->fields[i]).size > 0)
 			return false;
 	return true;
 }
@@ -212,7 +210,8 @@ int converter_convert(struct converter *converter, const struct record *record, 
 
 	if (record->fault)
 		return error_sql(err, "22P04", ": %s", record->fault);
-	if (record->fields[0].size == 0 && is_empty_row(mapping, record))
+	if ((record->fields[0].size == 0 || *record->fields[0].text <= ' ') &&
+	    is_empty_row(mapping, record))
 		return CONVERTED_NOTHING;
 	if (record->field_count != mapping->field_count)
 		TRY(check_width(mapping, record, err));

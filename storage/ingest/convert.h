@@ -18,6 +18,7 @@ struct mapping {
 	const struct zone *zone;
 	const struct csv_options *saved; /* NULL for COPY, which has PostgreSQL's rules alone */
 	bool types_inferred;
+	bool trims_text; /* other types are always trimmed, in a saved file */
 };
 
 /* One thread owns a converter. */

@@ -81,41 +81,58 @@ void csv_file_close(struct csv_file *file)
 	g_free(file);
 }
 
-static int name_file(const struct csv_file *file, int rc, struct error *err)
+WEIR_PRINTF(2, 3)
+static void notify(const struct csv_file *file, const char *format, ...)
 {
-	if (rc < 0)
-		error_prefix(err, "%s", file->name);
-	return rc;
+	va_list arguments;
+
+	va_start(arguments, format);
+
+	g_autofree char *remark = g_strdup_vprintf(format, arguments);
+	g_autofree char *message = g_strconcat(file->name, ": ", remark, NULL);
+
+	va_end(arguments);
+	file->listener->notice(file->listener, message);
 }
 
 int csv_file_infer(struct csv_file *file, struct arena *arena, struct table_column **columns,
 		   size_t *count, struct error *err)
 {
+	struct proposal proposal;
 	int rc = header_find(&file->sample, NULL, &file->arena, &file->header, err);
 
 	if (rc == 0)
-		rc = infer_columns(&file->sample, &file->header, file->options, arena, columns,
-				   count, err);
+		rc = infer_columns(&file->sample, &file->header, file->options, arena, &proposal,
+				   err);
+	if (rc < 0) {
+		error_prefix(err, "%s", file->name);
+		return rc;
+	}
+	for (size_t i = 0; i < proposal.count; i++)
+		if (proposal.remarks[i])
+			notify(file, "%s", proposal.remarks[i]);
 	file->types_inferred = true;
-	return name_file(file, rc, err);
+	*columns = proposal.columns;
+	*count = proposal.count;
+	return 0;
 }
 
-#define notify(file, format, ...)                                                                  \
-	(file)->listener->notice((file)->listener, arena_printf(&(file)->arena, "%s: " format,     \
-								(file)->name, __VA_ARGS__))
-
-static void note_unfed_columns(struct csv_file *file, const struct mapping *mapping)
+static int match_columns(struct csv_file *file, const struct ingest_target *target,
+			 struct header_mapping *matched, struct error *err)
 {
-	const struct ingest_target *target = mapping->target;
-	bool *fed = ARENA_NEW(&file->arena, bool, target->column_count);
-
-	for (size_t i = 0; i < mapping->field_count; i++)
-		if (mapping->fields[i].column < target->column_count)
-			fed[mapping->fields[i].column] = true;
+	if (!file->types_inferred)
+		TRY(header_find(&file->sample, target, &file->arena, &file->header, err));
+	TRY(header_map(&file->header, target, file->options->skip_unknown_columns, &file->arena,
+		       matched, err));
+	for (size_t i = 0; i < file->header.count; i++)
+		if (matched->fields[i].column == COLUMN_IGNORED)
+			notify(file, "left out \"%.100s\", which is not a column of the table",
+			       file->header.names[i]);
 	for (size_t i = 0; i < target->column_count; i++)
-		if (!fed[i] && !target->columns[i].not_null)
+		if (!matched->fed[i] && !target->columns[i].not_null)
 			notify(file, "no field is named \"%s\", so that column is NULL",
 			       target->columns[i].name);
+	return 0;
 }
 
 /* The header is copied, since the feed reuses the sample's memory. */
@@ -141,27 +158,26 @@ static int reject(void *context, struct span row, struct error *err)
 
 int csv_file_read(struct csv_file *file, const struct ingest_target *target, struct error *err)
 {
-	const struct csv_options *options = file->options;
-	const char *null = options->null ? options->null : "";
+	const char *null = file->options->null ? file->options->null : "";
+	struct header_mapping matched;
+	int rc = match_columns(file, target, &matched, err);
+
+	if (rc < 0) {
+		error_prefix(err, "%s", file->name);
+		return rc;
+	}
+
+	struct mapping mapping = {target,
+				  file->header.count,
+				  matched.fields,
+				  {null, strlen(null)},
+				  .saved = file->options,
+				  file->types_inferred,
+				  file->header.padded};
+	struct parse_request request = {file->name, &file->feed, &mapping, reject, file};
 	struct parse_totals totals;
 
-	if (!file->types_inferred)
-		TRY(name_file(file,
-			      header_find(&file->sample, target, &file->arena, &file->header, err),
-			      err));
-
-	struct copy_field *fields = ARENA_NEW(&file->arena, struct copy_field, file->header.count);
-	struct mapping mapping = {target,	    file->header.count,
-				  fields,	    {null, strlen(null)},
-				  .saved = options, file->types_inferred};
-	struct parse_request request = {file->name, &file->feed, &mapping, reject, file};
-
-	TRY(name_file(file,
-		      header_map(&file->header, target, options->skip_unknown_columns, &file->arena,
-				 fields, err),
-		      err));
 	skip_header(file);
-	note_unfed_columns(file, &mapping);
 	TRY(parse_in_parallel(file->job, &request, &totals, err));
 	if (totals.empty_rows > 0)
 		notify(file,

@@ -22,7 +22,7 @@ char *header_plain_name(const char *name, struct arena *arena)
 	return plain;
 }
 
-static const char *field_name(const struct field *field, struct arena *arena)
+const char *field_text(const struct field *field, struct arena *arena)
 {
 	g_autofree char *valid = g_utf8_make_valid(field->text, field->size);
 
@@ -58,9 +58,9 @@ static size_t count_filled(const struct record *record, GHashTable *columns)
 	size_t count = 0;
 
 	for (size_t i = 0; i < MIN(record->field_count, record->field_capacity); i++)
-		count += record->fields[i].size > 0 &&
+		count += field_trimmed(&record->fields[i]).size > 0 &&
 			 (!columns ||
-			  find_column(columns, field_name(&record->fields[i], &arena), &arena));
+			  find_column(columns, field_text(&record->fields[i], &arena), &arena));
 	arena_free(&arena);
 	return count;
 }
@@ -163,7 +163,10 @@ static int read_names(const struct record *record, struct arena *arena, struct h
 				  ARENA_NEW(arena, const char *, record->field_count),
 				  ARENA_NEW(arena, bool, record->field_count)};
 	for (size_t i = 0; i < header->count; i++) {
-		header->names[i] = field_name(&record->fields[i], arena);
+		struct field name = field_trimmed(&record->fields[i]);
+
+		header->padded |= name.size < record->fields[i].size;
+		header->names[i] = field_text(&name, arena);
 		header->unnamed[i] = !*header_plain_name(header->names[i], arena);
 		if (header->unnamed[i])
 			header->names[i] = arena_printf(arena, "column_%zu", i + 1);
@@ -201,30 +204,44 @@ int header_find(struct sample *sample, const struct ingest_target *target, struc
 	return rc;
 }
 
-int header_map(const struct header *header, const struct ingest_target *target, bool skip_unknown,
-	       struct arena *arena, struct copy_field *fields, struct error *err)
+/* A field with no column, beside a column with no field, is most likely a misspelling. */
+static int check_unknown(const struct header *header, const struct ingest_target *target,
+			 const struct header_mapping *mapping, struct error *err)
 {
-	g_autoptr(GHashTable) columns = index_columns(target, arena);
-	bool *fed = ARENA_NEW(arena, bool, target->column_count);
+	const bool *unfed = memchr(mapping->fed, false, target->column_count);
 
-	for (size_t i = 0; i < header->count; i++) {
-		const struct table_column *column = find_column(columns, header->names[i], arena);
-
-		if (!column && !skip_unknown && !header->unnamed[i])
+	for (size_t i = 0; unfed && i < header->count; i++)
+		if (mapping->fields[i].column == COLUMN_IGNORED)
 			return error_sql(
 				err, "42703",
-				"the header names \"%.100s\", which is not a column of \"%s\" "
-				"(--skip-unknown-columns leaves it out)",
-				header->names[i], target->name);
+				"the header names \"%.100s\", which is not a column of \"%s\", "
+				"and lacks \"%s\" (--skip-unknown-columns loads the rest)",
+				header->names[i], target->name,
+				target->columns[unfed - mapping->fed].name);
+	return 0;
+}
+
+int header_map(const struct header *header, const struct ingest_target *target, bool skip_unknown,
+	       struct arena *arena, struct header_mapping *mapping, struct error *err)
+{
+	g_autoptr(GHashTable) columns = index_columns(target, arena);
+
+	mapping->fields = ARENA_NEW(arena, struct copy_field, header->count);
+	mapping->fed = ARENA_NEW(arena, bool, target->column_count);
+	for (size_t i = 0; i < header->count; i++) {
+		const struct table_column *column = find_column(columns, header->names[i], arena);
+		uint32_t *position = &mapping->fields[i].column;
+
 		if (!column) {
-			fields[i].column = skip_unknown ? COLUMN_IGNORED : COLUMN_MUST_BE_EMPTY;
+			*position = header->unnamed[i] && !skip_unknown ? COLUMN_MUST_BE_EMPTY
+									: COLUMN_IGNORED;
 			continue;
 		}
-		fields[i].column = (uint32_t)(column - target->columns);
-		if (fed[fields[i].column])
+		*position = (uint32_t)(column - target->columns);
+		if (mapping->fed[*position])
 			return error_sql(err, "42701", "the header names column \"%s\" twice",
 					 column->name);
-		fed[fields[i].column] = true;
+		mapping->fed[*position] = true;
 	}
-	return 0;
+	return skip_unknown ? 0 : check_unknown(header, target, mapping, err);
 }

@@ -15,6 +15,7 @@ struct header {
 	size_t count;
 	const char **names; /* as they are written; an empty one is "column_N" */
 	bool *unnamed;
+	bool padded; /* some name has spaces around it */
 };
 
 /* Sets the sample's delimiter, if it has none. With a target, the header is the line that names the
@@ -22,10 +23,16 @@ struct header {
 WEIR_MUST_CHECK int header_find(struct sample *sample, const struct ingest_target *target,
 				struct arena *arena, struct header *header, struct error *err);
 
+/* The field as a string, with anything that is not UTF-8 replaced. */
+const char *field_text(const struct field *field, struct arena *arena);
 /* A name as SQL would have it unquoted: "Src IP" gives "src_ip". */
 char *header_plain_name(const char *name, struct arena *arena);
 
-/* Fills in a field for each of the header's names. */
+struct header_mapping {
+	struct copy_field *fields; /* for each of the header's names */
+	bool *fed;		   /* for each column: whether a field feeds it */
+};
+
 WEIR_MUST_CHECK int header_map(const struct header *header, const struct ingest_target *target,
-			       bool skip_unknown, struct arena *arena, struct copy_field *fields,
-			       struct error *err);
+			       bool skip_unknown, struct arena *arena,
+			       struct header_mapping *mapping, struct error *err);

@@ -9,6 +9,8 @@
 
 /* A double holds any number of this many digits. */
 #define EXACT_DIGITS 15
+/* A type is no longer tried once its misfits outnumber its fits by this many. */
+#define HOPELESS_LEAD 16
 
 static const struct column flow_columns[] = {
 	{"ts", TYPE_TIMESTAMPTZ}, {"src_ip", TYPE_INET},   {"dst_ip", TYPE_INET},
@@ -23,13 +25,18 @@ static const enum type preferred_types[] = {
 /* What one field of the sample's records held. */
 struct evidence {
 	size_t values;
-	bool refuted[COUNT_OF(preferred_types)];
+	struct tally {
+		size_t fits;
+		size_t misfits;
+		const char *first_misfit;
+	} tallies[COUNT_OF(preferred_types)];
 	enum type flow_type; /* text if it is no flow column */
 	size_t flow_values;
 };
 
 struct inference {
 	const struct csv_options *options;
+	struct arena *arena;
 	struct arena scratch;
 };
 
@@ -62,6 +69,8 @@ static bool looks_like(enum type type, const char *text)
 	switch (type) {
 	case TYPE_BOOL:
 		return is_word(text, "true", "false") || is_word(text, "t", "f");
+	case TYPE_INT8:
+		return looks_like_number(text) && !strchr(text, '.');
 	case TYPE_FLOAT8:
 		return looks_like_number(text) &&
 		       (strspn(text, "-0123456789") < size || size <= EXACT_DIGITS);
@@ -111,9 +120,16 @@ static void weigh(struct inference *inference, struct evidence *evidence, const 
 	    (null && strlen(null) == field->size && memcmp(null, field->text, field->size) == 0))
 		return;
 	evidence->values++;
-	for (size_t i = 0; i < COUNT_OF(preferred_types); i++)
-		if (!evidence->refuted[i])
-			evidence->refuted[i] = !fits(inference, preferred_types[i], field);
+	for (size_t i = 0; i < COUNT_OF(preferred_types); i++) {
+		struct tally *tally = &evidence->tallies[i];
+
+		if (tally->misfits > tally->fits + HOPELESS_LEAD)
+			continue;
+		if (fits(inference, preferred_types[i], field))
+			tally->fits++;
+		else if (tally->misfits++ == 0)
+			tally->first_misfit = field_text(field, inference->arena);
+	}
 	if (evidence->flow_type != TYPE_TEXT)
 		evidence->flow_values += parses_as(inference, evidence->flow_type,
 						   (struct span){field->text, field->size});
@@ -124,9 +140,23 @@ static enum type verdict(const struct evidence *evidence)
 	if (evidence->flow_type != TYPE_TEXT && 2 * evidence->flow_values >= evidence->values)
 		return evidence->flow_type;
 	for (size_t i = 0; evidence->values > 0 && i < COUNT_OF(preferred_types); i++)
-		if (!evidence->refuted[i])
+		if (evidence->tallies[i].misfits == 0)
 			return preferred_types[i];
 	return TYPE_TEXT;
+}
+
+/* Why a column is text although most of its values are not, or NULL. */
+static const char *explain_text(const struct evidence *evidence, const char *name,
+				struct arena *arena)
+{
+	for (size_t i = 0; i < COUNT_OF(preferred_types); i++)
+		if (2 * evidence->tallies[i].fits > evidence->values)
+			return arena_printf(arena,
+					    "column %s is text, not %s, because it holds "
+					    "\"%.100s\" (--null or CREATE TABLE can change that)",
+					    name, type_name(preferred_types[i]),
+					    evidence->tallies[i].first_misfit);
+	return NULL;
 }
 
 static enum type flow_type(const char *name)
@@ -150,8 +180,11 @@ static void gather(struct inference *inference, const struct sample *sample,
 		if (record.fault ||
 		    (record.field_count < header->count && !header->unnamed[record.field_count]))
 			continue;
-		for (size_t i = 0; i < MIN(header->count, record.field_count); i++)
-			weigh(inference, &evidence[i], &record.fields[i]);
+		for (size_t i = 0; i < MIN(header->count, record.field_count); i++) {
+			struct field field = field_trimmed(&record.fields[i]);
+
+			weigh(inference, &evidence[i], &field);
+		}
 	}
 	record_free(&record);
 }
@@ -172,26 +205,30 @@ static int check_name(struct inference *inference, const char *name, enum type t
 }
 
 int infer_columns(const struct sample *sample, const struct header *header,
-		  const struct csv_options *options, struct arena *arena,
-		  struct table_column **columns, size_t *count, struct error *err)
+		  const struct csv_options *options, struct arena *arena, struct proposal *proposal,
+		  struct error *err)
 {
 	g_autofree struct evidence *evidence = g_new0(struct evidence, header->count);
 	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-	struct inference inference = {options};
+	struct inference inference = {options, arena};
 	int rc = 0;
 
 	for (size_t i = 0; i < header->count; i++)
 		evidence[i].flow_type = flow_type(header_plain_name(header->names[i], arena));
 	gather(&inference, sample, header, evidence);
-	*columns = ARENA_NEW(arena, struct table_column, header->count);
-	*count = 0;
+	*proposal = (struct proposal){0, ARENA_NEW(arena, struct table_column, header->count),
+				      ARENA_NEW(arena, const char *, header->count)};
 	for (size_t i = 0; rc == 0 && i < header->count; i++) {
 		char *name = header_plain_name(header->names[i], arena);
 		enum type type = verdict(&evidence[i]);
 
 		if (header->unnamed[i] && evidence[i].values == 0)
 			continue;
-		(*columns)[(*count)++] = (struct table_column){name, type, TYPE_NO_MODIFIER};
+		if (type == TYPE_TEXT)
+			proposal->remarks[proposal->count] =
+				explain_text(&evidence[i], name, arena);
+		proposal->columns[proposal->count++] =
+			(struct table_column){name, type, TYPE_NO_MODIFIER};
 		rc = check_name(&inference, header->names[i], type, err);
 		if (rc == 0 && !g_hash_table_add(names, name))
 			rc = error_sql(err, "42701", "the header names column \"%s\" twice", name);

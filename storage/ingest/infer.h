@@ -3,7 +3,13 @@
 
 #include "storage/ingest/header.h"
 
+struct proposal {
+	size_t count;
+	struct table_column *columns;
+	const char **remarks; /* for each column: what the user should know of its type, or NULL */
+};
+
 /* Reads the sample's records that follow the header. */
 WEIR_MUST_CHECK int infer_columns(const struct sample *sample, const struct header *header,
 				  const struct csv_options *options, struct arena *arena,
-				  struct table_column **columns, size_t *count, struct error *err);
+				  struct proposal *proposal, struct error *err);

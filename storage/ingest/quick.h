@@ -77,7 +77,7 @@ struct repeat {
 /* Only text that starts with a digit is kept, so that it cannot be a marker of NULL. */
 static inline void repeat_remember(struct repeat *repeat, const struct field *field, datum value)
 {
-	if (field->size > sizeof(repeat->text) || field->text[0] < '0' || field->text[0] > '9')
+	if (field->size - 1 >= sizeof(repeat->text) || field->text[0] < '0' || field->text[0] > '9')
 		return;
 	memcpy(repeat->text, field->text, sizeof(repeat->text));
 	repeat->size = field->size;

@@ -232,10 +232,11 @@ static const char *skip_padding(const struct dialect *dialect, const char *at, c
 static const char *read_saved_csv_field(struct record *record, const struct dialect *dialect,
 					const char *at, const char *end, char **out, bool *quoted)
 {
-	at = skip_padding(dialect, at, end);
-	if (at < end && *at == dialect->quote) {
+	const char *first = skip_padding(dialect, at, end);
+
+	if (first < end && *first == dialect->quote) {
 		*quoted = true;
-		at = skip_padding(dialect, read_quoted(dialect, at + 1, end, out), end);
+		at = skip_padding(dialect, read_quoted(dialect, first + 1, end, out), end);
 		if (at == end || *at == dialect->delimiter)
 			return at;
 		record->fault =
@@ -277,16 +278,20 @@ static const char *split_escaped(struct record *record, const struct dialect *di
 	return next;
 }
 
-WEIR_INLINE void trim(const struct dialect *dialect, struct field *field)
+struct field field_trimmed(const struct field *field)
 {
+	/* A field without quotes cannot hold its own delimiter. */
+	const struct dialect any = {0};
 	const char *end = field->text + field->size;
 
-	if (field->quoted || field->size == 0 || (field->text[0] > ' ' && end[-1] > ' '))
-		return;
-	field->text = skip_padding(dialect, field->text, end);
-	while (end > field->text && is_padding(dialect, end[-1]))
+	if (field->quoted)
+		return *field;
+
+	const char *start = skip_padding(&any, field->text, end);
+
+	while (end > start && is_padding(&any, end[-1]))
 		end--;
-	field->size = (uint32_t)(end - field->text);
+	return (struct field){start, (uint32_t)(end - start)};
 }
 
 const char *record_read(struct record *record, const struct dialect *dialect, const char *at,
@@ -297,9 +302,6 @@ const char *record_read(struct record *record, const struct dialect *dialect, co
 	record->fault = NULL;
 	if (!next)
 		next = split_escaped(record, dialect, at, end);
-	if (dialect->syntax == SYNTAX_SAVED_CSV)
-		for (size_t i = 0; i < MIN(record->field_count, record->field_capacity); i++)
-			trim(dialect, &record->fields[i]);
 	record->bytes = (struct span){at, (size_t)(next - at)};
 	return next;
 }

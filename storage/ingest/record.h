@@ -9,7 +9,7 @@
 enum syntax {
 	SYNTAX_COPY_TEXT, /* backslash escapes, and no quotes */
 	SYNTAX_COPY_CSV,  /* a quote opens wherever it stands */
-	SYNTAX_SAVED_CSV, /* a quote opens only a field, and padding is dropped */
+	SYNTAX_SAVED_CSV, /* a quote opens only a field, which may have padding around it */
 };
 
 struct dialect {
@@ -25,6 +25,9 @@ struct field {
 	uint32_t size;
 	bool quoted; /* or escaped, so that it cannot stand for NULL */
 };
+
+/* The field without the spaces and tabs around it, unless it is quoted. */
+struct field field_trimmed(const struct field *field);
 
 /* Start with record_init(). */
 struct record {

@@ -2,6 +2,7 @@
 
 #include <glib.h>
 
+#include "weir/storage/types/calendar.h"
 #include "weir/storage/types/value.h"
 
 #define QUOTED_SIZE_MAX 100
@@ -77,15 +78,30 @@ static int use_decimal_point(struct span *text, struct arena *arena, struct erro
 	return 0;
 }
 
+/* Data frames write whole numbers as 443.0 once a column has a NULL. */
+static struct span drop_zero_fraction(struct span text)
+{
+	const char *bytes = text.data;
+	size_t size = text.size;
+
+	while (size > 0 && bytes[size - 1] == '0')
+		size--;
+	return size > 1 && size < text.size && bytes[size - 1] == '.'
+		       ? (struct span){bytes, size - 1}
+		       : text;
+}
+
 int spelling_parse(const struct csv_options *options, enum type type, struct span text,
 		   struct arena *arena, datum *value, struct error *err)
 {
 	bool has_fraction = type_is_float(type) || type == TYPE_NUMERIC;
 
-	if (type == TYPE_DATE || type == TYPE_TIMESTAMP || type == TYPE_TIMESTAMPTZ)
+	if (type_is_datetime(type))
 		TRY(order_date(options->date_order, &text, arena, err));
 	else if (has_fraction && options->decimal_comma)
 		TRY(use_decimal_point(&text, arena, err));
+	else if (type == TYPE_INT2 || type == TYPE_INT4 || type == TYPE_INT8)
+		text = drop_zero_fraction(text);
 
 	int rc = value_parse(type, text, NULL, arena, value, err);
 

@@ -1,0 +1,3 @@
+unit_tests += {'copy_reader': files('copy_test.c', 'rig.c')}
+unit_tests += {'csv_file': files('csv_file_test.c', 'rig.c')}
+unit_tests += {'quick': files('quick_test.c')}

@@ -1,1 +1,3 @@
 unit_tests += {'bitpack': files('bitpack_test.c')}
+unit_tests += {'batch_codec': files('codec_test.c', 'shapes.c')}
+unit_tests += {'segment': files('segment_test.c', 'shapes.c')}
