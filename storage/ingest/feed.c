@@ -27,10 +27,26 @@ static int fill(struct feed *feed, struct buffer *text, size_t size, struct erro
 	return 0;
 }
 
+static bool is_escaped(const struct feed *feed, const struct buffer *text, size_t at)
+{
+	size_t start = at;
+
+	while (feed->dialect.syntax == SYNTAX_COPY_TEXT && start > 0 &&
+	       text->data[start - 1] == '\\')
+		start--;
+	return (at - start) % 2;
+}
+
+/* As in PostgreSQL, a last backslash with nothing to escape is dropped. */
 static void end_last_line(const struct feed *feed, struct buffer *text)
 {
-	if (feed->ended && text->size > 0 && text->data[text->size - 1] != feed->dialect.newline)
-		text->data[text->size++] = (uint8_t)feed->dialect.newline;
+	if (!feed->ended || text->size == 0)
+		return;
+	if (text->data[text->size - 1] == feed->dialect.newline &&
+	    !is_escaped(feed, text, text->size - 1))
+		return;
+	text->size -= is_escaped(feed, text, text->size);
+	text->data[text->size++] = (uint8_t)feed->dialect.newline;
 }
 
 int feed_start(struct feed *feed, struct error *err)

@@ -254,9 +254,7 @@ static const char *split_escaped(struct record *record, const struct dialect *di
 
 	record->field_count = 0;
 	if (!next) {
-		record->fault = dialect->syntax == SYNTAX_COPY_TEXT
-					? "the data ends in a backslash"
-					: "a quote is opened and never closed";
+		record->fault = "a quote is opened and never closed";
 		return end;
 	}
 	end = next - 1 - (next - 1 > at && next[-2] == '\r');

@@ -19,6 +19,7 @@ static const struct copy_case {
 	{"no data", {COPY_TEXT}, "", ""},
 	{"text", {COPY_TEXT}, "1\ta\n2\t\\N\n3\t\n4\t\\\\N", "1|a\n2|~\n3|\n4|\\N\n"},
 	{"escapes", {COPY_TEXT}, "1\t\\t\\101\\x42\\xg\\q\\\n\\\t\n", "1|\tABxgq\n\t\n"},
+	{"a last backslash", {COPY_TEXT}, "1\ta\\", "1|a\n"},
 	{"the end marker", {COPY_TEXT}, "1\ta\n\\.\nanything\n", "1|a\n"},
 	{"a quoted end marker", {COPY_CSV}, "1,\"\n\\.\n\"\r\n\\.\r\n", "1|\n\\.\n\n"},
 	{"quotes",
