@@ -4,6 +4,7 @@ sources += files(
   'capture.c',
   'copy_out.c',
   'database.c',
+  'drain.c',
   'embedded.c',
   'load.c',
   'password.c',

@@ -1,6 +1,9 @@
 /* The commands that change tables. Each makes one commit. */
+#include "control/coordinator/drain.h"
 #include "control/coordinator/run.h"
 #include "weir/storage/base/clock.h"
+
+#define PARALLEL_WRITE_ROWS 500000
 
 /* Sets `table` to NULL if it is missing and the command is lenient. */
 static int find_table(struct run *run, const char *name, const struct catalog_table **table,
@@ -21,12 +24,36 @@ static int begin_writing(struct run *run, const struct sql_command *command, str
 				 command->columns, command->column_count, err);
 }
 
+/* Each worker writes files of its own, which pays only for many rows. Rows that are sorted stay
+ * so, since that is what lets later queries skip segments. */
+static bool suits_parallel_write(const struct plan *plan)
+{
+	bool is_large = false;
+
+	for (size_t i = 0; i < plan->table_count; i++)
+		is_large |= plan->tables[i].rows >= PARALLEL_WRITE_ROWS;
+	for (size_t i = 0; i < plan->stage_count; i++)
+		if (plan->stages[i].order_count > 0)
+			return false;
+	return is_large;
+}
+
+static int write_rows(struct run *run, struct error *err)
+{
+	const struct plan *plan = &run->planned.plan;
+	struct row_sink *sink = run->writing.target.sink;
+
+	if (!suits_parallel_write(plan))
+		return run_drain(run, sink, err);
+	return drain_in_parallel(&run->query->job, run->execution, plan_result(plan), sink, err);
+}
+
 static int write_query(struct run *run, const struct sql_command *command, const char *tag,
 		       struct error *err)
 {
 	TRY(run_start_query(run, err));
 	TRY(begin_writing(run, command, err));
-	TRY(run_drain(run, run->writing.target.sink, err));
+	TRY(write_rows(run, err));
 	run_stop_query(run);
 	TRY(writing_commit(&run->writing, &run->rows, err));
 	g_strlcpy(run->tag, tag, sizeof(run->tag));

@@ -115,6 +115,24 @@ static void a_failed_write_leaves_no_file(void **state)
 	assert_int_equal(segment_files(fixture), 1);
 }
 
+static void a_large_copy_is_whole_or_absent(void **state)
+{
+	struct fixture *fixture = *state;
+	struct client *client = &fixture->client;
+
+	assert_answer(client,
+		      "CREATE TABLE u AS SELECT a.n * 600 + b.n AS n FROM t a, t b WHERE b.n < 600",
+		      "SELECT 600000");
+	assert_answer(client, "CREATE TABLE v (n bigint NOT NULL, s text)", "CREATE TABLE");
+	assert_answer(client, "INSERT INTO v SELECT nullif(n, 500000) FROM u", "ERROR 23502");
+	assert_answer(client, "INSERT INTO v SELECT n / (n - 500000) FROM u", "ERROR 22012");
+	assert_int_equal(segment_files(fixture), 2);
+	assert_answer(client, "INSERT INTO v SELECT n, 'number ' || n::text FROM u",
+		      "INSERT 0 600000");
+	assert_answer(client, "SELECT count(*), sum(n) FROM v WHERE s = 'number ' || n::text",
+		      "600000,179999700000;SELECT 1");
+}
+
 static struct load *begin_loading_one_row(struct client *client, const char *table)
 {
 	static const struct table_column column = {"n", TYPE_INT8, TYPE_NO_MODIFIER};
@@ -321,6 +339,7 @@ int main(void)
 		TEST(a_prepared_statement_keeps_its_columns),
 		TEST(a_query_keeps_its_snapshot_and_its_files),
 		TEST(a_failed_write_leaves_no_file),
+		TEST(a_large_copy_is_whole_or_absent),
 		TEST(a_load_makes_its_table_as_it_commits),
 		TEST(a_load_does_not_reach_a_table_that_replaced_its_own),
 		TEST(a_query_runs_beside_another_and_cancels_it),
