@@ -30,20 +30,12 @@ static int run_statement(struct connection *connection, struct span text, long c
 	return rc;
 }
 
-static int simple_query(struct connection *connection, struct message *message, struct error *err)
+static int run_script(struct connection *connection, const char *script, struct error *err)
 {
-	const char *text = message_string(message);
 	g_autofree struct span *statements = NULL;
+	const char *counted = script;
 	long characters = 0;
 	size_t count;
-
-	TRY(message_end(message, err));
-	g_hash_table_remove(connection->portals, "");
-	g_hash_table_remove(connection->statements, "");
-
-	/* A COPY reads more messages, and this one must outlast them. */
-	g_autofree char *script = g_strdup(text);
-	const char *counted = script;
 	int rc = statement_split(script, &statements, &count, err);
 
 	if (rc < 0) {
@@ -58,6 +50,22 @@ static int simple_query(struct connection *connection, struct message *message, 
 		TRY(run_statement(connection, statements[i], characters, err));
 	}
 	return 0;
+}
+
+static int simple_query(struct connection *connection, struct message *message, struct error *err)
+{
+	const char *script = message_string(message);
+
+	TRY(message_end(message, err));
+	g_hash_table_remove(connection->portals, "");
+	g_hash_table_remove(connection->statements, "");
+
+	/* A COPY reads more messages, and the script must outlast them. */
+	struct buffer body = wire_take_body(&connection->wire);
+	int rc = run_script(connection, script, err);
+
+	buffer_free(&body);
+	return rc;
 }
 
 static int refuse_function_call(struct connection *connection, struct message *message,

@@ -183,6 +183,14 @@ int wire_read_body(struct wire *wire, size_t size_max, struct message *message, 
 	return 0;
 }
 
+struct buffer wire_take_body(struct wire *wire)
+{
+	struct buffer body = wire->body;
+
+	wire->body = (struct buffer){.budget = body.budget};
+	return body;
+}
+
 int wire_refuse_type(struct wire *wire, char type, struct error *err)
 {
 	wire->out_of_step = true;

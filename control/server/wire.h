@@ -45,6 +45,8 @@ WEIR_MUST_CHECK int wire_read(struct wire *wire, void *bytes, size_t size, struc
  * Memory is taken only as the bytes arrive. */
 WEIR_MUST_CHECK int wire_read_body(struct wire *wire, size_t size_max, struct message *message,
 				   struct error *err);
+/* Hands the body that was just read to the caller, who frees it. */
+struct buffer wire_take_body(struct wire *wire);
 /* Words the error for a message that has no place here, which puts the wire out of step. */
 WEIR_MUST_CHECK int wire_refuse_type(struct wire *wire, char type, struct error *err);
 /* Fails the wire if the client has hung up. Does not wait. */

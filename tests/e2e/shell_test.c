@@ -198,6 +198,8 @@ static void check_prompt(const struct target *target)
 	type(&terminal, "\020\n", "*{\"a\":\"é\"}*weir> ");
 	type(&terminal, ENDLESS "\n", "*\033[K*.? s");
 	type(&terminal, "\003", "*57014*weir> ");
+	type(&terminal, "COPY n FROM STDIN;\n", "*>> ");
+	type(&terminal, "\003", "*57014*weir> ");
 	type(&terminal, "SELECT 2 AS b;\n", "*{\"b\":2}*weir> ");
 	type(&terminal, "\004", "*");
 	assert_int_equal(terminal_close(&terminal), 0);
@@ -222,7 +224,7 @@ static void a_temporary_database_goes_even_after_a_signal(void **state)
 	g_autofree char *variable = g_strconcat("TMPDIR=", folder, NULL);
 	struct process process =
 		process_start(ARGUMENTS("env", variable, weir_program(), "sql"), NULL);
-	static const char statement[] = "CREATE TABLE t (a int);\n";
+	static const char statement[] = "CREATE TABLE t (a int); COPY t FROM STDIN;\n";
 	struct stat said = {0};
 
 	(void)state;
@@ -234,6 +236,8 @@ static void a_temporary_database_goes_even_after_a_signal(void **state)
 	}
 	assert_int_not_equal(rmdir(folder), 0);
 	kill(process.pid, SIGTERM);
+	/* Its input stays open, so only the signal can end it. */
+	assert_int_equal(waitid(P_PID, process.pid, &(siginfo_t){0}, WEXITED | WNOWAIT), 0);
 
 	struct outcome outcome = process_wait(&process);
 

@@ -65,7 +65,7 @@ struct prompt *prompt_open(void)
 	el_set(prompt->editor, EL_CLIENTDATA, prompt);
 	el_set(prompt->editor, EL_PROMPT, current_label);
 	el_set(prompt->editor, EL_HIST, history, prompt->history);
-	el_set(prompt->editor, EL_SIGNAL, 1);
+	/* EL_SIGNAL stays off: its handlers pass a SIGTERM on to the whole process group. */
 	bind_keys(prompt->editor);
 	uselocale(usual);
 	return prompt;

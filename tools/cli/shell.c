@@ -107,8 +107,13 @@ static int read_copy(struct console *console, struct span *data, struct error *e
 	if (isatty(STDIN_FILENO))
 		console_begin_output(console);
 	input->copy.size = 0;
-	TRY(input->copies_standard_input ? read_copy_block(input, err)
-					 : read_copy_lines(input, err));
+	/* This may be a worker's thread, which the signal itself does not reach. */
+	interrupt_reads(true);
+
+	int rc = (input->copies_standard_input ? read_copy_block : read_copy_lines)(input, err);
+
+	interrupt_reads(false);
+	TRY(rc);
 	*data = (struct span){input->copy.data, input->copy.size};
 	return 0;
 }
@@ -145,6 +150,8 @@ static int run_sql(struct input *input, const char *sql, struct error *err)
 	console_begin_output(console);
 	rc = printer_end(console->printer, rc, err);
 	printer_free(console->printer);
+	if (rc == -EINTR)
+		TRY(check_interrupt(err));
 	TRY(rc);
 
 	double elapsed_ms = (double)(clock_now_ns() - start_ns) / NS_PER_MS;
