@@ -49,7 +49,7 @@ static int flush_pairs(struct join *join, struct error *err)
 	join->pair_count = 0;
 	if (join->condition && pairs.rows)
 		TRY(apply_condition(join, &pairs, err));
-	for (size_t i = 0; i < pairs.rows; i++)
+	for (size_t i = 0; join->base.setup->step->keeps_unmatched && i < pairs.rows; i++)
 		join->matched[join->input_rows[i]] = true;
 	return stepper_emit(&join->base, join->worker, &pairs, err);
 }
@@ -58,15 +58,31 @@ static int pair_by_keys(struct join *join, const struct vector *keys, struct err
 {
 	const struct key_index *index = &join->base.setup->side->index;
 	uint32_t found[BATCH_ROWS];
+	uint16_t rows[BATCH_ROWS];
+	size_t count = 0;
 
 	key_index_find(index, keys, join->input->rows, found);
 	for (size_t row = 0; row < join->input->rows; row++) {
-		for (uint32_t match = found[row]; match != ROW_NONE; match = index->next[match]) {
-			join->input_rows[join->pair_count] = (uint16_t)row;
-			join->side_rows[join->pair_count] = match;
-			if (++join->pair_count == BATCH_ROWS)
-				TRY_PUSH(flush_pairs(join, err));
+		rows[count] = (uint16_t)row;
+		count += found[row] != ROW_NONE;
+	}
+	/* Each round pairs every row that is still listed with its next match. */
+	while (count > 0) {
+		size_t still = 0;
+
+		if (join->pair_count + count > BATCH_ROWS)
+			TRY_PUSH(flush_pairs(join, err));
+		memcpy(join->input_rows + join->pair_count, rows, count * sizeof(*rows));
+		for (size_t i = 0; i < count; i++) {
+			uint16_t row = rows[i];
+
+			join->side_rows[join->pair_count + i] = found[row];
+			found[row] = index->next[found[row]];
+			rows[still] = row;
+			still += found[row] != ROW_NONE;
 		}
+		join->pair_count += count;
+		count = still;
 	}
 	return 0;
 }

@@ -1,9 +1,7 @@
 /* Open addressing, with a slot for each distinct key, so that repeats never lengthen a search. */
 #include "dataplane/exec/key_index.h"
 
-#include "weir/storage/base/random.h"
-
-/* A sparse table keeps the search's first branch predictable for a short watch list. */
+/* A short watch list gets a sparse table, so that most rows meet an empty slot. */
 #define SLOTS_MIN 2048
 
 struct key_slot {
@@ -11,21 +9,26 @@ struct key_slot {
 	uint32_t tag; /* the hash's upper half */
 };
 
+WEIR_INLINE uint64_t hash_word(uint64_t so_far, uint64_t word)
+{
+	unsigned __int128 product =
+		(unsigned __int128)(so_far ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 static void hash_rows(const struct vector *keys, size_t key_count, size_t first, size_t count,
 		      uint64_t *hashes)
 {
 	memset(hashes, 0, count * sizeof(*hashes));
 	for (const struct vector *key = keys; key < keys + key_count; key++) {
-		enum type type = key->type;
+		datum least_inline = type_is_boxable(key->type) ? 0 : INT64_MIN;
 		const datum *values = key->values + first;
 
-		for (size_t i = 0; i < count; i++) {
-			uint64_t word = datum_is_boxed(type, values[i])
-						? value_hash(type, values[i])
-						: (uint64_t)values[i];
-
-			hashes[i] = random_mix(hashes[i] + word);
-		}
+		for (size_t i = 0; i < count; i++)
+			hashes[i] = hash_word(hashes[i], values[i] < least_inline
+								 ? value_hash(key->type, values[i])
+								 : (uint64_t)values[i]);
 	}
 }
 
@@ -104,17 +107,42 @@ void key_index_free(struct key_index *index)
 	memory_free(index->budget, index->next);
 }
 
+WEIR_VECTORISED
+static void forget_nulls(const uint8_t *nulls, size_t rows, uint32_t *restrict found)
+{
+	for (size_t row = 0; row < rows; row++)
+		found[row] |= ROW_NONE * nulls[row];
+}
+
+/* Most rows are settled by their first slot, so that is tried without a branch: first the rows
+ * whose slot is filled are listed, and then those of them whose datums differ from the slot's. */
 void key_index_find(const struct key_index *index, const struct vector *keys, size_t rows,
 		    uint32_t *found)
 {
 	uint64_t hashes[BATCH_ROWS];
+	uint16_t listed[BATCH_ROWS];
+	datum differences[BATCH_ROWS];
+	size_t filled = 0;
+	size_t unsettled = 0;
 
 	hash_rows(keys, index->key_count, 0, rows, hashes);
-	for (size_t row = 0; index->slot_mask >= SLOTS_MIN && row < rows; row++)
-		__builtin_prefetch(&index->slots[hashes[row] & index->slot_mask]);
-	for (size_t row = 0; row < rows; row++)
-		found[row] = find_slot(index, keys, row, hashes[row])->row;
+	for (size_t row = 0; row < rows; row++) {
+		found[row] = index->slots[hashes[row] & index->slot_mask].row;
+		listed[filled] = (uint16_t)row;
+		filled += found[row] != ROW_NONE;
+	}
+	memset(differences, 0, filled * sizeof(*differences));
+	for (size_t key = 0; key < index->key_count; key++)
+		for (size_t i = 0; i < filled; i++)
+			differences[i] |= index->keys[key].values[found[listed[i]]] ^
+					  keys[key].values[listed[i]];
+	for (size_t i = 0; i < filled; i++) {
+		listed[unsettled] = listed[i];
+		unsettled += differences[i] != 0;
+	}
+	for (size_t i = 0; i < unsettled; i++)
+		found[listed[i]] = find_slot(index, keys, listed[i], hashes[listed[i]])->row;
 	for (const struct vector *key = keys; key < keys + index->key_count; key++)
-		for (size_t row = 0; key->nulls && row < rows; row++)
-			found[row] = key->nulls[row] ? ROW_NONE : found[row];
+		if (key->nulls)
+			forget_nulls(key->nulls, rows, found);
 }

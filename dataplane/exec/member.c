@@ -48,8 +48,7 @@ static int mark_doubts(struct member *member, const struct batch *keys, struct v
 		return 0;
 	verdicts->nulls = nulls;
 	if (keys->column_count == 1 && setup->side->null_row_count == 0) {
-		for (size_t row = 0; row < keys->rows; row++)
-			nulls[row] = keys->columns->nulls[row] && setup->side->rowset->rows;
+		verdicts->nulls = setup->side->rowset->rows ? keys->columns->nulls : NULL;
 		return 0;
 	}
 	for (size_t row = 0; row < keys->rows; row++) {
@@ -58,6 +57,13 @@ static int mark_doubts(struct member *member, const struct batch *keys, struct v
 			TRY(job_check(setup->job, err));
 	}
 	return 0;
+}
+
+WEIR_VECTORISED
+static void mark_found(const uint32_t *found, size_t rows, datum *verdicts)
+{
+	for (size_t row = 0; row < rows; row++)
+		verdicts[row] = found[row] != ROW_NONE;
 }
 
 static int push(struct row_sink *sink, unsigned worker, const struct batch *batch,
@@ -71,8 +77,7 @@ static int push(struct row_sink *sink, unsigned worker, const struct batch *batc
 
 	TRY(evaluator_run(member->keys, batch, &keys, err));
 	key_index_find(&member->base.setup->side->index, keys.columns, batch->rows, found);
-	for (size_t row = 0; row < batch->rows; row++)
-		member->verdicts.values[row] = found[row] != ROW_NONE;
+	mark_found(found, batch->rows, member->verdicts.values);
 	columns_slice(batch->columns, batch->column_count, 0, member->columns);
 	*verdicts = (struct vector){TYPE_BOOL, member->verdicts.values, NULL};
 	TRY(mark_doubts(member, &keys, verdicts, err));

@@ -71,6 +71,33 @@ int order_compare(const struct order *order, const struct vector *left, size_t l
 	return 0;
 }
 
+/* The two ends stand for NULL. Gives 0 for a value that has no place between them. */
+WEIR_INLINE uint64_t place_of(const struct order_key *key, const struct vector *column, size_t row)
+{
+	datum value = column->values[row];
+	uint64_t place = (uint64_t)(rank_of_inline(column->type, value) ^
+				    (key->descending ? INT64_MAX : INT64_MIN));
+
+	if (vector_is_null(column, row))
+		return key->nulls_first ? 1 : UINT64_MAX;
+	return datum_is_boxed(column->type, value) || place == 1 || place == UINT64_MAX ? 0 : place;
+}
+
+void order_digest(const struct order *order, const struct batch *batch, unsigned __int128 *digests)
+{
+	struct order_key first_key = order->keys[0];
+	struct order_key second_key = order->keys[order->count > 1];
+	struct vector first = batch->columns[first_key.column];
+	struct vector second = batch->columns[second_key.column];
+
+	for (size_t row = 0; row < batch->rows; row++) {
+		uint64_t high = place_of(&first_key, &first, row);
+		uint64_t low = place_of(&second_key, &second, row);
+
+		digests[row] = high && low ? (unsigned __int128)high << 64 | low : ORDER_NO_DIGEST;
+	}
+}
+
 static int compare_entries(const void *left, const void *right, void *context)
 {
 	const struct sorting *sorting = context;
@@ -79,13 +106,22 @@ static int compare_entries(const void *left, const void *right, void *context)
 			     sorting->columns, (uint32_t) * (const uint64_t *)right);
 }
 
-static void sort_by_insertion(struct sorting *sorting, struct stretch stretch)
+/* The rows are equal in the keys before `index`. */
+static void sort_by_comparing(const struct sorting *whole, struct stretch stretch, size_t index)
 {
+	struct order rest = {whole->order->count - index, whole->order->keys + index};
+	struct sorting sorting = {&rest, whole->columns};
+
+	if (stretch.count > INSERTION_ROWS_MAX) {
+		qsort_r(stretch.entries, stretch.count, sizeof(uint64_t), compare_entries,
+			&sorting);
+		return;
+	}
 	for (size_t i = 1; i < stretch.count; i++) {
 		uint64_t entry = stretch.entries[i];
 		size_t at = i;
 
-		for (; at > 0 && compare_entries(&entry, &stretch.entries[at - 1], sorting) < 0;
+		for (; at > 0 && compare_entries(&entry, &stretch.entries[at - 1], &sorting) < 0;
 		     at--)
 			stretch.entries[at] = stretch.entries[at - 1];
 		stretch.entries[at] = entry;
@@ -188,12 +224,8 @@ static void sort_from_key(struct sorting *sorting, struct stretch stretch, size_
 static void sort_values(struct sorting *sorting, struct stretch stretch, size_t index,
 			size_t offset)
 {
-	if (stretch.count <= INSERTION_ROWS_MAX) {
-		sort_by_insertion(sorting, stretch);
-		return;
-	}
-	if (offset >= KEY_BYTES_MAX) {
-		qsort_r(stretch.entries, stretch.count, sizeof(uint64_t), compare_entries, sorting);
+	if (stretch.count <= INSERTION_ROWS_MAX || offset >= KEY_BYTES_MAX) {
+		sort_by_comparing(sorting, stretch, index);
 		return;
 	}
 

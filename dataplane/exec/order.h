@@ -13,6 +13,11 @@ struct order {
 int order_compare(const struct order *order, const struct vector *left, size_t left_row,
 		  const struct vector *right, size_t right_row);
 
+/* Gives each row a number that sums up its first two keys. Unless either is ORDER_NO_DIGEST, the
+ * row with the smaller number comes first. Equal numbers tell nothing. */
+#define ORDER_NO_DIGEST 0
+void order_digest(const struct order *order, const struct batch *batch, unsigned __int128 *digests);
+
 /* What order_sort() needs for each row while it runs. */
 #define ORDER_BYTES_PER_ROW 16
 

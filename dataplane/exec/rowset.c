@@ -128,13 +128,16 @@ struct batch picker_take_batch(struct picker *picker, const struct batch *from,
 static struct vector take_column(const struct vector *from, const uint32_t *rows, size_t count,
 				 struct vector_store *store)
 {
+	const datum *values = from->values;
+	const uint8_t *nulls = from->nulls;
 	uint8_t any_null = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		bool absent = rows[i] == ROW_NONE;
-
-		store->values[i] = absent ? 0 : from->values[rows[i]];
-		store->nulls[i] = absent || vector_is_null(from, rows[i]);
+		store->values[i] = rows[i] == ROW_NONE ? 0 : values[rows[i]];
+		any_null |= rows[i] == ROW_NONE;
+	}
+	for (size_t i = 0; (nulls || any_null) && i < count; i++) {
+		store->nulls[i] = rows[i] == ROW_NONE || (nulls && nulls[rows[i]]);
 		any_null |= store->nulls[i];
 	}
 	return (struct vector){from->type, store->values, any_null ? store->nulls : NULL};

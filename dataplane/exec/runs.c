@@ -8,23 +8,34 @@ struct contender {
 	struct spool_cursor cursor;
 	struct batch batch; /* no rows once the run has ended */
 	size_t row;
+	unsigned __int128 digests[BATCH_ROWS];
 };
 
 struct tournament {
 	const struct order *order;
 	size_t count;
 	struct contender *contenders;
+	unsigned __int128 *heads; /* the digest of each run's next row */
 	uint32_t *losers;
 };
 
-static int refill(struct contender *contender, struct error *err)
+/* Moves to the run's next row. */
+static int advance(struct tournament *tournament, uint32_t run, struct error *err)
 {
-	contender->row = 0;
-	contender->batch.rows = 0;
-	return spool_cursor_next(&contender->cursor, &contender->batch, err);
+	struct contender *contender = &tournament->contenders[run];
+
+	if (++contender->row >= contender->batch.rows) {
+		contender->row = contender->batch.rows = 0;
+		contender->digests[0] = ORDER_NO_DIGEST;
+		TRY(spool_cursor_next(&contender->cursor, &contender->batch, err));
+		if (contender->batch.rows)
+			order_digest(tournament->order, &contender->batch, contender->digests);
+	}
+	tournament->heads[run] = contender->digests[contender->row];
+	return 0;
 }
 
-static bool beats(const struct tournament *tournament, uint32_t left, uint32_t right)
+static bool beats_by_rows(const struct tournament *tournament, uint32_t left, uint32_t right)
 {
 	const struct contender *first = &tournament->contenders[left];
 	const struct contender *second = &tournament->contenders[right];
@@ -35,14 +46,25 @@ static bool beats(const struct tournament *tournament, uint32_t left, uint32_t r
 			     second->batch.columns, second->row) < 0;
 }
 
+WEIR_INLINE bool beats(const struct tournament *tournament, uint32_t left, uint32_t right)
+{
+	unsigned __int128 first = tournament->heads[left];
+	unsigned __int128 second = tournament->heads[right];
+
+	if (first == second || first == ORDER_NO_DIGEST || second == ORDER_NO_DIGEST)
+		return beats_by_rows(tournament, left, right);
+	return first < second;
+}
+
 /* Plays `run` against the one that waits at `node`, and returns the winner. */
-static uint32_t play(struct tournament *tournament, size_t node, uint32_t run)
+WEIR_INLINE uint32_t play(struct tournament *tournament, size_t node, uint32_t run)
 {
 	uint32_t other = tournament->losers[node];
-	bool other_wins = beats(tournament, other, run);
+	/* The outcome is a coin toss, so the two change places without a branch. */
+	uint32_t swap = (other ^ run) & -(uint32_t)beats(tournament, other, run);
 
-	tournament->losers[node] = other_wins ? run : other;
-	return other_wins ? other : run;
+	tournament->losers[node] = other ^ swap;
+	return run ^ swap;
 }
 
 static uint32_t play_all(struct tournament *tournament, size_t node)
@@ -70,12 +92,10 @@ static void copy_row(struct batch_builder *output, const struct contender *from)
 static int emit_winners(struct job *job, struct tournament *tournament,
 			struct batch_builder *output, struct row_sink *sink, struct error *err)
 {
-	for (size_t i = 0; i < tournament->count; i++)
-		TRY(refill(&tournament->contenders[i], err));
+	for (uint32_t run = 0; run < tournament->count; run++)
+		TRY(advance(tournament, run, err));
 	for (uint32_t run = play_all(tournament, 1); tournament->contenders[run].batch.rows;) {
-		struct contender *winner = &tournament->contenders[run];
-
-		copy_row(output, winner);
+		copy_row(output, &tournament->contenders[run]);
 		if (batch_builder_end_row(output) || output->arena.held > OUTPUT_BLOBS_MAX) {
 			TRY(job_check(job, err));
 
@@ -84,8 +104,7 @@ static int emit_winners(struct job *job, struct tournament *tournament,
 			if (rc != 0)
 				return rc;
 		}
-		if (++winner->row == winner->batch.rows)
-			TRY(refill(winner, err));
+		TRY(advance(tournament, run, err));
 		for (size_t node = (tournament->count + run) / 2; node > 0; node /= 2)
 			run = play(tournament, node, run);
 	}
@@ -95,13 +114,18 @@ static int emit_winners(struct job *job, struct tournament *tournament,
 static int merge(struct job *job, const struct order *order, struct spool **runs, size_t count,
 		 struct row_sink *sink, struct error *err)
 {
-	struct arena arena = {.budget = &job->budget};
-	struct tournament tournament = {order, count, ARENA_NEW(&arena, struct contender, count),
-					ARENA_NEW(&arena, uint32_t, count)};
+	struct budget *budget = &job->budget;
+	struct tournament tournament = {
+		order,
+		count,
+		memory_zalloc(budget, count * sizeof(*tournament.contenders)),
+		memory_alloc(budget, count * sizeof(*tournament.heads)),
+		memory_alloc(budget, count * sizeof(*tournament.losers)),
+	};
 	struct shape shape = spool_shape(runs[0]);
 	struct batch_builder output;
 
-	batch_builder_init(&output, &job->budget, shape.types, shape.width);
+	batch_builder_init(&output, budget, shape.types, shape.width);
 	for (size_t i = 0; i < count; i++)
 		spool_cursor_init(&tournament.contenders[i].cursor, runs[i]);
 
@@ -110,7 +134,9 @@ static int merge(struct job *job, const struct order *order, struct spool **runs
 	for (size_t i = 0; i < count; i++)
 		spool_cursor_free(&tournament.contenders[i].cursor);
 	batch_builder_free(&output);
-	arena_free(&arena);
+	memory_free(budget, tournament.contenders);
+	memory_free(budget, tournament.heads);
+	memory_free(budget, tournament.losers);
 	return MIN(rc, 0);
 }
 
@@ -134,7 +160,8 @@ static size_t find_fan_in(const struct job *job, struct spool **runs, size_t cou
 	size_t cursor_size = 1;
 
 	for (size_t i = 0; i < count; i++)
-		cursor_size = MAX(cursor_size, spool_cursor_size(runs[i]));
+		cursor_size =
+			MAX(cursor_size, spool_cursor_size(runs[i]) + sizeof(struct contender));
 	return MAX(budget_room(&job->budget) / 2 / cursor_size, 2);
 }
 

@@ -6,7 +6,7 @@
 #include "dataplane/exec/runs.h"
 
 /* Picking rows in sorted order slows down once they outgrow the caches. */
-#define RUN_SIZE_MAX (32 * MIB)
+#define RUN_SIZE_MAX (8 * MIB)
 #define RUN_SIZE_MIN (128 * KIB)
 
 struct pile {
