@@ -1,14 +1,12 @@
 #include "weir/storage/io/spill.h"
 
-#include <fcntl.h>
 #include <glib.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/mount.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/support/small_disk.h"
 #include "tests/support/test.h"
 #include "weir/storage/base/random.h"
 
@@ -192,24 +190,12 @@ static void a_crash_leaves_no_file(void **state)
 	rig_close(&rig);
 }
 
-static bool write_text(const char *path, const char *text)
-{
-	int fd = open(path, O_WRONLY);
-
-	return fd >= 0 && write(fd, text, strlen(text)) > 0 && close(fd) == 0;
-}
-
 static int fill_small_disk(struct rig *rig)
 {
-	g_autofree char *users = g_strdup_printf("0 %u 1", getuid());
-	g_autofree char *groups = g_strdup_printf("0 %u 1", getgid());
 	struct error err;
 	int rc = 0;
 
-	if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0 || !write_text("/proc/self/uid_map", users) ||
-	    !write_text("/proc/self/setgroups", "deny") ||
-	    !write_text("/proc/self/gid_map", groups) ||
-	    mount("small", rig->folder, "tmpfs", 0, "size=1100k") < 0)
+	if (!small_disk_prepare() || !small_disk_mount(rig->folder, 1100 * KIB))
 		return NO_NAMESPACE;
 	for (size_t i = 0; i < 100 && rc == 0; i++)
 		rc = write_piece(rig, 0, i, &err);
