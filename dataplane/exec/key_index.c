@@ -66,10 +66,20 @@ WEIR_INLINE struct key_slot *find_slot(const struct key_index *index, const stru
 	}
 }
 
+static size_t slot_count_for(size_t rows)
+{
+	return MAX((size_t)1 << bit_width(2 * rows), SLOTS_MIN);
+}
+
+size_t key_index_size(size_t rows)
+{
+	return slot_count_for(rows) * sizeof(struct key_slot) + rows * sizeof(uint32_t);
+}
+
 void key_index_build(struct key_index *index, struct budget *budget, const struct vector *keys,
 		     size_t key_count, size_t rows)
 {
-	size_t slot_count = MAX((size_t)1 << bit_width(2 * rows), SLOTS_MIN);
+	size_t slot_count = slot_count_for(rows);
 	uint64_t hashes[BATCH_ROWS];
 
 	*index = (struct key_index){

@@ -3,9 +3,6 @@
 
 #include "dataplane/exec/rowset.h"
 
-/* The most that an index takes for each row. */
-#define KEY_INDEX_BYTES_PER_ROW 36
-
 struct key_index {
 	struct budget *budget;
 	size_t key_count;
@@ -14,6 +11,9 @@ struct key_index {
 	struct key_slot *slots;
 	uint32_t *next; /* for each row, the next one with the same keys, or ROW_NONE */
 };
+
+/* The memory that an index of so many rows takes. */
+size_t key_index_size(size_t rows);
 
 /* Borrows the keys, which are `rows` long. A row with a NULL key is left out. With no keys, all
  * rows are equal. */

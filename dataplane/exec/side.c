@@ -26,8 +26,7 @@ static int load(struct side *side, struct job *job, struct spool_cursor *cursor,
 		const struct plan_step *step, struct error *err)
 {
 	size_t limit = MIN(budget_room(&job->budget) / 2, SIDE_SIZE_MAX);
-	size_t row_size = KEY_INDEX_BYTES_PER_ROW + (step->address ? 64 : 0);
-	uint64_t index_size = spool_rows(cursor->spool) * row_size;
+	size_t index_size = key_index_size(spool_rows(cursor->spool));
 	struct addresses *scratch =
 		ARENA_NEW(&side->arena, struct addresses, step->address ? 2 : 0);
 	struct batch batch;
@@ -38,7 +37,7 @@ static int load(struct side *side, struct job *job, struct spool_cursor *cursor,
 		if (step->address)
 			add_prefix_keys(side, &batch.columns[step->expr_count], batch.rows,
 					scratch);
-		if (side->rowset->budget.used + index_size > limit)
+		if (side->rowset->budget.used + side->prefix_keys->budget.used + index_size > limit)
 			return side_refuse(cursor->spool, limit, err);
 		TRY(job_check(job, err));
 	}
