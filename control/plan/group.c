@@ -41,6 +41,30 @@ static const struct expr *add_aggregate(struct grouper *grouper,
 	return expr_column(arena, aggregate->type, grouper->width - 1);
 }
 
+/* A cast to text that keeps all values apart. Its operand makes the same groups, and packs better.
+ */
+static bool is_spelling(const struct expr *expr)
+{
+	return expr->kind == EXPR_CALL && strcmp(expr_call_name(expr), "cast") == 0 &&
+	       (expr->type == TYPE_TEXT || expr->type == TYPE_VARCHAR) &&
+	       type_is_canonical(expr->arguments[0]->type);
+}
+
+/* A key, in terms of the grouping's output, where it is column `place`. */
+static const struct expr *show_key(struct grouper *grouper, const struct expr *const *key,
+				   uint32_t place)
+{
+	struct arena *arena = grouper->planner->arena;
+	const struct expr *column = expr_column(arena, grouper->types[place], place);
+
+	/* The canonical 1.5 must still print as the 1.50 that was stored. */
+	if (expr_canonical(arena, *key) != *key)
+		return add_aggregate(grouper, &(struct query_aggregate){AGGREGATE_MIN, false,
+									(*key)->type, 1, key});
+	grouper->keys_read = true;
+	return is_spelling(*key) ? expr_with_arguments(arena, *key, &column) : column;
+}
+
 /* Fills in what each wanted column of the query is, in terms of the grouping's output. */
 static void lay_out(struct grouper *grouper, const struct query *query, const bool *wanted,
 		    const struct expr **outputs)
@@ -48,28 +72,23 @@ static void lay_out(struct grouper *grouper, const struct query *query, const bo
 	struct arena *arena = grouper->planner->arena;
 	uint32_t *places = ARENA_NEW(arena, uint32_t, query->expr_count);
 
-	for (size_t i = 0; i < query->expr_count; i++)
-		places[i] = input_column(grouper, 0, expr_canonical(arena, query->exprs[i]));
+	for (size_t i = 0; i < query->expr_count; i++) {
+		const struct expr *key = query->exprs[i];
+
+		places[i] = input_column(grouper, 0,
+					 is_spelling(key) ? key->arguments[0]
+							  : expr_canonical(arena, key));
+	}
 	grouper->key_count = grouper->input_count;
 	for (size_t i = 0; i < grouper->key_count; i++)
 		LIST_PUSH(arena, grouper->types, grouper->width, grouper->inputs[i]->type);
-	for (size_t i = 0; i < query->width; i++) {
-		if (!wanted[i])
-			continue;
-		if (i >= query->expr_count) {
+	for (size_t i = 0; i < query->width; i++)
+		if (wanted[i])
 			outputs[i] =
-				add_aggregate(grouper, &query->aggregates[i - query->expr_count]);
-		} else if (expr_equal(grouper->inputs[places[i]], query->exprs[i])) {
-			outputs[i] = expr_column(arena, query->types[i], places[i]);
-			grouper->keys_read = true;
-		} else {
-			/* The canonical 1.5 must still print as the 1.50 that was stored. */
-			outputs[i] = add_aggregate(grouper,
-						   &(struct query_aggregate){AGGREGATE_MIN, false,
-									     query->types[i], 1,
-									     &query->exprs[i]});
-		}
-	}
+				i < query->expr_count
+					? show_key(grouper, &query->exprs[i], places[i])
+					: add_aggregate(grouper,
+							&query->aggregates[i - query->expr_count]);
 }
 
 /* A condition on keys alone holds of a group just when it holds of the group's rows. */

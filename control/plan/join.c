@@ -20,7 +20,7 @@ struct joiner {
 	struct member *members;
 	struct conditions pending; /* over the join's columns */
 	bool *wanted;
-	bool *present; /* the columns of the members that are joined */
+	uint32_t *owners; /* each column's member */
 };
 
 struct shift {
@@ -55,12 +55,15 @@ static bool reads_only(const struct expr *expr, const struct member *member)
 	       !expr_reads(expr, member->first + member->query->width, SIZE_MAX);
 }
 
-static bool is_ready(const struct joiner *joiner, const struct expr *expr)
+/* A member that the expression reads and that is not joined yet, or NULL. */
+static struct member *find_awaited(const struct joiner *joiner, const struct expr *expr)
 {
-	for (size_t i = 0; i < expr->argument_count; i++)
-		if (!is_ready(joiner, expr->arguments[i]))
-			return false;
-	return expr->kind != EXPR_COLUMN || joiner->present[expr->index];
+	struct member *member =
+		expr->kind == EXPR_COLUMN ? &joiner->members[joiner->owners[expr->index]] : NULL;
+
+	for (size_t i = 0; !member && i < expr->argument_count; i++)
+		member = find_awaited(joiner, expr->arguments[i]);
+	return member && !member->joined ? member : NULL;
 }
 
 /* Gives the member the conditions that read no other, and leaves the rest. */
@@ -94,12 +97,6 @@ static int plan_member(struct joiner *joiner, const struct member *member, struc
 	return flow_project(planner, flow, exprs, joiner->query->width);
 }
 
-static void mark_joined(struct joiner *joiner, struct member *member)
-{
-	member->joined = true;
-	memset(joiner->present + member->first, true, member->query->width);
-}
-
 enum link_kind {
 	LINK_NONE,
 	LINK_PREFIX,
@@ -120,7 +117,7 @@ static enum link_kind find_link(const struct joiner *joiner, const struct member
 	ends[0] = condition->arguments[!side];
 	ends[1] = condition->arguments[side];
 	if (!reads_member(ends[1], member) || !reads_only(ends[1], member) ||
-	    !is_ready(joiner, ends[0]))
+	    find_awaited(joiner, ends[0]))
 		return LINK_NONE;
 	if (strcmp(name, "=") == 0)
 		return LINK_EQUAL;
@@ -203,7 +200,7 @@ static int join_member(struct joiner *joiner, struct member *member, const bool 
 	TRY(plan_member(joiner, member, &side));
 	TRY(flow_project(planner, &side, lookup.side, lookup.width));
 	TRY(flow_close(planner, &side, (struct plan_stage){0}, 0, &lookup.step.side));
-	mark_joined(joiner, member);
+	member->joined = true;
 	return flow_add_step(planner, flow, &lookup.step, places, lookup.width);
 }
 
@@ -215,6 +212,8 @@ static bool is_inner_join(const struct query *query)
 
 static void add_member(struct joiner *joiner, const struct query *query, size_t first)
 {
+	for (size_t i = 0; i < query->width; i++)
+		joiner->owners[first + i] = joiner->member_count;
 	LIST_PUSH(joiner->planner->arena, joiner->members, joiner->member_count, {query, first});
 }
 
@@ -231,21 +230,22 @@ static void gather_members(struct joiner *joiner, const struct query *query, siz
 		       shifted(joiner->planner->arena, query->condition, (ptrdiff_t)first));
 }
 
-/* The first member that can be looked up, or else the smallest. */
+/* A member that can be looked up, or else the smallest. */
 static struct member *next_member(const struct joiner *joiner)
 {
 	struct member *smallest = NULL;
 	const struct expr *ends[2];
 
+	for (size_t i = 0; i < joiner->pending.count; i++) {
+		struct member *member = find_awaited(joiner, joiner->pending.items[i]);
+
+		if (member && find_link(joiner, member, joiner->pending.items[i], ends))
+			return member;
+	}
 	for (size_t at = 0; at < joiner->member_count; at++) {
 		struct member *member = &joiner->members[at];
 
-		if (member->joined)
-			continue;
-		for (size_t i = 0; i < joiner->pending.count; i++)
-			if (find_link(joiner, member, joiner->pending.items[i], ends))
-				return member;
-		if (!smallest || member->query->rows < smallest->query->rows)
+		if (!member->joined && (!smallest || member->query->rows < smallest->query->rows))
 			smallest = member;
 	}
 	return smallest;
@@ -257,7 +257,7 @@ static int filter_ready(struct joiner *joiner, struct flow *flow)
 
 	for (size_t i = 0; i < joiner->pending.count; i++)
 		conditions_add(joiner->planner,
-			       is_ready(joiner, joiner->pending.items[i]) ? &ready : &rest,
+			       find_awaited(joiner, joiner->pending.items[i]) ? &rest : &ready,
 			       joiner->pending.items[i]);
 	joiner->pending = rest;
 	return flow_filter(joiner->planner, flow, ready);
@@ -269,7 +269,7 @@ static int start_stream(struct joiner *joiner, struct member *stream, const bool
 	joiner->wanted =
 		demand_all_columns(joiner->planner, (struct demand){wanted_later, joiner->pending},
 				   joiner->query->width);
-	mark_joined(joiner, stream);
+	stream->joined = true;
 	return plan_member(joiner, stream, flow);
 }
 
@@ -315,7 +315,7 @@ int plan_join(struct planner *planner, const struct query *query, struct demand 
 	      struct flow *flow)
 {
 	struct joiner joiner = {planner, query,
-				.present = ARENA_NEW(planner->arena, bool, query->width)};
+				.owners = ARENA_NEW(planner->arena, uint32_t, query->width)};
 	const struct query *const *inputs = query->inputs;
 	size_t small = inputs[1]->rows <= inputs[0]->rows;
 

@@ -236,6 +236,16 @@ static int bind_array(struct binder *binder, const struct scope *scope, const Pg
 	return 0;
 }
 
+static int build_test(struct binder *binder, const char *name, const struct expr *left,
+		      const struct expr *element, const struct expr **result)
+{
+	TRY(build_operator(&binder->build, name, left, element, result));
+	if ((*result)->type != TYPE_BOOL)
+		return bind_fail(binder, NO_LOCATION, "42809",
+				 "op ANY/ALL (array) requires operator to yield boolean");
+	return 0;
+}
+
 static int bind_quantified(struct binder *binder, const struct scope *scope,
 			   const PgQuery__AExpr *node, const char *name, const struct expr *left,
 			   const struct expr **result)
@@ -246,6 +256,8 @@ static int bind_quantified(struct binder *binder, const struct scope *scope,
 	TRY_AT(binder, node_location(node->rexpr),
 	       bind_array(binder, scope, node->rexpr, false, &elements));
 	if (!elements.count) {
+		/* The operator must still be one that could have been used. */
+		TRY(build_test(binder, name, left, expr_literal(binder->arena, NULL), result));
 		*result = expr_constant(binder->arena, TYPE_BOOL, is_all);
 		return 0;
 	}
@@ -257,12 +269,8 @@ static int bind_quantified(struct binder *binder, const struct scope *scope,
 		return build_in(binder, (struct operands){elements.count + 1, tests}, is_all,
 				result);
 	}
-	for (size_t i = 0; i < elements.count; i++) {
-		TRY(build_operator(&binder->build, name, left, elements.items[i], &tests[i]));
-		if (tests[i]->type != TYPE_BOOL)
-			return bind_fail(binder, node->location, "42809",
-					 "op ANY/ALL (array) requires operator to yield boolean");
-	}
+	for (size_t i = 0; i < elements.count; i++)
+		TRY(build_test(binder, name, left, elements.items[i], &tests[i]));
 	return build_form(&binder->build, is_all ? EXPR_AND : EXPR_OR, tests, elements.count,
 			  result);
 }

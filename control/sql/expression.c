@@ -4,6 +4,10 @@
 #include "control/sql/binder.h"
 #include "weir/storage/types/text.h"
 
+/* BETWEEN and its like use an operand twice, so short text can make a tree that takes long to walk.
+ */
+#define EXPR_WEIGHT_MAX (16 * (uint64_t)EXPR_NODES_MAX)
+
 static int bind_constant(struct binder *binder, const PgQuery__AConst *constant,
 			 const struct expr **result)
 {
@@ -241,6 +245,10 @@ int bind_expr(struct binder *binder, const struct scope *scope, const PgQuery__N
 	      const struct expr **result)
 {
 	TRY_AT(binder, node_location(node), bind_by_kind(binder, scope, node, result));
+	binder->expr_weight += (*result)->nodes;
+	if (binder->expr_weight > EXPR_WEIGHT_MAX)
+		return bind_fail(binder, NO_LOCATION, "54001",
+				 "the statement's expressions are too complex");
 	return query_check_memory(binder->arena, binder->err);
 }
 

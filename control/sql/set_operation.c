@@ -106,6 +106,19 @@ static int bind_sides(struct binder *binder, const struct scope *scope,
 	return 0;
 }
 
+/* A stage cannot read both tables and other stages, so a side that streams from a table would be
+ * kept whole until the other is ready. Where its repeats do not matter, it drops them first. */
+static void shrink_streaming_side(struct binder *binder, struct selection sides[2])
+{
+	struct selection *side = &sides[sides[1].source->streams];
+
+	if (sides[0].source->streams == sides[1].source->streams)
+		return;
+	*side = selection_of(
+		binder, query_group(binder->arena, side->source, side->exprs, side->count, NULL, 0),
+		side->names);
+}
+
 static bool is_distinct_of_input(const struct query *query)
 {
 	return query->kind == QUERY_GROUP && !query->aggregate_count &&
@@ -188,10 +201,13 @@ int bind_set_operation(struct binder *binder, const struct scope *scope,
 	const struct query *rows;
 
 	TRY(bind_sides(binder, scope, select, sides));
-	if (select->op == OPERATION(UNION))
+	if (select->op == OPERATION(UNION)) {
 		rows = unite(binder, sides, select->all);
-	else
+	} else {
+		if (!select->all)
+			shrink_streaming_side(binder, sides);
 		TRY(compare_sides(binder, select, sides, &rows));
+	}
 	*selection = selection_of(binder, rows, sides[0].names);
 	selection->count = sides[0].count;
 	return 0;

@@ -39,6 +39,10 @@ static const struct plan_case {
 	{"a whole-numbered key needs no such care",
 	 "SELECT floor(extract(epoch FROM ts) / 300) * 300, count(*) FROM flows GROUP BY 1", 1,
 	 "): count(*)\n"},
+	{"a key is cast to text after the grouping",
+	 "SELECT port::text, count(*) FROM flows GROUP BY 1", 1, "    Merge by port: count(*)\n"},
+	{"a table is made distinct before it meets constants",
+	 "SELECT port FROM flows EXCEPT VALUES (1)", 2, "    Merge by port\n"},
 	{"a chain of unions groups once",
 	 "SELECT src FROM flows UNION SELECT dst FROM flows UNION SELECT net FROM nets", 1,
 	 FLOWS "    Union all\n" FLOWS "    Union all\n" NETS

@@ -120,14 +120,7 @@ static void long_statement_matches(void **state)
 
 int main(void)
 {
-	postgres = subject_open_postgres();
-	if (postgres) {
-		weirs[0] = subject_open_embedded();
-		weirs[1] = subject_open_cluster(2);
-		subject_fill_tables(postgres);
-		for (size_t i = 0; i < COUNT_OF(weirs); i++)
-			subject_copy_tables(postgres, weirs[i]);
-	}
+	postgres = subjects_open(&weirs[0], &weirs[1]);
 	int failures = run_cases(scripts, script_meets_its_expectation);
 
 	failures += run_cases(long_cases, long_statement_matches);

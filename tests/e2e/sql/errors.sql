@@ -20,6 +20,7 @@ SELECT i FROM flows WHERE s BETWEEN 'x' AND now();
 SELECT i FROM flows WHERE a <<= '10.0.0.0/33';
 SELECT i FROM flows WHERE i = ANY ('{1,');
 SELECT i FROM flows WHERE i + ANY ('{1}');
+SELECT i + ALL ('{}') FROM flows;
 SELECT i FROM flows WHERE i + 1;
 SELECT i FROM flows WHERE o AND i;
 SELECT NOT i FROM flows;

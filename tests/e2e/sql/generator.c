@@ -286,8 +286,7 @@ static const char *from_item(struct generator *generator, struct terms *terms, b
 		       join_condition(generator, &sides[0], &sides[1], &both, *kind == 'F'));
 }
 
-/* Writes GROUP BY, and fills `groups` with what may be selected. PostgreSQL 15 mistakes keys of
- * grouping sets that are constant or nested in one another, so those are plain columns. */
+/* Writes GROUP BY, and fills `groups` with what may be selected. */
 static const char *group_by(struct generator *generator, const struct terms *rows,
 			    struct terms *groups)
 {

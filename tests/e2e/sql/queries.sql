@@ -21,6 +21,7 @@ TABLE nets;
 SELECT i + 1 AS k, count(*) FROM flows GROUP BY k;
 SELECT j AS i, count(*) FROM flows GROUP BY i, j;
 SELECT (i + 1) * 2, count(*) FROM flows GROUP BY i + 1;
+SELECT j::text, j, a::varchar, o::text, s::text, count(*) FROM flows GROUP BY 1, 2, 3, 4, 5 HAVING j::text < '3';
 SELECT 'all', count(*) FROM flows GROUP BY 1;
 SELECT 'all', count(*) FROM empty GROUP BY 1;
 SELECT 'all' AS k, 'all' AS other, count(*) FROM flows GROUP BY ROLLUP (k);

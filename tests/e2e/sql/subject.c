@@ -347,17 +347,25 @@ static void run_file(struct subject *subject, const char *path)
 	subject_run(subject, script);
 }
 
-void subject_fill_tables(struct subject *postgres)
-{
-	run_file(postgres, "tests/e2e/sql/tables.sql");
-	run_file(postgres, "tests/e2e/sql/fill.sql");
-}
-
-void subject_copy_tables(struct subject *postgres, struct subject *weir)
+static struct subject *with_tables(struct subject *postgres, struct subject *weir)
 {
 	static const char *const tables[] = {"flows", "many", "few", "nets"};
 
 	run_file(weir, "tests/e2e/sql/tables.sql");
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		subject_copy_table(postgres, weir, tables[i]);
+	return weir;
+}
+
+struct subject *subjects_open(struct subject **embedded, struct subject **cluster)
+{
+	struct subject *postgres = subject_open_postgres();
+
+	if (!postgres)
+		return NULL;
+	run_file(postgres, "tests/e2e/sql/tables.sql");
+	run_file(postgres, "tests/e2e/sql/fill.sql");
+	*embedded = with_tables(postgres, subject_open_embedded());
+	*cluster = with_tables(postgres, subject_open_cluster(2));
+	return postgres;
 }

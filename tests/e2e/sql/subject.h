@@ -39,7 +39,6 @@ char **script_statements(const char *script);
 /* Skips the test if there is no such file. For g_free(). */
 char *read_or_skip(const char *path);
 
-/* Makes the tables of tables.sql in PostgreSQL, and fills them. */
-void subject_fill_tables(struct subject *postgres);
-/* Makes the same tables, with the same rows, in Weir. */
-void subject_copy_tables(struct subject *postgres, struct subject *weir);
+/* Opens all three, each with the tables of tables.sql and the same rows, and returns PostgreSQL.
+ * If that is not installed it opens none. */
+struct subject *subjects_open(struct subject **embedded, struct subject **cluster);
