@@ -8,7 +8,8 @@ struct type_operations {
 	const char *short_name;
 	uint32_t oid;
 	int length;
-	value_parser *parse;
+	int (*parse)(struct span text, const struct zone *zone, struct arena *arena, datum *value,
+		     struct error *err);
 	void (*format)(datum value, const struct zone *zone, struct buffer *text);
 	bool (*is_valid)(datum value);
 	/* If these are absent, the binary form and the order are those of the datum as an integer.

@@ -71,11 +71,6 @@ int type_length(enum type type)
 	return types[type]->length;
 }
 
-value_parser *type_parser(enum type type)
-{
-	return types[type]->parse;
-}
-
 int value_parse(enum type type, struct span text, const struct zone *zone, struct arena *arena,
 		datum *value, struct error *err)
 {

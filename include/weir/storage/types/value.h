@@ -28,10 +28,6 @@ WEIR_MUST_CHECK int value_apply_modifier(enum type type, int32_t modifier, bool 
 					 struct arena *arena, datum *value, struct error *err);
 
 /* Reads untrusted text, and no byte outside it. */
-typedef int value_parser(struct span text, const struct zone *zone, struct arena *arena,
-			 datum *value, struct error *err);
-/* For loops over many values of one type. */
-value_parser *type_parser(enum type type);
 WEIR_MUST_CHECK int value_parse(enum type type, struct span text, const struct zone *zone,
 				struct arena *arena, datum *value, struct error *err);
 /* Appends the value's text. */
