@@ -14,7 +14,7 @@
 #define NO_ROWS "SELECT NULL WHERE false"
 
 static const char *const openings[] = {
-	/* psql: \dt and \dv, \d NAME, \dn, \du, \l */
+	/* psql: \dt, \dv and \di, \d NAME, \dn, \du, \l */
 	"SELECT n.nspname as \"Schema\", c.relname as \"Name\", CASE c.relkind",
 	"SELECT c.oid, n.nspname, c.relname FROM pg_catalog.pg_class c",
 	"SELECT c.relchecks, c.relkind, c.relhasindex",
@@ -63,12 +63,13 @@ static const struct rule parts[] = {
 	{"pg_catalog.pg_table_is_visible\\(c.oid\\)", "n.nspname IN " SEARCH_PATH},
 	{"pg_catalog.pg_table_size\\(c.oid\\)(...pg_catalog.pg_class c)",
 	 "t.bytes\\1 LEFT JOIN weir.tables t ON t.name = c.relname AND c.relkind = 'r'"},
+	{"LEFT JOIN pg_catalog.pg_index i...= c2.oid", ""},
 	{"^SELECT r.rolname,...as memberof",
 	 "SELECT r.rolname, r.rolsuper, true, r.rolcreaterole, false, r.rolcanlogin, -1, NULL, "
 	 "CASE WHEN r.read_only THEN '{pg_read_all_data}' ELSE '{}' END"},
 	{"r.rolreplication , r.rolbypassrls", "false, false"},
 	{"pg_catalog.pg_encoding_to_char\\(d.encoding\\)", "'UTF8'"},
-	{"d.daticulocale|t.spcname|CASE d.datlocprovider...END", "NULL"},
+	{"c2.relname|d.daticulocale|t.spcname|CASE d.datlocprovider...END", "NULL"},
 	{"CASE WHEN pg_catalog.has_database_privilege...END",
 	 "pg_size_pretty((SELECT coalesce(sum(bytes), 0) FROM weir.tables)::bigint)"},
 	{"JOIN pg_catalog.pg_tablespace t on d.dattablespace = t.oid", ""},

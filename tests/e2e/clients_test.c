@@ -37,6 +37,7 @@ static const struct psql_case {
 	{"psql lists relations", "\\d", "public|flows|table|\npublic|it*|table|\n"},
 	{"psql lists sizes", "\\dt+ fl?w*", "public|flows|table||permanent|*|* bytes|\n"},
 	{"psql lists a schema's views", "\\dv weir.n*", "weir|nodes|view|\n"},
+	{"psql finds no indexes", "\\di", ""},
 	{"psql describes a table", "\\d flows",
 	 "ts|timestamp with time zone||not null|\ndev_id|integer|||\nsrc_ip|inet|||\n"
 	 "note|character varying(9)|||\n"},

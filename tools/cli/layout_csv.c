@@ -13,11 +13,12 @@ static bool needs_quotes(struct span value)
 	return found || (value.size == 2 && memcmp(bytes, "\\.", 2) == 0);
 }
 
-static void put_field(struct sheet *sheet, size_t column, struct span value)
+/* No other type's values hold a character that needs quotes. */
+static void put_field(struct sheet *sheet, size_t column, struct span value, bool is_text)
 {
 	const char *text = value.data;
 
-	if (needs_quotes(value)) {
+	if (is_text && needs_quotes(value)) {
 		sheet_put(sheet, '"');
 		for (size_t i = 0; i < value.size; i++) {
 			if (text[i] == '"')
@@ -34,7 +35,7 @@ static void put_field(struct sheet *sheet, size_t column, struct span value)
 static void begin(struct sheet *sheet)
 {
 	for (size_t i = 0; i < sheet->column_count; i++)
-		put_field(sheet, i, column_title(&sheet->columns[i]));
+		put_field(sheet, i, column_title(&sheet->columns[i]), true);
 	if (sheet->column_count == 0)
 		sheet_put(sheet, '\n');
 }
@@ -42,7 +43,9 @@ static void begin(struct sheet *sheet)
 static void add_row(struct sheet *sheet, const struct span *values)
 {
 	for (size_t i = 0; i < sheet->column_count; i++)
-		put_field(sheet, i, values[i]);
+		put_field(sheet, i, values[i],
+			  sheet->columns[i].type == TYPE_TEXT ||
+				  sheet->columns[i].type == TYPE_VARCHAR);
 }
 
 const struct layout csv_layout = {"csv", begin, add_row};

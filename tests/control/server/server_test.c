@@ -221,7 +221,7 @@ static void connections_are_limited_and_end_with_the_server(void **state)
 	int silent = fixture_dial(&small);
 
 	/* The connection that watched the query may have been leaving when `last` came. */
-	while (PQstatus(last) != CONNECTION_OK)
+	for (int tries = 0; tries < 1000 && PQstatus(last) != CONNECTION_OK; tries++)
 		PQreset(last);
 	check_login(&small, "", "too many clients");
 	fixture_stop(&small);

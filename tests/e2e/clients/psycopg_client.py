@@ -71,12 +71,8 @@ class Client(unittest.TestCase):
     def test_a_rollback_does_not_claim_to_undo_a_write(self):
         self.db.autocommit = False
         self.db.execute("INSERT INTO py VALUES (1)")
-        try:
-            self.db.rollback()
-            expected = 0
-        except errors.FeatureNotSupported:
-            expected = 1
-        self.assertEqual(self.value("SELECT count(*) FROM py"), expected)
+        self.assertRaises(errors.FeatureNotSupported, self.db.rollback)
+        self.assertEqual(self.value("SELECT count(*) FROM py"), 1)
 
     def test_copy_and_streaming(self):
         rows = [(i, None if i % 7 == 0 else f"a\t{i}\\\n") for i in range(5000)]
