@@ -5,6 +5,8 @@
 #include <immintrin.h>
 
 #define NARROW_WIDTH_MAX 56
+/* Four numbers of this width lie within 16 bytes, so one load serves both halves of a vector. */
+#define SHORT_WIDTH_MAX 32
 
 struct bit_writer {
 	uint8_t *next;
@@ -103,7 +105,7 @@ WEIR_AVX2 WEIR_INLINE struct quad plan_quad(int64_t first, int64_t width)
 {
 	int64_t bit = first * width;
 	int64_t low = bit / 8;
-	int64_t high = (bit + 2 * width) / 8;
+	int64_t high = width <= SHORT_WIDTH_MAX ? low : (bit + 2 * width) / 8;
 	__m256i bits = _mm256_setr_epi64x(bit, bit + width, bit + 2 * width, bit + 3 * width);
 	__m256i starts = _mm256_sub_epi64(_mm256_srli_epi64(bits, 3),
 					  _mm256_setr_epi64x(low, low, high, high));
@@ -117,29 +119,43 @@ WEIR_AVX2 WEIR_INLINE struct quad plan_quad(int64_t first, int64_t width)
 	};
 }
 
-WEIR_AVX2 WEIR_INLINE void unpack_quad(const struct quad *quad, const uint8_t *bytes, __m256i mask,
-				       __m256i base, uint64_t *values)
+WEIR_AVX2 WEIR_INLINE __m256i read_quad(const struct quad *quad, const uint8_t *bytes,
+					bool is_short)
 {
-	__m256i words = _mm256_loadu2_m128i((const void *)(bytes + quad->offsets[1]),
-					    (const void *)(bytes + quad->offsets[0]));
+	const __m128i *low = (const void *)(bytes + quad->offsets[0]);
+	const __m128i *high = (const void *)(bytes + quad->offsets[1]);
+	__m256i words = is_short ? _mm256_broadcastsi128_si256(_mm_loadu_si128(low))
+				 : _mm256_loadu2_m128i(high, low);
 
-	words = _mm256_srlv_epi64(_mm256_shuffle_epi8(words, quad->shuffle), quad->shifts);
-	_mm256_storeu_si256((void *)values, _mm256_add_epi64(_mm256_and_si256(words, mask), base));
+	return _mm256_srlv_epi64(_mm256_shuffle_epi8(words, quad->shuffle), quad->shifts);
 }
 
 /* Eight numbers take `width` bytes, so two plans serve the whole stream. */
-WEIR_AVX2 static void unpack_octets(const uint8_t *bytes, size_t octets, uint64_t base,
-				    unsigned width, uint64_t *values)
+WEIR_AVX2 WEIR_INLINE void unpack_quads(const uint8_t *bytes, size_t octets, uint64_t base,
+					unsigned width, bool is_short, uint64_t *values)
 {
-	struct quad front = plan_quad(0, width);
-	struct quad back = plan_quad(4, width);
+	const struct quad quads[] = {plan_quad(0, width), plan_quad(4, width)};
 	__m256i masks = _mm256_set1_epi64x((int64_t)width_mask(width));
 	__m256i bases = _mm256_set1_epi64x((int64_t)base);
 
-	for (; octets > 0; octets--, bytes += width, values += 8) {
-		unpack_quad(&front, bytes, masks, bases, values);
-		unpack_quad(&back, bytes, masks, bases, values + 4);
+	for (; octets > 0; octets--, bytes += width) {
+#pragma GCC unroll 2
+		for (size_t i = 0; i < COUNT_OF(quads); i++, values += 4) {
+			__m256i numbers =
+				_mm256_and_si256(read_quad(&quads[i], bytes, is_short), masks);
+
+			_mm256_storeu_si256((void *)values, _mm256_add_epi64(numbers, bases));
+		}
 	}
+}
+
+WEIR_AVX2 static void unpack_octets(const uint8_t *bytes, size_t octets, uint64_t base,
+				    unsigned width, uint64_t *values)
+{
+	if (width <= SHORT_WIDTH_MAX)
+		unpack_quads(bytes, octets, base, width, true, values);
+	else
+		unpack_quads(bytes, octets, base, width, false, values);
 }
 
 void bitpack_unpack(const void *packed, size_t count, uint64_t base, unsigned width,

@@ -29,14 +29,14 @@ struct generator {
 	struct buffer *slices;
 };
 
-static uint64_t hash(const struct generator *generator, uint64_t number, unsigned salt)
+WEIR_INLINE uint64_t hash(const struct generator *generator, uint64_t number, unsigned salt)
 {
 	uint64_t state = generator->seed + random_mix(number * 16 + salt);
 
 	return random_next(&state);
 }
 
-static double uniform(const struct generator *generator, uint64_t row, unsigned salt)
+WEIR_INLINE double uniform(const struct generator *generator, uint64_t row, unsigned salt)
 {
 	return (double)(int64_t)(hash(generator, row, salt) >> 11) * 0x1p-53;
 }
@@ -71,7 +71,8 @@ WEIR_INLINE char *put_number(char *out, uint32_t number, char after)
 }
 
 /* Sixty-four neighbouring ranks share a /24, and the /24s are scattered over the unicast space. */
-static char *put_address(char *out, const struct generator *generator, uint32_t rank, unsigned salt)
+WEIR_INLINE char *put_address(char *out, const struct generator *generator, uint32_t rank,
+			      unsigned salt)
 {
 	uint32_t middle = hash(generator, rank >> 6, salt + 1) % 65536;
 
