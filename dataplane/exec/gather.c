@@ -218,8 +218,7 @@ static void destroy(struct stream_consumer *consumer)
 		pthread_mutex_destroy(&gather->inlets[i].lock);
 	}
 	for (unsigned i = 0; i < gather->job->workers; i++)
-		if (gather->decoders[i])
-			batch_decoder_destroy(gather->decoders[i]);
+		batch_decoder_destroy(gather->decoders[i]);
 	memory_free(&gather->job->budget, gather->decoders);
 	memory_free(&gather->job->budget, gather);
 }

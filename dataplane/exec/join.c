@@ -15,6 +15,9 @@ struct join {
 	unsigned worker;
 	const struct batch *input;
 	bool matched[BATCH_ROWS];
+	uint32_t found[BATCH_ROWS];	/* each input row's next match */
+	uint16_t open_rows[BATCH_ROWS]; /* those that have one */
+	uint16_t selection[BATCH_ROWS];
 	size_t pair_count;
 	uint16_t input_rows[BATCH_ROWS];
 	uint32_t side_rows[BATCH_ROWS];
@@ -29,7 +32,7 @@ static struct batch take_pairs(struct join *join, size_t count)
 
 static int apply_condition(struct join *join, struct batch *pairs, struct error *err)
 {
-	uint16_t selection[BATCH_ROWS];
+	uint16_t *selection = join->selection;
 	struct batch verdicts;
 
 	TRY(evaluator_run(join->condition, pairs, &verdicts, err));
@@ -57,8 +60,8 @@ static int flush_pairs(struct join *join, struct error *err)
 static int pair_by_keys(struct join *join, const struct vector *keys, struct error *err)
 {
 	const struct key_index *index = &join->base.setup->side->index;
-	uint32_t found[BATCH_ROWS];
-	uint16_t rows[BATCH_ROWS];
+	uint32_t *found = join->found;
+	uint16_t *rows = join->open_rows;
 	size_t count = 0;
 
 	key_index_find(index, keys, join->input->rows, found);
@@ -140,8 +143,7 @@ static void destroy(struct stepper *base)
 	struct join *join = CONTAINER_OF(base, struct join, base);
 
 	evaluator_destroy(join->keys);
-	if (join->condition)
-		evaluator_destroy(join->condition);
+	evaluator_destroy(join->condition);
 	picker_free(&join->picker);
 	arena_free(&join->arena);
 	memory_free(&base->setup->job->budget, join);

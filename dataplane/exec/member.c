@@ -6,6 +6,7 @@ struct member {
 	struct stepper base;
 	struct evaluator *keys;
 	struct vector_store verdicts;
+	uint32_t found[BATCH_ROWS];
 	struct vector columns[];
 };
 
@@ -72,12 +73,11 @@ static int push(struct row_sink *sink, unsigned worker, const struct batch *batc
 	struct member *member = CONTAINER_OF(sink, struct member, base.sink);
 	struct batch output = {batch->rows, batch->column_count + 1, member->columns};
 	struct vector *verdicts = &member->columns[batch->column_count];
-	uint32_t found[BATCH_ROWS];
 	struct batch keys;
 
 	TRY(evaluator_run(member->keys, batch, &keys, err));
-	key_index_find(&member->base.setup->side->index, keys.columns, batch->rows, found);
-	mark_found(found, batch->rows, member->verdicts.values);
+	key_index_find(&member->base.setup->side->index, keys.columns, batch->rows, member->found);
+	mark_found(member->found, batch->rows, member->verdicts.values);
 	columns_slice(batch->columns, batch->column_count, 0, member->columns);
 	*verdicts = (struct vector){TYPE_BOOL, member->verdicts.values, NULL};
 	TRY(mark_doubts(member, &keys, verdicts, err));

@@ -1,12 +1,12 @@
 /* Reads what plan_encode.c wrote, and checks every rule that plan.h states. A broken rule marks the
- * reader as damaged, and each part tests for that before it relies on what it has read. */
+ * reader as failed, and each part tests for that before it relies on what it has read. */
 #include "dataplane/exec/plan_format.h"
 #include "dataplane/exec/shape.h"
 
 #define CONSTANT_ROWS_MAX UINT32_MAX
 
 struct decoder {
-	struct wire_reader reader;
+	struct field_reader reader;
 	struct arena *arena;
 	struct error *err;
 	struct plan *plan; /* with the stages so far */
@@ -15,20 +15,20 @@ struct decoder {
 
 static int require(struct decoder *decoder, bool condition)
 {
-	if (!condition || decoder->reader.damaged)
+	if (!condition || decoder->reader.failed)
 		return error_set(decoder->err, -EBADMSG, "the plan is damaged");
 	return budget_check(decoder->arena->budget, decoder->err);
 }
 
 static uint64_t get_number(struct decoder *decoder)
 {
-	return wire_get(&decoder->reader, sizeof(uint64_t));
+	return field_get(&decoder->reader, sizeof(uint64_t));
 }
 
 static uint64_t check_below(struct decoder *decoder, uint64_t number, uint64_t bound)
 {
-	decoder->reader.damaged |= number >= bound;
-	return decoder->reader.damaged ? 0 : number;
+	decoder->reader.failed |= number >= bound;
+	return decoder->reader.failed ? 0 : number;
 }
 
 static uint32_t get_index(struct decoder *decoder, uint64_t bound)
@@ -38,7 +38,7 @@ static uint32_t get_index(struct decoder *decoder, uint64_t bound)
 
 static unsigned get_choice(struct decoder *decoder, unsigned bound)
 {
-	return (unsigned)check_below(decoder, wire_get(&decoder->reader, 1), bound);
+	return (unsigned)check_below(decoder, field_get(&decoder->reader, 1), bound);
 }
 
 static bool get_flag(struct decoder *decoder)
@@ -49,12 +49,12 @@ static bool get_flag(struct decoder *decoder)
 /* The length of a list whose items take at least a byte each. */
 static size_t get_count(struct decoder *decoder, size_t most)
 {
-	return get_index(decoder, MIN(most, decoder->reader.rest.size) + 1);
+	return get_index(decoder, MIN(most, decoder->reader.left) + 1);
 }
 
 static const char *get_name(struct decoder *decoder)
 {
-	struct span name = wire_get_block(&decoder->reader);
+	struct span name = block_get(&decoder->reader);
 
 	return memcpy(arena_zalloc(decoder->arena, name.size + 1), name.data, name.size);
 }
@@ -72,7 +72,7 @@ static const enum type *get_types(struct decoder *decoder, size_t *count)
 
 static int get_expr(struct decoder *decoder, struct shape input, const struct expr **expr)
 {
-	struct span bytes = wire_get_block(&decoder->reader);
+	struct span bytes = block_get(&decoder->reader);
 	struct expr_inputs inputs = {input.width, input.types, decoder->plan->stage_count,
 				     decoder->parameter_types};
 
@@ -109,7 +109,7 @@ static int get_cell(struct decoder *decoder, enum type type, struct scalar *cell
 	if (form == CELL_INLINE) {
 		cell->value = (datum)get_number(decoder);
 	} else if (form == CELL_BOXED) {
-		struct span blob = wire_get_block(&decoder->reader);
+		struct span blob = block_get(&decoder->reader);
 
 		cell->value = datum_box(decoder->arena, blob.data, blob.size);
 	}
@@ -133,7 +133,7 @@ static int get_source(struct decoder *decoder, struct plan_source *source)
 
 	size_t count = source->row_count * source->column_count;
 
-	TRY(require(decoder, count <= decoder->reader.rest.size));
+	TRY(require(decoder, count <= decoder->reader.left));
 
 	struct scalar *cells = ARENA_NEW(decoder->arena, struct scalar, count);
 
@@ -348,13 +348,14 @@ static int get_stages(struct decoder *decoder)
 	decoder->parameter_types = ARENA_NEW(decoder->arena, enum type, count);
 	for (plan->stages = stages; plan->stage_count < count; plan->stage_count++)
 		TRY(get_stage(decoder, &stages[plan->stage_count]));
-	return require(decoder, count > 0 && decoder->reader.rest.size == 0);
+	return require(decoder, count > 0 && decoder->reader.left == 0);
 }
 
 int plan_decode(struct span bytes, struct arena *arena, const struct plan **plan, struct error *err)
 {
-	struct decoder decoder = {{bytes}, arena, err, ARENA_NEW(arena, struct plan, 1)};
-	uint64_t version = wire_get(&decoder.reader, sizeof(uint32_t));
+	struct decoder decoder = {
+		{bytes.data, bytes.size}, arena, err, ARENA_NEW(arena, struct plan, 1)};
+	uint64_t version = field_get(&decoder.reader, sizeof(uint32_t));
 
 	TRY(require(&decoder, true));
 	if (version != PLAN_VERSION)

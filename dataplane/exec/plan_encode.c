@@ -4,17 +4,17 @@
 
 static void put_number(struct buffer *bytes, uint64_t number)
 {
-	wire_put(bytes, number, sizeof(number));
+	field_put(bytes, number, sizeof(number));
 }
 
 static void put_byte(struct buffer *bytes, unsigned number)
 {
-	wire_put(bytes, number, 1);
+	field_put(bytes, number, 1);
 }
 
 static void put_block(struct buffer *bytes, const void *data, size_t size)
 {
-	wire_put(bytes, size, sizeof(uint32_t));
+	field_put(bytes, size, sizeof(uint32_t));
 	buffer_append(bytes, data, size);
 }
 
@@ -26,11 +26,11 @@ static void put_name(struct buffer *bytes, const char *name)
 /* An absent expression is an empty block. */
 static void put_expr(struct buffer *bytes, const struct expr *expr)
 {
-	size_t start = wire_begin_block(bytes);
+	size_t start = block_begin(bytes);
 
 	if (expr)
 		expr_encode(expr, bytes);
-	wire_end_block(bytes, start);
+	block_end(bytes, start);
 }
 
 static void put_types(struct buffer *bytes, const enum type *types, size_t count)
@@ -143,7 +143,7 @@ static void put_stage(struct buffer *bytes, const struct plan_stage *stage)
 
 void plan_encode(const struct plan *plan, struct buffer *bytes)
 {
-	wire_put(bytes, PLAN_VERSION, sizeof(uint32_t));
+	field_put(bytes, PLAN_VERSION, sizeof(uint32_t));
 	put_name(bytes, zone_name(plan->zone));
 	put_number(bytes, (uint64_t)plan->now);
 	put_number(bytes, plan->table_count);

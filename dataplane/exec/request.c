@@ -1,7 +1,5 @@
 #include "dataplane/exec/request.h"
 
-#include "dataplane/exec/wire.h"
-
 #define OUTPUTS_SIZE_MAX (48 * MIB)
 
 /* Every earlier parameter is sent, since each is a single value. */
@@ -20,7 +18,7 @@ static bool is_needed(const struct plan *plan, const struct plan_stage *stage, u
 static int write_output(const struct spool *spool, size_t start, size_t limit, struct buffer *bytes,
 			struct error *err)
 {
-	size_t block = wire_begin_block(bytes);
+	size_t block = block_begin(bytes);
 	struct spool_cursor cursor;
 	struct batch batch;
 	int rc;
@@ -30,7 +28,7 @@ static int write_output(const struct spool *spool, size_t start, size_t limit, s
 		for (size_t first = 0; first < batch.rows;)
 			first += chunk_write(&batch, first, bytes);
 	spool_cursor_free(&cursor);
-	wire_end_block(bytes, block);
+	block_end(bytes, block);
 	return rc > 0 ? side_refuse(spool, limit, err) : rc;
 }
 
@@ -39,11 +37,11 @@ int request_write(struct environment *environment, uint32_t stage, struct buffer
 {
 	const struct plan *plan = environment->plan;
 	size_t limit = MIN(budget_room(bytes->budget) / 4, OUTPUTS_SIZE_MAX);
-	size_t block = wire_begin_block(bytes);
+	size_t block = block_begin(bytes);
 
 	plan_encode(plan, bytes);
-	wire_end_block(bytes, block);
-	wire_put(bytes, stage, sizeof(stage));
+	block_end(bytes, block);
+	field_put(bytes, stage, sizeof(stage));
 
 	size_t start = bytes->size;
 
@@ -60,12 +58,12 @@ static int refuse(struct error *err)
 
 int request_read(struct span bytes, struct arena *arena, struct request *request, struct error *err)
 {
-	struct wire_reader reader = {bytes};
+	struct field_reader reader = {bytes.data, bytes.size};
 
-	TRY(plan_decode(wire_get_block(&reader), arena, &request->plan, err));
-	request->stage = (uint32_t)wire_get(&reader, sizeof(request->stage));
-	request->outputs = reader.rest;
-	if (reader.damaged || request->stage >= request->plan->stage_count ||
+	TRY(plan_decode(block_get(&reader), arena, &request->plan, err));
+	request->stage = (uint32_t)field_get(&reader, sizeof(request->stage));
+	request->outputs = reader;
+	if (reader.failed || request->stage >= request->plan->stage_count ||
 	    !stage_reads_tables(&request->plan->stages[request->stage]))
 		return refuse(err);
 	return 0;
@@ -84,6 +82,8 @@ static int restore_output(struct span chunks, struct spool *spool, struct job *j
 	while (chunks.size > 0 && rc == 0) {
 		rc = chunk_read(decoder, &chunks, &batch, err);
 		if (rc == 0)
+			rc = batch_validate(&batch, err);
+		if (rc == 0)
 			rc = sink->push(sink, 0, &batch, err);
 	}
 	batch_decoder_destroy(decoder);
@@ -93,7 +93,7 @@ static int restore_output(struct span chunks, struct spool *spool, struct job *j
 int request_restore(const struct request *request, struct environment *environment,
 		    struct error *err)
 {
-	struct wire_reader reader = {request->outputs};
+	struct field_reader reader = request->outputs;
 
 	for (uint32_t earlier = 0; earlier < request->stage; earlier++) {
 		if (!is_needed(request->plan, &request->plan->stages[request->stage], earlier))
@@ -101,8 +101,8 @@ int request_restore(const struct request *request, struct environment *environme
 
 		struct spool *spool = environment_add_output(environment, earlier, SPOOL_MEASURED);
 
-		TRY(restore_output(wire_get_block(&reader), spool, environment->job, err));
+		TRY(restore_output(block_get(&reader), spool, environment->job, err));
 		TRY(environment_seal_output(environment, earlier, err));
 	}
-	return reader.damaged || reader.rest.size > 0 ? refuse(err) : 0;
+	return reader.failed || reader.left > 0 ? refuse(err) : 0;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dataplane/exec/environment.h"
+#include "dataplane/exec/plan_format.h"
 
 /* Fails with -E2BIG if those rows are too many to send. */
 WEIR_MUST_CHECK int request_write(struct environment *environment, uint32_t stage,
@@ -11,7 +12,7 @@ WEIR_MUST_CHECK int request_write(struct environment *environment, uint32_t stag
 struct request {
 	const struct plan *plan;
 	uint32_t stage;
-	struct span outputs;
+	struct field_reader outputs;
 };
 
 /* Checks untrusted bytes, which the request borrows. */

@@ -14,6 +14,8 @@ struct step_setup {
 	const struct side *side; /* for a join or a membership test */
 };
 
+/* Steppers call one another, as many as PLAN_STEPS_MAX deep, so they keep their arrays off the
+ * stack. */
 struct stepper {
 	struct row_sink sink;
 	struct row_sink *next;

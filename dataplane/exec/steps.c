@@ -7,6 +7,7 @@ struct chooser {
 	struct stepper base;
 	struct evaluator *evaluator;
 	struct picker picker;
+	uint16_t selection[BATCH_ROWS];
 };
 
 struct projector {
@@ -20,7 +21,7 @@ static int push_to_filter(struct row_sink *sink, unsigned worker, const struct b
 			  struct error *err)
 {
 	struct chooser *filter = CONTAINER_OF(sink, struct chooser, base.sink);
-	uint16_t selection[BATCH_ROWS];
+	uint16_t *selection = filter->selection;
 	struct batch output;
 
 	TRY(evaluator_run(filter->evaluator, batch, &output, err));
@@ -36,7 +37,7 @@ static int push_to_repeat(struct row_sink *sink, unsigned worker, const struct b
 			  struct error *err)
 {
 	struct chooser *repeat = CONTAINER_OF(sink, struct chooser, base.sink);
-	uint16_t selection[BATCH_ROWS];
+	uint16_t *selection = repeat->selection;
 	size_t count = 0;
 	struct batch times;
 	struct batch output;

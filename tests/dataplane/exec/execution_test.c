@@ -258,6 +258,23 @@ static void long_values_sort_in_many_passes(void **state)
 	rig_stop(rig);
 }
 
+static void the_longest_list_of_steps_runs(void **state)
+{
+	struct rig *rig = *state;
+	struct draft *draft = &rig->draft;
+	struct plan_step *steps = ARENA_NEW(&draft->arena, struct plan_step, PLAN_STEPS_MAX);
+
+	draft_stage(draft, FROM_TABLE(TABLE_SMALL));
+	DRAFT_SELECT(draft, COLUMN_ID);
+	draft_stage(draft, FROM_STAGE(0));
+	draft->steps->items = steps;
+	while (draft->steps->count < PLAN_STEPS_MAX - 1)
+		draft_step(draft, ON_COLUMNS(draft, STEP_JOIN, 0));
+	DRAFT_SELECT(draft, 0);
+	expect_rows(rig, &here, rig_tables[TABLE_SMALL].count);
+	rig_stop(rig);
+}
+
 static void cut_last_byte(struct buffer *bytes)
 {
 	bytes->size--;
@@ -359,6 +376,7 @@ int main(void)
 		RIG_TEST(a_side_that_is_too_large_is_refused),
 		RIG_TEST(the_spill_limit_fails_the_query),
 		RIG_TEST(long_values_sort_in_many_passes),
+		RIG_TEST(the_longest_list_of_steps_runs),
 		RIG_TEST(cut_or_newer_bytes_are_refused),
 		RIG_TEST(a_damaged_plan_is_refused_or_safe),
 	};
