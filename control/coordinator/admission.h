@@ -1,5 +1,5 @@
-/* The policy that shares memory among queries. Each gets a grant before it starts, and the grants
- * never add up to more than the pool, so one query cannot make another run out. */
+/* The policy that shares memory among queries. Each gets a grant before it starts, out of what the
+ * others hold or may yet take, so that one query does not make another run out. */
 #pragma once
 
 #include "weir/storage/base/common.h"

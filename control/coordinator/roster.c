@@ -150,8 +150,11 @@ static size_t grant_for(const struct query *asking)
 		if (query->state == QUERY_WAITING) {
 			if (state.waiting++ == 0 && query != asking)
 				return 0;
+		} else if (is_working(query) && query->appetite == APPETITE_FIXED) {
+			/* It may last for hours, and soon holds all that it is going to. */
+			state.held_bytes += MAX(query->job.budget.peak, GRANT_MIN);
 		} else if (is_working(query)) {
-			state.running += query->appetite == APPETITE_ANY;
+			state.running++;
 			state.held_bytes += query->grant_bytes;
 		} else {
 			state.held_bytes += query->job.budget.used;

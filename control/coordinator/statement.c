@@ -219,6 +219,8 @@ int statement_prepare(struct session *session, struct span text, const enum type
 	int rc = describe(*statement, &binding, text, types, type_count, err);
 
 	binding_finish(&binding);
+	if (rc >= 0)
+		rc = budget_check(budget, err);
 	if (rc < 0) {
 		session_fail_transaction(session);
 		g_clear_pointer(statement, statement_free);

@@ -183,6 +183,17 @@ static void a_load_does_not_reach_a_table_that_replaced_its_own(void **state)
 	assert_int_equal(segment_files(fixture), 0);
 }
 
+static void slow_loads_keep_no_query_waiting(void **state)
+{
+	struct fixture *fixture = *state;
+	struct load *first = begin_loading_one_row(&fixture->client, "t");
+	struct load *second = begin_loading_one_row(&fixture->client, "t");
+
+	assert_answer(&fixture->other, "SELECT count(*) FROM t", "1000;SELECT 1");
+	load_end(first);
+	load_end(second);
+}
+
 static void a_query_runs_beside_another_and_cancels_it(void **state)
 {
 	struct fixture *fixture = *state;
@@ -342,6 +353,7 @@ int main(void)
 		TEST(a_large_copy_is_whole_or_absent),
 		TEST(a_load_makes_its_table_as_it_commits),
 		TEST(a_load_does_not_reach_a_table_that_replaced_its_own),
+		TEST(slow_loads_keep_no_query_waiting),
 		TEST(a_query_runs_beside_another_and_cancels_it),
 		TEST(a_cancel_reaches_no_later_statement),
 		TEST(a_write_that_times_out_adds_nothing),
