@@ -7,7 +7,7 @@
  * has a version without it. */
 #include "weir/dataplane/link/intake.h"
 
-#include <sys/queue.h>
+#include <glib.h>
 
 #include "dataplane/link/driver.h"
 #include "dataplane/link/host.h"
@@ -27,7 +27,6 @@ struct lane {
 };
 
 struct inflow {
-	TAILQ_ENTRY(inflow) siblings;
 	struct intake *intake;
 	struct inflow_settings settings;
 	struct credit_stage credit;
@@ -41,10 +40,10 @@ struct inflow {
 struct poller {
 	struct intake *intake;
 	unsigned number;
-	uint32_t queue_mask;   /* the queues that are its own, if they exist */
-	uint64_t version;      /* written under the intake's lock */
-	struct buffer inflows; /* of struct inflow * */
-	unsigned queue;	       /* that is being read */
+	uint32_t queue_mask; /* the queues that are its own, if they exist */
+	uint64_t version;    /* written under the intake's lock */
+	GPtrArray *inflows;
+	unsigned queue; /* that is being read */
 	uint64_t now_ns;
 	struct driver driver;
 	uint8_t tapped[PACKET_HEADERS_SIZE + FRAME_SIZE_MAX];
@@ -56,17 +55,12 @@ struct intake {
 	struct credit_pool credit;
 	pthread_mutex_t lock;
 	pthread_cond_t changed; /* an inflow has settled, or a poller has a new version */
-	TAILQ_HEAD(, inflow) inflows;
+	GPtrArray *inflows;
 	_Atomic uint64_t version;
 	unsigned shards_dealt;
 	unsigned poller_count;
 	struct poller pollers[];
 };
-
-#define FOR_EACH_INFLOW(each, poller)                                                              \
-	for (size_t at = 0; at < (poller)->inflows.size &&                                         \
-			    ((each) = *(struct inflow **)((poller)->inflows.data + at));           \
-	     at += sizeof(struct inflow *))
 
 static bool has_failed(const struct inflow *inflow)
 {
@@ -121,12 +115,13 @@ static enum verdict deliver(struct poller *poller, struct inflow *inflow, struct
 
 static enum verdict on_frame(struct poller *poller, struct frame *frame, const struct station *from)
 {
-	struct inflow *inflow;
+	for (unsigned i = 0; i < poller->inflows->len; i++) {
+		struct inflow *inflow = poller->inflows->pdata[i];
 
-	FOR_EACH_INFLOW(inflow, poller)
-	if (stage_id_equal(&inflow->settings.id, &frame->header.id) &&
-	    frame->header.stream < inflow->settings.stream_count)
-		return deliver(poller, inflow, frame, from);
+		if (stage_id_equal(&inflow->settings.id, &frame->header.id) &&
+		    frame->header.stream < inflow->settings.stream_count)
+			return deliver(poller, inflow, frame, from);
+	}
 	return VERDICT_STRAY;
 }
 
@@ -163,11 +158,8 @@ static void serve_lane(struct poller *poller, struct inflow *inflow, struct lane
 	pthread_mutex_unlock(&lane->lock);
 }
 
-static void serve_lanes(struct poller *poller, bool drained)
+static void serve_lanes(struct poller *poller, struct inflow *inflow, bool drained)
 {
-	struct inflow *inflow;
-
-	FOR_EACH_INFLOW(inflow, poller)
 	for (unsigned i = 0; i < inflow->settings.stream_count && !has_failed(inflow); i++)
 		if (poller->queue_mask >> inflow->lanes[i].queue & 1)
 			serve_lane(poller, inflow, &inflow->lanes[i], drained);
@@ -176,14 +168,12 @@ static void serve_lanes(struct poller *poller, bool drained)
 static void refresh_inflows(struct poller *poller)
 {
 	struct intake *intake = poller->intake;
-	struct inflow *inflow;
 
 	if (poller->version == intake->version)
 		return;
 	pthread_mutex_lock(&intake->lock);
-	poller->inflows.size = 0;
-	TAILQ_FOREACH (inflow, &intake->inflows, siblings)
-		buffer_append(&poller->inflows, &inflow, sizeof(inflow));
+	g_ptr_array_set_size(poller->inflows, 0);
+	g_ptr_array_extend(poller->inflows, intake->inflows, NULL, NULL);
 	poller->version = intake->version;
 	pthread_cond_broadcast(&intake->changed);
 	pthread_mutex_unlock(&intake->lock);
@@ -207,7 +197,9 @@ static bool exchange_frames(struct poller *poller)
 							     poller);
 		}
 		/* Silence is judged once the frames that were waiting have been read. */
-		serve_lanes(poller, count == 0 || burst == ROUND_BURSTS - 1);
+		for (unsigned i = 0; i < poller->inflows->len; i++)
+			serve_lanes(poller, poller->inflows->pdata[i],
+				    count == 0 || burst == ROUND_BURSTS - 1);
 		for (uint32_t left = queues; left; left &= left - 1)
 			device->operations->flush(device, (unsigned)__builtin_ctz(left));
 		arrived |= count > 0;
@@ -241,29 +233,31 @@ static bool step(struct poller *poller, struct inflow *inflow)
 	return false;
 }
 
+static void rest(struct poller *poller, bool was_working)
+{
+	struct driver *driver = &poller->driver;
+	uint32_t queues = driver->device->queues & poller->queue_mask;
+	bool idle = poller->inflows->len == 0;
+	uint64_t nap_ns = driver_next_nap_ns(driver, was_working || idle, SHORTEST_NAP_NS);
+
+	/* In the middle of a flow, waking for each frame would cost more than the frame does. */
+	driver_sleep(driver, was_working ? 0 : queues, idle ? DRIVER_IDLE_NS : nap_ns);
+}
+
 static void *run_poller(void *argument)
 {
 	struct poller *poller = argument;
-	struct driver *driver = &poller->driver;
-	bool worked_before = false;
+	bool was_working = false;
 
 	driver_introduce("weir-poller");
-	while (!driver->stopping) {
+	while (!poller->driver.stopping) {
 		bool worked = exchange_frames(poller);
-		struct inflow *inflow;
 
-		FOR_EACH_INFLOW(inflow, poller)
-		worked |= step(poller, inflow);
-		if (!worked) {
-			bool idle = poller->inflows.size == 0;
-			uint64_t nap_ns =
-				driver_next_nap_ns(driver, worked_before, SHORTEST_NAP_NS);
-
-			driver_sleep(driver, driver->device->queues & poller->queue_mask,
-				     idle ? DRIVER_IDLE_NS : nap_ns);
-			worked = idle;
-		}
-		worked_before = worked;
+		for (unsigned i = 0; i < poller->inflows->len; i++)
+			worked |= step(poller, poller->inflows->pdata[i]);
+		if (!worked)
+			rest(poller, was_working && poller->inflows->len);
+		was_working = worked;
 	}
 	return NULL;
 }
@@ -297,13 +291,14 @@ int intake_open(const struct link_settings *settings, unsigned pollers, const un
 	opened->poller_count = pollers;
 	pthread_mutex_init(&opened->lock, NULL);
 	pthread_cond_init(&opened->changed, NULL);
-	TAILQ_INIT(&opened->inflows);
+	opened->inflows = g_ptr_array_new();
 	for (unsigned i = 0; i < pollers; i++) {
 		struct poller *poller = &opened->pollers[i];
 		unsigned cpu = cores ? cores[i] : host_pick_cpu(i, device->numa_node);
 
 		poller->intake = opened;
 		poller->number = i;
+		poller->inflows = g_ptr_array_new();
 		for (unsigned queue = i; queue < LINK_QUEUES_MAX; queue += pollers)
 			poller->queue_mask |= UINT32_C(1) << queue;
 
@@ -322,8 +317,9 @@ void intake_close(struct intake *intake)
 {
 	for (unsigned i = 0; i < intake->poller_count; i++) {
 		driver_stop(&intake->pollers[i].driver);
-		buffer_free(&intake->pollers[i].inflows);
+		g_clear_pointer(&intake->pollers[i].inflows, g_ptr_array_unref);
 	}
+	g_ptr_array_unref(intake->inflows);
 	intake->device->operations->close(intake->device);
 	secret_free(intake->secret);
 	pthread_cond_destroy(&intake->changed);
@@ -402,7 +398,7 @@ struct inflow *inflow_open(struct intake *intake, const struct inflow_settings *
 	inflow->rotation = intake->shards_dealt;
 	intake->shards_dealt =
 		(intake->shards_dealt + settings->job->workers) % intake->poller_count;
-	TAILQ_INSERT_TAIL(&intake->inflows, inflow, siblings);
+	g_ptr_array_add(intake->inflows, inflow);
 	publish_inflows(intake);
 	pthread_mutex_unlock(&intake->lock);
 	return inflow;
@@ -429,7 +425,7 @@ void inflow_close(struct inflow *inflow)
 	struct intake *intake = inflow->intake;
 
 	pthread_mutex_lock(&intake->lock);
-	TAILQ_REMOVE(&intake->inflows, inflow, siblings);
+	g_ptr_array_remove(intake->inflows, inflow);
 
 	uint64_t version = publish_inflows(intake);
 
