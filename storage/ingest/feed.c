@@ -89,6 +89,8 @@ static size_t whole_records(const struct dialect *dialect, const struct buffer *
 
 		return last ? (size_t)(last + 1 - start) : 0;
 	}
+	if (!may_be_marked)
+		at = record_skip_many(dialect, at, start + text->size);
 	for (const char *next; (next = record_end(dialect, at, start + text->size)); at = next) {
 		*marked = may_be_marked && is_end_marker(at, next);
 		if (*marked)

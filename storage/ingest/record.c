@@ -1,5 +1,6 @@
-/* Most records hold no quote or escape, and are split straight from bit masks of their delimiters.
- * The rest are walked field by field. The vector instructions are in every x86-64 processor. */
+/* Most records have quotes only around whole fields, if at all, and are split straight from bit
+ * masks of their delimiters. The rest are walked field by field. The vector instructions are in
+ * every x86-64 processor. */
 #include "storage/ingest/record.h"
 
 #include <emmintrin.h>
@@ -96,6 +97,43 @@ WEIR_INLINE void add_field(struct record *record, size_t index, const char *text
 		(struct field){text, (uint32_t)(end - text), quoted};
 }
 
+/* A bit for each of 64 bytes that is either character. */
+WEIR_INLINE uint64_t mask_either(const char *at, char one, char other)
+{
+	uint64_t mask = 0;
+
+#pragma GCC unroll 4
+	for (int i = 0; i < 64; i += 16)
+		mask |= (uint64_t)_mm_movemask_epi8(
+				_mm_or_si128(matches(at + i, one), matches(at + i, other)))
+			<< i;
+	return mask;
+}
+
+/* Marks each byte from an odd quote up to the next one. `before` is the last 64 bytes' result. */
+WEIR_INLINE uint64_t within_quotes(uint64_t quotes, uint64_t before)
+{
+#pragma GCC unroll 6
+	for (int shift = 1; shift < 64; shift *= 2)
+		quotes ^= quotes << shift;
+	return quotes ^ -(before >> 63);
+}
+
+/* Takes the quotes off the fields, and returns whether that accounts for all of them. */
+static bool unwrap(struct record *record, const struct dialect *dialect, size_t quotes)
+{
+	for (size_t i = 0; i < MIN(record->field_count, record->field_capacity); i++) {
+		struct field *field = &record->fields[i];
+
+		if (field->size >= 2 && field->text[0] == dialect->quote &&
+		    field->text[field->size - 1] == dialect->quote) {
+			*field = (struct field){field->text + 1, field->size - 2, true};
+			quotes -= 2;
+		}
+	}
+	return quotes == 0 && dialect->syntax != SYNTAX_COPY_TEXT;
+}
+
 /* Returns where the next record starts, or NULL if this one needs more than splitting. */
 WEIR_INLINE const char *split_plain(struct record *record, const struct dialect *dialect,
 				    const char *at, const char *end)
@@ -103,22 +141,23 @@ WEIR_INLINE const char *split_plain(struct record *record, const struct dialect 
 	const struct dialect own = *dialect;
 	const char *field = at;
 	size_t count = 0;
-	uint64_t stops = 0;
+	size_t quote_count = 0;
+	uint64_t quoted = 0;
+	uint64_t stops;
 
 	for (;; at += 64) {
-		uint64_t delimiters = 0;
+		stops = mask_either(at, '\n', '\r');
 
-#pragma GCC unroll 4
-		for (int i = 0; i < 64; i += 16) {
-			__m128i stop = _mm_or_si128(
-				_mm_or_si128(matches(at + i, '\n'), matches(at + i, '\r')),
-				matches(at + i, own.quote));
+		uint64_t in_line = stops ^ (stops - 1);
+		uint64_t quotes = mask_either(at, own.quote, own.escape) & in_line;
+		uint64_t delimiters = mask_either(at, own.delimiter, own.delimiter) & in_line;
 
-			stops |= (uint64_t)_mm_movemask_epi8(stop) << i;
-			delimiters |= (uint64_t)_mm_movemask_epi8(matches(at + i, own.delimiter))
-				      << i;
+		if (quotes | quoted) {
+			quote_count += (size_t)__builtin_popcountll(quotes);
+			quoted = within_quotes(quotes, quoted);
+			delimiters &= ~quoted;
 		}
-		for (delimiters &= stops ^ (stops - 1); delimiters; delimiters &= delimiters - 1) {
+		for (; delimiters; delimiters &= delimiters - 1) {
 			const char *delimiter = at + __builtin_ctzll(delimiters);
 
 			add_field(record, count++, field, delimiter, false);
@@ -132,7 +171,35 @@ WEIR_INLINE const char *split_plain(struct record *record, const struct dialect 
 	record->field_count = count + 1;
 	if (*at == '\r' && own.newline == '\n' && at + 1 < end)
 		at++;
-	return *at == own.newline ? at + 1 : NULL;
+	return *at == own.newline && (!quote_count || unwrap(record, dialect, quote_count)) ? at + 1
+											    : NULL;
+}
+
+/* Counting quotes tells what is inside them, so long as each odd one starts a field or is the
+ * second of a pair. Returns the end of the last record before that fails, or before the text runs
+ * short. */
+const char *record_skip_many(const struct dialect *dialect, const char *at, const char *end)
+{
+	const char *last = at;
+	uint64_t may_open = 1;
+	uint64_t quoted = 0;
+
+	if (dialect->syntax == SYNTAX_COPY_TEXT || dialect->escape != dialect->quote)
+		return at;
+	for (; end - at >= 64; at += 64) {
+		uint64_t quotes = mask_either(at, dialect->quote, dialect->quote);
+		uint64_t newlines = mask_either(at, dialect->newline, dialect->newline);
+		uint64_t openers =
+			quotes | newlines | mask_either(at, dialect->delimiter, dialect->delimiter);
+
+		quoted = within_quotes(quotes, quoted);
+		if (quotes & quoted & ~(openers << 1 | may_open))
+			break;
+		if (newlines & ~quoted)
+			last = at + bit_width(newlines & ~quoted);
+		may_open = openers >> 63;
+	}
+	return last;
 }
 
 static const char *read_digits(const char *at, const char *end, int base, int most, char *out)

@@ -45,6 +45,8 @@ void record_free(struct record *record);
 
 /* Just past the line end of the record that starts at `at`, or NULL if that is not before `end`. */
 const char *record_end(const struct dialect *dialect, const char *at, const char *end);
+/* Passes quickly over some whole records, often nearly all, and returns where the next starts. */
+const char *record_skip_many(const struct dialect *dialect, const char *at, const char *end);
 /* Splits the record that starts at `at`, and returns where the next one does. The last byte before
  * `end` is a newline. The fields live until the next call. */
 const char *record_read(struct record *record, const struct dialect *dialect, const char *at,

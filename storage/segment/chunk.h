@@ -21,8 +21,26 @@ enum chunk_encoding {
 	CHUNK_DICTIONARY,
 };
 
+#define CHUNK_IS_DECIMAL 0x20
 #define CHUNK_HAS_NULLS 0x40
 #define CHUNK_HAS_BOXED 0x80
+
+/* A decimal chunk holds doubles as whole numbers over a power of ten. */
+#define CHUNK_PLACES_MAX 15
+
+static inline double chunk_power_of_ten(int places)
+{
+	double power = 1;
+
+	while (places-- > 0)
+		power *= 10;
+	return power;
+}
+
+static inline datum chunk_unscale(datum whole, double power)
+{
+	return datum_from_double((double)whole / power);
+}
 
 /* A bitmap is whole 64-bit words. */
 static inline size_t chunk_bitmap_size(size_t rows)
@@ -52,6 +70,7 @@ struct chunk_reader {
 	size_t run_count;
 	size_t run;
 	datum previous;
+	double power; /* 0 unless the chunk is decimal */
 	const uint8_t *null_bitmap;
 	const uint8_t *boxed_bitmap;
 	struct buffer heap;

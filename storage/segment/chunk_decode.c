@@ -159,10 +159,11 @@ bool chunk_reader_open(struct chunk_reader *reader, struct field_reader *bytes, 
 {
 	unsigned tag = (unsigned)field_get(bytes, 1);
 
-	reader->encoding = tag & ~(CHUNK_HAS_NULLS | CHUNK_HAS_BOXED);
+	reader->encoding = tag & ~(CHUNK_IS_DECIMAL | CHUNK_HAS_NULLS | CHUNK_HAS_BOXED);
+	reader->power = tag & CHUNK_IS_DECIMAL ? chunk_power_of_ten((int)field_get(bytes, 1)) : 0;
 	reader->rows_done = reader->boxed_done = 0;
 	reader->null_bitmap = reader->boxed_bitmap = NULL;
-	if (!open_inline(reader, bytes, rows))
+	if ((reader->power > 0 && reader->type != TYPE_FLOAT8) || !open_inline(reader, bytes, rows))
 		return false;
 	if (tag & CHUNK_HAS_NULLS) {
 		reader->null_bitmap = open_bitmap(bytes, rows);
@@ -274,6 +275,8 @@ bool chunk_reader_next(struct chunk_reader *reader, size_t count, struct vector 
 	struct vector_store *store = reader->store;
 
 	read_inline(reader, count, store->values);
+	for (size_t row = 0; reader->power > 0 && row < count; row++)
+		store->values[row] = chunk_unscale(store->values[row], reader->power);
 	if (!inline_is_safe(reader, store->values, count))
 		return false;
 	if (reader->boxed_bitmap)

@@ -1,5 +1,6 @@
 /* Chooses a chunk's encoding, and writes it. */
 #include <lz4.h>
+#include <math.h>
 
 #include "storage/segment/chunk.h"
 #include "weir/storage/base/random.h"
@@ -9,6 +10,13 @@
 #define ARRAY_OVERHEAD_BITS ((size_t)128)
 /* Looking up a dictionary slows a scan, so it is for values that are wider than this. */
 #define DICTIONARY_WIDTH_MIN 16
+#define SLOTS_PER_VALUE 4
+
+/* Of a hash table of distinct values. */
+struct slot {
+	uint16_t tag; /* some bits of the hash; 0 if the slot is free */
+	uint16_t code;
+};
 
 static struct packing tightest_packing(const datum *numbers, size_t count)
 {
@@ -73,29 +81,33 @@ static unsigned delta_width(const datum *values, size_t rows, unsigned plain_wid
 }
 
 /* Numbers the distinct values in order of appearance. Returns how many there are, or 0 if that is
- * more than `most`. There are 2 * `most` slots. */
+ * more than `most`. There are SLOTS_PER_VALUE * `most` slots. */
 WEIR_INLINE size_t find_distinct(enum type type, const datum *values, size_t count, size_t most,
-				 uint32_t *slots, datum *distinct, datum *codes)
+				 struct slot *slots, datum *distinct, datum *codes)
 {
+	size_t slot_count = SLOTS_PER_VALUE * most;
+	bool boxed = type_is_boxable(type);
 	size_t found = 0;
 
-	memset(slots, 0, 2 * most * sizeof(*slots));
+	memset(slots, 0, slot_count * sizeof(*slots));
 	for (size_t i = 0; i < count; i++) {
 		datum value = values[i];
-		bool boxed = type_is_boxable(type);
 		uint64_t hash = boxed ? value_hash(type, value) : random_mix((uint64_t)value);
-		size_t slot = (uint32_t)hash * 2 * most >> 32;
+		uint16_t tag = (uint16_t)(hash >> 48 | 1);
+		size_t at = (uint32_t)hash * slot_count >> 32;
 
-		while (slots[slot] && distinct[slots[slot] - 1] != value &&
-		       !(boxed && value_identical(type, distinct[slots[slot] - 1], value)))
-			slot = slot + 1 < 2 * most ? slot + 1 : 0;
-		if (!slots[slot]) {
+		for (; slots[at].tag; at = at + 1 < slot_count ? at + 1 : 0)
+			if (slots[at].tag == tag &&
+			    (distinct[slots[at].code] == value ||
+			     (boxed && value_identical(type, distinct[slots[at].code], value))))
+				break;
+		if (!slots[at].tag) {
 			if (found == most)
 				return 0;
+			slots[at] = (struct slot){tag, (uint16_t)found};
 			distinct[found++] = value;
-			slots[slot] = (uint32_t)found;
 		}
-		codes[i] = slots[slot] - 1;
+		codes[i] = slots[at].code;
 	}
 	return found;
 }
@@ -104,7 +116,7 @@ WEIR_INLINE size_t find_distinct(enum type type, const datum *values, size_t cou
 static bool try_dictionary(const datum *values, size_t rows, unsigned plain_width, size_t bits,
 			   datum *codes, struct buffer *bytes)
 {
-	uint32_t slots[2 * CHUNK_DICTIONARY_MAX];
+	struct slot slots[SLOTS_PER_VALUE * CHUNK_DICTIONARY_MAX];
 	datum distinct[CHUNK_DICTIONARY_MAX];
 	size_t count = find_distinct(TYPE_INT8, values, rows, CHUNK_DICTIONARY_MAX, slots, distinct,
 				     codes);
@@ -144,6 +156,48 @@ static enum chunk_encoding put_smallest(const datum *values, size_t rows,
 	field_put(bytes, (uint64_t)values[0] - (uint64_t)scratch[0], 8);
 	put_array(scratch, rows, bytes);
 	return CHUNK_DELTAS;
+}
+
+static bool scale_exactly(datum value, double power, datum *whole)
+{
+	double scaled = rint(datum_to_double(value) * power);
+
+	*whole = fabs(scaled) < 0x1p53 ? (datum)scaled : 0;
+	return chunk_unscale(*whole, power) == value;
+}
+
+/* Most doubles were read from short decimals. Returns the fewest decimal places that make every
+ * value a whole number, or -1. */
+static int scale_to_whole(const datum *values, size_t rows, datum *wholes)
+{
+	for (int places = 0; places <= CHUNK_PLACES_MAX; places++) {
+		double power = chunk_power_of_ten(places);
+		size_t row = 0;
+
+		while (row < rows && scale_exactly(values[row], power, &wholes[row]))
+			row++;
+		if (row == rows)
+			return places;
+	}
+	return -1;
+}
+
+/* Returns the encoding and its flags. `values` may be the start of `scratch`. */
+static unsigned put_small(enum type type, const datum *values, size_t rows, struct packing *plain,
+			  datum *scratch, struct buffer *bytes)
+{
+	int places = type == TYPE_FLOAT8 ? scale_to_whole(values, rows, scratch + rows) : -1;
+
+	if (places < 0) {
+		packing_find_step(plain, values, rows);
+		return put_smallest(values, rows, plain, scratch + 2 * rows, bytes);
+	}
+
+	struct packing scaled = tightest_packing(scratch + rows, rows);
+
+	field_put(bytes, (uint64_t)places, 1);
+	return CHUNK_IS_DECIMAL |
+	       put_smallest(scratch + rows, rows, &scaled, scratch + 2 * rows, bytes);
 }
 
 /* Returns false, and fills in zeros, if no row is inline. */
@@ -223,8 +277,8 @@ static void put_boxed(const struct vector *vector, size_t rows, enum chunk_effor
 {
 	datum *codes = scratch;
 	datum *distinct = scratch + rows;
-	uint32_t *slots = (uint32_t *)(scratch + 2 * rows);
-	uint8_t *flags = (uint8_t *)(scratch + 3 * rows);
+	struct slot *slots = (struct slot *)(scratch + 2 * rows);
+	uint8_t *flags = (uint8_t *)distinct;
 	size_t count = 0;
 
 	for (size_t row = 0; row < rows; row++) {
@@ -268,15 +322,13 @@ struct bounds chunk_encode(const struct vector *vector, size_t rows, enum chunk_
 	}
 
 	size_t tag_at = bytes->size;
-	enum chunk_encoding encoding = CHUNK_PLAIN;
+	unsigned encoding = CHUNK_PLAIN;
 
 	field_put(bytes, 0, 1);
-	if (effort == CHUNK_SMALL && plain.width > 0) {
-		packing_find_step(&plain, values, rows);
-		encoding = put_smallest(values, rows, &plain, scratch + rows, bytes);
-	} else {
+	if (effort == CHUNK_SMALL && plain.width > 0)
+		encoding = put_small(vector->type, values, rows, &plain, scratch, bytes);
+	else
 		packed_write(values, rows, &plain, bytes);
-	}
 	bytes->data[tag_at] = encoding | (bounds.has_null ? CHUNK_HAS_NULLS : 0) |
 			      (bounds.has_boxed ? CHUNK_HAS_BOXED : 0);
 	if (bounds.has_null)

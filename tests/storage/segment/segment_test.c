@@ -24,6 +24,8 @@ struct fixture {
 	_Atomic uint64_t row_sum;
 };
 
+static const struct shape *const small_numbers = &shapes[1];
+static const struct shape *const mixed_addresses = &shapes[13];
 static struct error err;
 
 static void open_fixture(struct fixture *fixture, const struct shape *shape)
@@ -159,7 +161,7 @@ static void many_workers_fill_several_segments_in_little_memory(void **state)
 	struct fixture fixture;
 
 	(void)state;
-	open_fixture(&fixture, &shapes[1]);
+	open_fixture(&fixture, small_numbers);
 	assert_ok(write_rows(&fixture, 4300000, true), &err);
 	assert_int_equal(fixture.set.segment_count, 2);
 	assert_ok(check_rows(&fixture), &err);
@@ -173,7 +175,7 @@ static void no_rows_make_no_file(void **state)
 	struct fixture fixture;
 
 	(void)state;
-	open_fixture(&fixture, &shapes[0]);
+	open_fixture(&fixture, small_numbers);
 	assert_ok(write_rows(&fixture, 0, true), &err);
 	assert_ok(check_rows(&fixture), &err);
 	assert_int_equal(count_files(&fixture), 0);
@@ -191,7 +193,7 @@ static void any_damage_is_an_error_that_names_the_file(void **state)
 	struct fixture fixture;
 
 	(void)state;
-	open_fixture(&fixture, &shapes[11]);
+	open_fixture(&fixture, mixed_addresses);
 	assert_ok(write_rows(&fixture, 150, false), &err);
 
 	struct segment_info info = *fixture.set.segments;
@@ -233,7 +235,7 @@ static void an_unknown_section_is_passed_over(void **state)
 	struct fixture fixture;
 
 	(void)state;
-	open_fixture(&fixture, &shapes[1]);
+	open_fixture(&fixture, small_numbers);
 	assert_ok(write_rows(&fixture, 10, false), &err);
 
 	struct segment_info info = *fixture.set.segments;
@@ -293,7 +295,7 @@ static void a_failed_write_leaves_no_file_and_a_good_one_is_synced(void **state)
 	for (int failing = 0, rc = -1; rc < 0; failing++) {
 		struct fixture fixture;
 
-		open_fixture(&fixture, &shapes[1]);
+		open_fixture(&fixture, small_numbers);
 		disk.calls_left = failing;
 		disk.notes = g_string_new("");
 		file_calls = (struct file_calls){failing_open, pread, failing_pwrite, failing_fsync,

@@ -1,5 +1,7 @@
 #include "tests/storage/segment/shapes.h"
 
+#include <math.h>
+
 #include "weir/storage/base/random.h"
 #include "weir/storage/types/value.h"
 
@@ -23,6 +25,7 @@ static datum ipv6_of(uint64_t noise, struct arena *arena)
 }
 
 static const char *const protocols[] = {"tcp", "udp", "", "icmp"};
+static const double odd_doubles[] = {-0.0, NAN};
 static const datum extremes[] = {INT64_MIN, INT64_MAX, 0, -1};
 
 VALUE(constant, -7)
@@ -33,6 +36,9 @@ VALUE(whole_seconds, (noise % 4096 + 800000000) * 1000000)
 VALUE(sorted_seconds, row / 500 * 1000000)
 VALUE(rising, row * 1000 + noise % 8)
 VALUE(wrapping, row *(UINT64_C(1) << 52 | 1))
+VALUE(decimal, datum_from_double(((double)(noise % 65536) - 9) / 1000))
+VALUE(odd_double,
+      datum_from_double(row % 5000 ? (double)(noise % 4) : odd_doubles[row / 20000 % 2]))
 VALUE(ipv4, (uint32_t)noise)
 VALUE(mostly_ipv4, noise % 100 ? (datum)(noise >> 32) : ipv6_of(noise, arena))
 VALUE(ipv6, ipv6_of(noise, arena))
@@ -53,6 +59,8 @@ const struct shape shapes[SHAPE_COUNT] = {
 	{"deltas may wrap", TYPE_INT8, wrapping, 0, 0.1},
 	{"NULLs do not widen far values", TYPE_TIMESTAMP, whole_seconds, 30, 13.1},
 	{"nothing but NULLs", TYPE_TEXT, protocol, 100, 1.1},
+	{"short decimals are whole numbers", TYPE_FLOAT8, decimal, 10, 17.1},
+	{"minus zero and NaN keep their bits", TYPE_FLOAT8, odd_double, 0, 13.1},
 	{"IPv4 takes 32 bits", TYPE_INET, ipv4, 0, 32.1},
 	{"a few IPv6 rows do not widen the rest", TYPE_INET, mostly_ipv4, 5, 36},
 	{"nothing but IPv6", TYPE_INET, ipv6, 0, 110},

@@ -12,7 +12,7 @@ struct shape {
 	double bits_max; /* that a stored row may take */
 };
 
-#define SHAPE_COUNT 17
+#define SHAPE_COUNT 19
 extern const struct shape shapes[SHAPE_COUNT];
 
 /* Sets a column of the builder's next row to the shape's value for `row`. */
