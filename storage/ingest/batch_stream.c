@@ -2,8 +2,6 @@
  * batches, and a size of zero. The client has done the parsing, so one thread keeps up with it. */
 #include "storage/ingest/batch_stream.h"
 
-#include <glib.h>
-
 #include "storage/ingest/feed.h"
 #include "weir/storage/base/fields.h"
 #include "weir/storage/segment/codec.h"
@@ -135,9 +133,9 @@ static int read_stream(struct stream *stream, uint64_t *rows, struct error *err)
 int batch_stream_read(struct job *job, struct byte_source *source,
 		      const struct ingest_target *target, uint64_t *rows, struct error *err)
 {
-	g_autofree enum type *types = g_new(enum type, target->column_count);
 	struct stream stream = {job, source, target, .bytes.budget = &job->budget,
 				.arena.budget = &job->budget};
+	enum type *types = ARENA_NEW(&stream.arena, enum type, target->column_count);
 
 	for (size_t i = 0; i < target->column_count; i++)
 		types[i] = target->columns[i].type;

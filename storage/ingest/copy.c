@@ -141,7 +141,7 @@ int ingest_copy(struct job *job, struct byte_source *source, const struct copy_o
 	if (settled.format == COPY_WEIR)
 		return batch_stream_read(job, source, target, rows, err);
 
-	g_autofree struct copy_field *all = g_new0(struct copy_field, target->column_count);
+	struct copy_field *all = g_new0(struct copy_field, target->column_count);
 	struct mapping mapping = {target,
 				  settled.field_count,
 				  settled.fields,
@@ -163,5 +163,6 @@ int ingest_copy(struct job *job, struct byte_source *source, const struct copy_o
 	int rc = read_text(job, &feed, settled.header, &mapping, rows, err);
 
 	buffer_free(&feed.ahead);
+	g_free(all);
 	return rc;
 }

@@ -101,7 +101,7 @@ int csv_file_infer(struct csv_file *file, struct arena *arena, struct table_colu
 	struct proposal proposal;
 	int rc = header_find(&file->sample, NULL, &file->arena, &file->header, err);
 
-	if (rc == 0)
+	if (rc >= 0)
 		rc = infer_columns(&file->sample, &file->header, file->options, arena, &proposal,
 				   err);
 	if (rc < 0) {

@@ -42,7 +42,7 @@ static void end_last_line(const struct feed *feed, struct buffer *text)
 {
 	if (!feed->ended || text->size == 0)
 		return;
-	if (text->data[text->size - 1] == feed->dialect.newline &&
+	if (text->data[text->size - 1] == (uint8_t)feed->dialect.newline &&
 	    !is_escaped(feed, text, text->size - 1))
 		return;
 	text->size -= is_escaped(feed, text, text->size);

@@ -208,7 +208,7 @@ int infer_columns(const struct sample *sample, const struct header *header,
 		  const struct csv_options *options, struct arena *arena, struct proposal *proposal,
 		  struct error *err)
 {
-	g_autofree struct evidence *evidence = g_new0(struct evidence, header->count);
+	struct evidence *evidence = ARENA_NEW(arena, struct evidence, header->count);
 	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
 	struct inference inference = {options, arena};
 	int rc = 0;
