@@ -21,6 +21,11 @@ struct explainer {
 	struct buffer *text;
 };
 
+static struct names no_names(struct explainer *explainer)
+{
+	return (struct names){0, ARENA_NEW(&explainer->arena, const char *, 0)};
+}
+
 static void add_name(struct explainer *explainer, struct names *names, const char *name)
 {
 	LIST_PUSH(&explainer->arena, names->items, names->count, name);
@@ -57,7 +62,7 @@ static void print_names(struct buffer *text, const char *const *names, size_t co
 static struct names names_of(struct explainer *explainer, const struct plan_step *step,
 			     struct names names)
 {
-	struct names result = {0};
+	struct names result = no_names(explainer);
 
 	for (size_t i = 0; i < step->expr_count; i++)
 		add_name(explainer, &result, name_of(explainer, step->exprs[i], names));
@@ -120,7 +125,7 @@ static void explain_step(struct explainer *explainer, const struct plan_step *st
 static struct names explain_input(struct explainer *explainer, const struct plan_input *input)
 {
 	const struct plan_source *source = &input->source;
-	struct names names = {0};
+	struct names names = no_names(explainer);
 
 	if (source->kind == SOURCE_TABLE) {
 		const struct catalog_table *table = explainer->planned->tables[source->index];
@@ -162,7 +167,7 @@ static const char *aggregate_name(struct explainer *explainer, const struct aggr
 static void explain_grouping(struct explainer *explainer, const struct grouping *grouping,
 			     const char *verb, struct names inputs, struct names *outputs)
 {
-	*outputs = (struct names){0};
+	*outputs = no_names(explainer);
 	for (size_t i = 0; i < grouping->key_count; i++)
 		add_name(explainer, outputs, inputs.items[i]);
 	for (size_t i = 0; i < grouping->aggregate_count; i++)

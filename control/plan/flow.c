@@ -225,7 +225,8 @@ static int close_early(struct planner *planner, struct flow part, struct flow *f
 /* A stage's inputs hold no grouping, and either all read tables or none does. */
 static int make_uniform(struct planner *planner, struct flow *flow)
 {
-	struct flow tables = {flow->width}, others = {flow->width};
+	struct branch *none = ARENA_NEW(planner->arena, struct branch, 0);
+	struct flow tables = {flow->width, 0, none}, others = tables;
 
 	for (size_t at = 0; at < flow->branch_count; at++) {
 		struct branch *branch = &flow->branches[at];

@@ -49,6 +49,8 @@ struct planner {
 	struct expr_builder build;
 	const struct sql_query *query;
 	unsigned depth;
+	bool repeats;		     /* the present node is planned more than once */
+	const struct query *closing; /* the query that is having its one stage made */
 	size_t stage_count;
 	struct plan_stage *stages;
 	size_t table_count;
@@ -65,6 +67,9 @@ struct planner {
 
 int plan_node(struct planner *planner, const struct query *query, struct demand demand,
 	      struct flow *flow);
+/* For a query that is planned more than once, in whole or in part, and must agree with itself. */
+int plan_repeated(struct planner *planner, const struct query *query, struct demand demand,
+		  struct flow *flow);
 /* The stage that gives a subquery's rows, or with `is_parameter` its one value. */
 int plan_subquery(struct planner *planner, size_t number, bool is_parameter, uint32_t *stage);
 /* Splits a condition, which may be absent, at its ANDs. */

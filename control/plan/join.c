@@ -326,5 +326,5 @@ int plan_join(struct planner *planner, const struct query *query, struct demand 
 	if (!query->keeps_unmatched[!small] && inputs[!small]->rows <= SIDE_ROWS_COMFORTABLE)
 		return plan_outer(&joiner, small, demand, flow);
 	TRY(split_outer_join(planner, query, small, &query));
-	return plan_node(planner, query, demand, flow);
+	return plan_repeated(planner, query, demand, flow);
 }

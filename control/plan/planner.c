@@ -218,16 +218,42 @@ static bool find_shared(const struct planner *planner, const void *key, uint32_t
 	return false;
 }
 
-static int plan_shared(struct planner *planner, const struct query *query, struct flow *flow)
+/* Reads a stage that has all the query's columns, and is the same for every reader. */
+static int plan_once(struct planner *planner, const struct query *query, struct demand demand,
+		     struct flow *flow)
 {
 	uint32_t stage;
 
 	if (!find_shared(planner, query, &stage)) {
-		TRY(close_query(planner, query->inputs[0], NULL, &stage));
+		planner->closing = query;
+		TRY(close_query(planner, query, NULL, &stage));
+		planner->closing = NULL;
 		LIST_PUSH(planner->arena, planner->shared, planner->shared_count, {query, stage});
 	}
 	*flow = flow_of_stage(planner, stage);
+	return flow_filter(planner, flow, demand.conditions);
+}
+
+int plan_repeated(struct planner *planner, const struct query *query, struct demand demand,
+		  struct flow *flow)
+{
+	bool repeats = planner->repeats;
+
+	planner->repeats = true;
+	TRY(plan_node(planner, query, demand, flow));
+	planner->repeats = repeats;
 	return 0;
+}
+
+static int plan_shared(struct planner *planner, const struct query *query, struct demand demand,
+		       struct flow *flow)
+{
+	if (query->uses == 1)
+		return plan_node(planner, query->inputs[0], demand, flow);
+	/* Scanning a table again costs less than keeping its rows. */
+	if (query->streams && query->nodes <= REPEATED_NODES_MAX)
+		return plan_repeated(planner, query->inputs[0], demand, flow);
+	return plan_once(planner, query->inputs[0], demand, flow);
 }
 
 int plan_subquery(struct planner *planner, size_t number, bool is_parameter, uint32_t *stage)
@@ -255,8 +281,6 @@ static int plan_barrier(struct planner *planner, const struct query *query, stru
 		plan_table(planner, query, flow);
 	else if (query->kind == QUERY_ROWS)
 		plan_rows(planner, query, flow);
-	else if (query->kind == QUERY_SHARED)
-		TRY(plan_shared(planner, query, flow));
 	else
 		TRY(plan_order(planner, query, demand_all_columns(planner, demand, query->width),
 			       flow));
@@ -266,7 +290,14 @@ static int plan_barrier(struct planner *planner, const struct query *query, stru
 static int plan_by_kind(struct planner *planner, const struct query *query, struct demand demand,
 			struct flow *flow)
 {
+	/* These could give other rows a second time: LIMIT may take any, and floats add up in any
+	 * order. */
+	if (planner->repeats && query != planner->closing &&
+	    (query->kind == QUERY_ORDER || query->kind == QUERY_GROUP))
+		return plan_once(planner, query, demand, flow);
 	switch (query->kind) {
+	case QUERY_SHARED:
+		return plan_shared(planner, query, demand, flow);
 	case QUERY_FILTER:
 		return plan_filter(planner, query, demand, flow);
 	case QUERY_PROJECT:
@@ -287,10 +318,6 @@ static int plan_by_kind(struct planner *planner, const struct query *query, stru
 int plan_node(struct planner *planner, const struct query *query, struct demand demand,
 	      struct flow *flow)
 {
-	/* Scanning a table again costs less than keeping its rows. */
-	while (query->kind == QUERY_SHARED &&
-	       (query->uses == 1 || (query->streams && query->nodes <= REPEATED_NODES_MAX)))
-		query = query->inputs[0];
 	if (++planner->depth > PLAN_DEPTH_MAX)
 		return plan_too_complex(planner, "levels", PLAN_DEPTH_MAX);
 	TRY(query_check_memory(planner->arena, planner->err));

@@ -168,7 +168,7 @@ int bind_value_function(struct binder *binder, const PgQuery__SQLValueFunction *
 const char *value_function_name(const PgQuery__SQLValueFunction *function);
 bool is_aggregate_name(const char *name);
 int bind_aggregate(struct binder *binder, const struct scope *scope, const char *name,
-		   const PgQuery__FuncCall *call, const struct expr **result);
+		   const PgQuery__FuncCall *node, const struct expr **result);
 int bind_grouping_call(struct binder *binder, const struct scope *scope,
 		       const PgQuery__GroupingFunc *call, const struct expr **result);
 int bind_subquery(struct binder *binder, const struct scope *scope, const PgQuery__SubLink *link,

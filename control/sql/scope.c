@@ -129,7 +129,7 @@ int bind_column(struct binder *binder, const struct scope *scope,
 		return bind_refuse(binder, reference->location, "a whole row as a value");
 	if (reference->n_fields > 1)
 		TRY(find_qualifier(binder, scope, reference, &columns));
-	size_t found = columns ? columns_find(columns, last->string->sval, &column) : 0;
+	size_t found = scope->from ? columns_find(columns, last->string->sval, &column) : 0;
 
 	if (!found)
 		return fail_missing_column(binder, scope, reference, last->string->sval);

@@ -8,8 +8,10 @@
 
 #include "control/sql/tree.h"
 
-/* A level of nested subqueries, the dearest kind, takes under 16 KiB. */
+/* A term of a sum takes under 2 KiB of it, which leaves wide room for dearer levels. */
 #define PARSER_STACK_SIZE (64 * KIB * SQL_DEPTH_MAX)
+
+#define PARSER_BYTES_PER_TOKEN 100
 
 struct request {
 	int (*run)(struct request *request);
@@ -199,14 +201,39 @@ static int unpack_tree(struct request *request, PgQueryProtobuf packed)
 	return 0;
 }
 
-static int parse(struct request *request)
+static int parse_checked(struct request *request)
 {
+	TRY(budget_check(request->arena->budget, request->err));
 	TRY(check_tokens(request));
 	PgQueryProtobufParseResult parsed = pg_query_parse_protobuf(request->text);
 	int rc = parsed.error ? word_failure(request, parsed.error)
 			      : unpack_tree(request, parsed.parse_tree);
 
 	pg_query_free_protobuf_parse_result(parsed);
+	return rc;
+}
+
+/* No text has more tokens than words and marks. */
+static size_t count_words_and_marks(const char *text)
+{
+	size_t count = 0;
+
+	for (bool in_word = false; *text; in_word = g_ascii_isalnum(*text), text++)
+		count += g_ascii_isalnum(*text) ? !in_word : !g_ascii_isspace(*text);
+	return count;
+}
+
+/* The library allocates as it likes, so the budget is charged beforehand for what it may take. */
+static int parse(struct request *request)
+{
+	size_t size = count_words_and_marks(request->text) * PARSER_BYTES_PER_TOKEN;
+
+	budget_charge(request->arena->budget, size);
+	int rc = parse_checked(request);
+
+	if (rc == 0)
+		rc = budget_check(request->arena->budget, request->err);
+	budget_refund(request->arena->budget, size);
 	return rc;
 }
 

@@ -17,7 +17,8 @@ WEIR_MUST_CHECK int sql_split(const char *script, struct span **statements, size
 /* One statement's tree. It never changes, so it can be bound any number of times. */
 struct syntax;
 
-/* The tree lives in `arena`. Text that holds no statement is allowed; several are 42601. */
+/* The tree lives in `arena`, whose budget must also have room for the parser. Text that holds no
+ * statement is allowed; several are 42601. */
 WEIR_MUST_CHECK int sql_parse(struct span text, struct arena *arena, const struct syntax **syntax,
 			      struct error *err);
 

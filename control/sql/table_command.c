@@ -319,20 +319,25 @@ int bind_insert(struct binder *binder, const PgQuery__InsertStmt *insert,
 	return selection_finish(binder, &all, &command->query);
 }
 
-int bind_new_table(struct binder *binder, const PgQuery__RangeVar *name, const char *columns,
-		   struct sql_command *command)
+static int bind_column_list(struct binder *binder, const char *columns, struct sql_command *create)
 {
 	const char *text = arena_printf(binder->arena, "CREATE TABLE t (%s)", columns);
 	const struct syntax *syntax;
-	struct sql_command create;
-	int rc = sql_parse((struct span){text, strlen(text)}, binder->arena, &syntax, binder->err);
 
-	if (rc == 0 && !NODE_IS(syntax->statement, CREATE_STMT))
+	TRY(sql_parse((struct span){text, strlen(text)}, binder->arena, &syntax, binder->err));
+	if (!NODE_IS(syntax->statement, CREATE_STMT))
 		return bind_fail(binder, NO_LOCATION, "42601", "CREATE takes a list of columns");
-	if (rc == 0)
-		rc = bind_create_table(binder, syntax->statement->create_stmt, &create);
+	return bind_create_table(binder, syntax->statement->create_stmt, create);
+}
+
+int bind_new_table(struct binder *binder, const PgQuery__RangeVar *name, const char *columns,
+		   struct sql_command *command)
+{
+	struct sql_command create;
+	int rc = bind_column_list(binder, columns, &create);
+
 	if (rc < 0) {
-		binder->err->position = 0;
+		binder->err->position = 0; /* it is not in the statement's text */
 		return rc;
 	}
 	command->columns = create.columns;

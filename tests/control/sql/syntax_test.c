@@ -129,9 +129,30 @@ static void positions_count_bytes(void **state)
 	assert_int_equal(bound.err.position, 18);
 }
 
+static void parsing_needs_room_in_the_budget(void **state)
+{
+	g_autoptr(GString) sql = g_string_new("SELECT 1 IN (0");
+	struct budget budget;
+	struct arena arena = {.budget = &budget};
+	const struct syntax *syntax;
+	struct error err;
+
+	(void)state;
+	budget_init(&budget, NULL, 4 * MIB);
+	for (size_t i = 0; i < 100000; i++)
+		g_string_append(sql, ",1");
+	g_string_append(sql, ")");
+	assert_int_equal(sql_parse((struct span){sql->str, sql->len}, &arena, &syntax, &err),
+			 -ENOMEM);
+	assert_true(arena.held < MIB);
+	arena_free(&arena);
+	assert_int_equal(budget.used, 0);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = {cmocka_unit_test(positions_count_bytes)};
+	const struct CMUnitTest tests[] = {cmocka_unit_test(positions_count_bytes),
+					   cmocka_unit_test(parsing_needs_room_in_the_budget)};
 
 	return run_cases(split_cases, script_is_split) + run_cases(size_cases, size_is_handled) +
 		       cmocka_run_group_tests(tests, NULL, NULL) !=

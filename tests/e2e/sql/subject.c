@@ -8,6 +8,7 @@
 #include "weir/control/coordinator/statement.h"
 
 #define NULL_TEXT "\\N"
+#define COPY_SIZE_MAX 128
 
 struct subject {
 	PGconn *connection; /* NULL if embedded */
@@ -248,13 +249,14 @@ static void check_success(const char *sql, struct answer *answer)
 
 void subject_run(struct subject *subject, const char *script)
 {
-	g_auto(GStrv) statements = script_statements(script);
+	char **statements = script_statements(script);
 
 	for (char **sql = statements; *sql; sql++) {
 		struct answer answer = subject_ask(subject, *sql);
 
 		check_success(*sql, &answer);
 	}
+	g_strfreev(statements);
 }
 
 struct text_channel {
@@ -287,18 +289,26 @@ static void end_copy(PGconn *connection)
 	assert_null(PQgetResult(connection));
 }
 
+/* The rows of a table, as COPY writes them. */
+static GString *copy_out(PGconn *connection, const char *table)
+{
+	char sql[COPY_SIZE_MAX], *row;
+	GString *text = g_string_new("");
+
+	snprintf(sql, sizeof(sql), "COPY %s TO STDOUT", table);
+	expect_status(connection, PQexec(connection, sql), PGRES_COPY_OUT);
+	for (int size; (size = PQgetCopyData(connection, &row, false)) > 0; PQfreemem(row))
+		g_string_append_len(text, row, size);
+	end_copy(connection);
+	return text;
+}
+
 void subject_copy_table(struct subject *postgres, struct subject *weir, const char *table)
 {
-	g_autofree char *out = g_strdup_printf("COPY %s TO STDOUT", table);
-	g_autofree char *in = g_strdup_printf("COPY %s FROM STDIN", table);
-	g_autoptr(GString) text = g_string_new("");
-	char *row;
+	g_autoptr(GString) text = copy_out(postgres->connection, table);
+	char in[COPY_SIZE_MAX];
 
-	expect_status(postgres->connection, PQexec(postgres->connection, out), PGRES_COPY_OUT);
-	for (int size; (size = PQgetCopyData(postgres->connection, &row, false)) > 0;
-	     PQfreemem(row))
-		g_string_append_len(text, row, size);
-	end_copy(postgres->connection);
+	snprintf(in, sizeof(in), "COPY %s FROM STDIN", table);
 	if (weir->connection) {
 		expect_status(weir->connection, PQexec(weir->connection, in), PGRES_COPY_IN);
 		assert_int_equal(PQputCopyData(weir->connection, text->str, (int)text->len), 1);
