@@ -9,7 +9,7 @@
 
 /* A stream that misses heartbeats for this long leaves its credit to the others. */
 #define LAPSE_NS (250 * NS_PER_MS)
-#define STEPS_PER_WINDOW 2
+#define STEPS_PER_WINDOW 3
 
 struct receiver {
 	XXH3_state_t digest;
