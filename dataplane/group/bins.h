@@ -36,18 +36,18 @@ static inline size_t chunk_room_after(const uint8_t *end)
 uint8_t *bins_add_chunk(struct bins *bins, size_t index);
 void bins_append(struct bins *bins, size_t index, const void *bytes, size_t size);
 
-/* Appends to a bin in which every value has this size: 4 or 8 bytes. `ends` is bins->ends. */
-WEIR_INLINE void bins_append_value(struct bins *bins, uint8_t **ends, size_t index, uint64_t value,
-				   size_t size)
+/* Makes room at the end of a bin in which every value has this size: 4 or 8 bytes. `ends` is
+ * bins->ends. */
+WEIR_INLINE void *bins_extend(struct bins *bins, uint8_t **ends, size_t index, size_t size)
 {
 	uint8_t *end = ends[index];
 
 	if (__builtin_expect((uintptr_t)end % CHUNK_SIZE == 0, 0))
 		end = bins_add_chunk(bins, index);
-	memcpy(end, &value, size);
 	ends[index] = end + size;
 	/* The processor does not follow thousands of streams by itself. */
-	__builtin_prefetch(end + 64, 1, 2);
+	__builtin_prefetch(end + 4 * size, 1);
+	return end;
 }
 
 static inline size_t bins_resident(const struct bins *bins)

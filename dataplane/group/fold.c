@@ -107,16 +107,24 @@ WEIR_INLINE int step_max_integer(const struct context *context, datum *state, co
 	return 0;
 }
 
+WEIR_INLINE int compare(enum type type, datum left, datum right)
+{
+	bool inline_numbers = (left | right) >= 0 && type != TYPE_TEXT && type != TYPE_VARCHAR;
+
+	return inline_numbers && type_is_boxable(type) ? (left > right) - (left < right)
+						       : value_compare(type, left, right);
+}
+
 WEIR_INLINE int step_min(const struct context *context, datum *state, const datum *other)
 {
-	if (state[SEEN] && value_compare(context->fold->input, other[VALUE], state[VALUE]) >= 0)
+	if (state[SEEN] && compare(context->fold->input, other[VALUE], state[VALUE]) >= 0)
 		return 0;
 	return keep(context, state, other);
 }
 
 WEIR_INLINE int step_max(const struct context *context, datum *state, const datum *other)
 {
-	if (state[SEEN] && value_compare(context->fold->input, other[VALUE], state[VALUE]) <= 0)
+	if (state[SEEN] && compare(context->fold->input, other[VALUE], state[VALUE]) <= 0)
 		return 0;
 	return keep(context, state, other);
 }

@@ -6,6 +6,7 @@
 
 #include <immintrin.h>
 
+#include "dataplane/group/sort.h"
 #include "weir/storage/base/random.h"
 
 #define BUCKET_KEYS 8
@@ -25,12 +26,6 @@ struct probes {
 
 /* Puts probe `index` in the bucket, unless that is full of others: then it returns false. */
 typedef bool bucket_insert(void *bucket, const struct probes *probes, size_t index, size_t *is_new);
-
-WEIR_INLINE uint64_t key_at(const void *keys, size_t index, size_t key_size)
-{
-	return key_size == sizeof(uint32_t) ? ((const uint32_t *)keys)[index]
-					    : ((const uint64_t *)keys)[index];
-}
 
 WEIR_INLINE bool put_scalar(void *bucket, uint64_t key, size_t key_size, size_t *is_new)
 {
@@ -133,6 +128,25 @@ WEIR_INLINE bool prepare(const struct head_set *set, const uint64_t *restrict he
 	return any_zero;
 }
 
+WEIR_INLINE size_t list_new(const uint64_t *heads, const uint8_t *are_new, size_t count,
+			    uint64_t *fresh)
+{
+	uint32_t total = 0;
+	size_t found = 0;
+
+	if (!fresh) {
+		for (size_t i = 0; i < count; i++)
+			total += are_new[i];
+		return total;
+	}
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++) {
+		fresh[found] = heads[i];
+		found += are_new[i];
+	}
+	return found;
+}
+
 WEIR_INLINE size_t insert_hashed(struct head_set *set, const uint64_t *heads, size_t count,
 				 uint64_t *fresh, size_t key_size, bucket_insert *put)
 {
@@ -140,7 +154,7 @@ WEIR_INLINE size_t insert_hashed(struct head_set *set, const uint64_t *heads, si
 	size_t bucket_count = set->bucket_count;
 	struct probes probes;
 	bool any_zero = prepare(set, heads, count, &probes, key_size);
-	size_t found = 0;
+	uint8_t are_new[BATCH_ROWS];
 
 	for (size_t i = 0; i < count; i++) {
 		size_t bucket = probes.homes[i];
@@ -148,14 +162,13 @@ WEIR_INLINE size_t insert_hashed(struct head_set *set, const uint64_t *heads, si
 
 		while (!put(buckets + bucket * BUCKET_KEYS * key_size, &probes, i, &is_new))
 			bucket = bucket + 1 == bucket_count ? 0 : bucket + 1;
-		fresh[found] = heads[i];
-		found += is_new;
+		are_new[i] = (uint8_t)is_new;
 	}
 	/* To the buckets, the key zero is always there. */
-	if (any_zero && !set->has_zero)
-		fresh[found++] = set->base << set->shift;
-	set->has_zero |= any_zero;
-	return found;
+	for (size_t i = 0; any_zero && !set->has_zero && i < count; i++)
+		if (key_at(&probes, i, key_size) == 0)
+			are_new[i] = set->has_zero = true;
+	return list_new(heads, are_new, count, fresh);
 }
 
 #define KERNEL(name, key_size, target)                                                             \
@@ -176,17 +189,16 @@ static size_t insert_bitmap(struct head_set *set, const uint64_t *heads, size_t 
 {
 	const struct head_set local = *set;
 	uint64_t *words = local.memory;
-	size_t found = 0;
+	uint8_t are_new[BATCH_ROWS];
 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t key = (heads[i] >> local.shift) - local.base;
 		uint64_t word = words[key / 64];
 
 		words[key / 64] = word | UINT64_C(1) << key % 64;
-		fresh[found] = heads[i];
-		found += ~word >> key % 64 & 1;
+		are_new[i] = ~word >> key % 64 & 1;
 	}
-	return found;
+	return list_new(heads, are_new, count, fresh);
 }
 
 static void clear(struct head_set *set, size_t size)
@@ -251,7 +263,7 @@ static void grow(struct head_set *set, size_t expected)
 		heads[count] = (key + old.base) << old.shift;
 		count += key != 0;
 		if (count == BATCH_ROWS || place + 1 == places) {
-			set->insert(set, heads, count, heads);
+			set->insert(set, heads, count, NULL);
 			count = 0;
 		}
 	}

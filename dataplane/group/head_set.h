@@ -28,7 +28,7 @@ void head_set_reset(struct head_set *set, struct interval interval, unsigned shi
 void head_set_free(struct head_set *set);
 
 /* Adds heads from the interval, lists in `fresh` those that are new, and counts them.
- * `fresh` has room for `count`. */
+ * `fresh` has room for `count`, or is NULL if the count is enough. */
 size_t head_set_insert(struct head_set *set, const uint64_t *heads, size_t count, uint64_t *fresh);
 
 /* A bitmap has room for every head of its interval. */

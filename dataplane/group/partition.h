@@ -29,7 +29,8 @@ WEIR_MUST_CHECK int partition_source(struct job *job, const struct layout *layou
 				     struct row_source *source, struct partition_visitor *visitor,
 				     struct error *err);
 
-/* At least as many as the track has in the partition; 0 only if it has none. */
+/* How many tuples a bare track has in the partition. For records it is an upper bound, which is 0
+ * only if there are none. */
 size_t partition_tuples(const struct partition *partition, unsigned track);
 /* The tuples come in no order, and may repeat. */
 WEIR_MUST_CHECK int partition_read(const struct partition *partition, unsigned track,

@@ -10,6 +10,7 @@ struct range_lane {
 	/* The set is cleared at its first head, since that also brings it into the cache. */
 	bool started;
 	size_t expected;
+	bool only_counted; /* no aggregate needs its values */
 	struct tuple_table records;
 };
 
@@ -108,10 +109,14 @@ static int add_tuples(struct tuple_sink *sink, unsigned number, const struct tup
 
 	/* With no aggregates a new head is a finished group, and stays where it is written. */
 	uint64_t *fresh = buffer_reserve(&range->bare_groups, tuples->count * sizeof(uint64_t));
-	size_t count = head_set_insert(&lane->heads, tuples->heads, tuples->count, fresh);
+	bool count_is_enough = range->one_group && lane->only_counted;
+	size_t count = head_set_insert(&lane->heads, tuples->heads, tuples->count,
+				       count_is_enough ? NULL : fresh);
 
 	if (!own_lane)
-		return add_fresh(range, track->lane, &(struct tuples){count, fresh}, err);
+		return add_fresh(range, track->lane,
+				 &(struct tuples){count, count_is_enough ? tuples->heads : fresh},
+				 err);
 	range->bare_groups.size += count * sizeof(uint64_t);
 	return 0;
 }
@@ -127,8 +132,12 @@ void range_init(struct range *range, const struct layout *layout, struct budget 
 	tuple_table_init(&range->groups, layout, layout->state_words, budget);
 	for (unsigned lane = 0; lane <= layout->lane_count; lane++) {
 		range->lanes[lane].heads.budget = budget;
+		range->lanes[lane].only_counted = lane < layout->lane_count;
 		tuple_table_init(&range->lanes[lane].records, layout, 0, budget);
 	}
+	for (size_t i = 0; i < layout->grouping->aggregate_count; i++)
+		if (layout->grouping->aggregates[i].kind != AGGREGATE_COUNT)
+			range->lanes[layout->fold_lanes[i]].only_counted = false;
 }
 
 void range_free(struct range *range)

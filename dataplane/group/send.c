@@ -7,11 +7,16 @@
 
 /* A worker that holds more than this waits for its turn. */
 #define HELD_BYTES_MAX (512 * KIB)
+/* Fewer keys are not worth the narrow sort's wide digits. */
+#define NARROW_SORT_MIN 512
 
 struct sender_worker {
 	struct tuple_sink sink;
 	const struct layout *layout;
 	struct buffer keys;
+	/* Whether the bare heads being collected are kept as 32-bit offsets from `base`. */
+	bool narrow;
+	uint64_t base;
 	struct tuple_table values;
 	struct tuple_table groups;
 	struct buffer blocks; /* of one partition, track by track */
@@ -30,6 +35,14 @@ static struct tuple_table *table_for(struct sender_worker *worker, unsigned trac
 	return worker->layout->tracks[track].state_words ? &worker->groups : &worker->values;
 }
 
+WEIR_VECTORISED
+static void narrow_heads(const uint64_t *heads, size_t count, uint64_t base, unsigned shift,
+			 uint32_t *restrict offsets)
+{
+	for (size_t i = 0; i < count; i++)
+		offsets[i] = (uint32_t)((heads[i] >> shift) - base);
+}
+
 static int collect(struct tuple_sink *sink, unsigned track, const struct tuples *tuples,
 		   struct error *err)
 {
@@ -37,7 +50,12 @@ static int collect(struct tuple_sink *sink, unsigned track, const struct tuples 
 
 	if (!worker->layout->tracks[track].bare)
 		return tuple_table_absorb(table_for(worker, track), tuples, err);
-	buffer_append(&worker->keys, tuples->heads, tuples->count * sizeof(uint64_t));
+	if (worker->narrow)
+		narrow_heads(tuples->heads, tuples->count, worker->base,
+			     worker->layout->tracks[track].shift,
+			     buffer_extend(&worker->keys, tuples->count * sizeof(uint32_t)));
+	else
+		buffer_append(&worker->keys, tuples->heads, tuples->count * sizeof(uint64_t));
 	return 0;
 }
 
@@ -62,30 +80,79 @@ static void order_by_head(const struct tuple_table *table, uint64_t *order, uint
 		order[i] &= mask;
 }
 
+static int pack_records(struct sender_worker *worker, const struct partition *partition,
+			unsigned track, size_t most, struct error *err)
+{
+	struct tuple_table *table = table_for(worker, track);
+
+	tuple_table_reset(table, most / 2);
+	TRY(partition_read(partition, track, &worker->sink, err));
+
+	uint64_t *order = buffer_reserve(&worker->keys, 2 * table->count * sizeof(*order));
+
+	order_by_head(table, order, order + table->count);
+	return blocks_write_records(worker->layout, track, table, order, &worker->blocks, err);
+}
+
+/* Writes sorted offsets without their repeats, widening a block at a time. */
+WEIR_VECTORISED
+static void pack_offsets(struct sender_worker *worker, unsigned track, const uint32_t *offsets,
+			 size_t count)
+{
+	unsigned shift = worker->layout->tracks[track].shift;
+	uint64_t base = worker->base;
+	uint32_t previous = ~offsets[0];
+
+	for (size_t at = 0; at < count;) {
+		uint64_t heads[BLOCK_TUPLES];
+		size_t kept = 0;
+
+		for (; at < count && kept < BLOCK_TUPLES; previous = offsets[at++]) {
+			heads[kept] = (base + offsets[at]) << shift;
+			kept += offsets[at] != previous;
+		}
+		blocks_write_bare(worker->layout, track, heads, kept, &worker->blocks);
+	}
+}
+
+static int pack_bare(struct sender_worker *worker, const struct partition *partition,
+		     unsigned track, size_t count, struct error *err)
+{
+	unsigned shift = worker->layout->tracks[track].shift;
+
+	worker->base = partition->interval.low >> shift;
+
+	unsigned bits = bit_width((partition->interval.high >> shift) - worker->base);
+
+	worker->narrow = bits <= 32 && count >= NARROW_SORT_MIN;
+
+	void *keys = buffer_reserve(&worker->keys, 2 * count * (worker->narrow ? 4 : 8));
+
+	TRY(partition_read(partition, track, &worker->sink, err));
+
+	void *spare = worker->keys.data + worker->keys.size;
+
+	if (worker->narrow) {
+		pack_offsets(worker, track, sort_narrow_keys(keys, spare, count, bits), count);
+	} else {
+		sort_keys(keys, spare, count);
+		blocks_write_bare(worker->layout, track, keys, drop_repeats(keys, count),
+				  &worker->blocks);
+	}
+	return 0;
+}
+
 static int pack_track(struct sender_worker *worker, const struct partition *partition,
 		      unsigned track, struct error *err)
 {
-	struct tuple_table *table = table_for(worker, track);
-	size_t most = partition_tuples(partition, track);
-	bool bare = worker->layout->tracks[track].bare;
+	size_t tuples = partition_tuples(partition, track);
 
-	if (most == 0)
-		return 0;
 	worker->keys.size = 0;
-
-	uint64_t *keys = buffer_reserve(&worker->keys, 2 * most * sizeof(uint64_t));
-
-	if (!bare)
-		tuple_table_reset(table, most / 2);
-	TRY(partition_read(partition, track, &worker->sink, err));
-	if (!bare) {
-		order_by_head(table, keys, keys + table->count);
-		return blocks_write_records(worker->layout, track, table, keys, &worker->blocks,
-					    err);
-	}
-	sort_keys(keys, keys + most, most);
-	blocks_write_bare(worker->layout, track, keys, drop_repeats(keys, most), &worker->blocks);
-	return 0;
+	if (tuples == 0)
+		return 0;
+	return worker->layout->tracks[track].bare
+		       ? pack_bare(worker, partition, track, tuples, err)
+		       : pack_records(worker, partition, track, tuples, err);
 }
 
 /* Merges the tracks' blocks by their first heads. Track t's lie from starts[t] to ends[t]. */

@@ -4,6 +4,7 @@
 
 #define PARSE_AT (8 * KIB)
 
+#define FILED_TOGETHER 8
 #define SHORT_SIZE_BITS 10
 #define SHORT_SIZE_MAX ((1U << SHORT_SIZE_BITS) - 1)
 /* How many tuples ahead a bin's end is fetched. */
@@ -69,19 +70,40 @@ uint64_t filing_tuples(const struct filing *filing, unsigned track, uint64_t siz
 	return size / (sizeof(struct record_header) + MAX(words * sizeof(datum), 4));
 }
 
+/* As in the sort, places are found for several heads before any is stored. */
+WEIR_INLINE void file_some(struct bins *bins, size_t first_bin, const uint16_t *partitions,
+			   const uint64_t *heads, size_t count, size_t size, unsigned shift)
+{
+	uint8_t **ends = bins->ends;
+	void *places[FILED_TOGETHER];
+
+#pragma GCC unroll 8
+	for (size_t i = 0; i < count; i++)
+		places[i] = bins_extend(bins, ends, first_bin + partitions[i], size);
+#pragma GCC unroll 8
+	for (size_t i = 0; i < count; i++)
+		memcpy(places[i], &(uint64_t){heads[i] >> shift}, size);
+}
+
+WEIR_INLINE void file_sized(struct bins *bins, size_t first_bin, const uint16_t *partitions,
+			    const uint64_t *heads, size_t count, size_t size, unsigned shift)
+{
+	size_t i = 0;
+
+	for (; i + FILED_TOGETHER <= count; i += FILED_TOGETHER)
+		file_some(bins, first_bin, partitions + i, heads + i, FILED_TOGETHER, size, shift);
+	for (; i < count; i++)
+		file_some(bins, first_bin, partitions + i, heads + i, 1, size, shift);
+}
+
 WEIR_VECTORISED
 static void file_heads(struct bins *bins, size_t first_bin, const uint16_t *partitions,
 		       const uint64_t *heads, size_t count, size_t size, unsigned shift)
 {
-	uint8_t **ends = bins->ends;
-
 	if (size == sizeof(uint32_t))
-		for (size_t i = 0; i < count; i++)
-			bins_append_value(bins, ends, first_bin + partitions[i], heads[i] >> shift,
-					  4);
+		file_sized(bins, first_bin, partitions, heads, count, sizeof(uint32_t), shift);
 	else
-		for (size_t i = 0; i < count; i++)
-			bins_append_value(bins, ends, first_bin + partitions[i], heads[i], 8);
+		file_sized(bins, first_bin, partitions, heads, count, sizeof(uint64_t), 0);
 }
 
 /* The blob of the `index`th boxed word of a state, if it has one. */

@@ -3,8 +3,11 @@
  * leave tied is sorted in turn. */
 #include "dataplane/group/sort.h"
 
+#include <stdatomic.h>
+
 #define DIGITS 3
 #define DIGIT_BITS_MAX 11
+#define MOVED_TOGETHER 8
 #define INSERTION_SORT_MAX 32
 
 struct digits {
@@ -12,8 +15,7 @@ struct digits {
 	unsigned shift; /* of the lowest digit */
 	unsigned bits;
 	unsigned count;
-	unsigned width; /* of all together */
-	bool whole;	/* they cover every bit that differs */
+	bool whole; /* they cover every bit that differs */
 };
 
 static void insertion_sort(uint64_t *keys, size_t count)
@@ -26,6 +28,13 @@ static void insertion_sort(uint64_t *keys, size_t count)
 			keys[place] = keys[place - 1];
 		keys[place] = key;
 	}
+}
+
+static struct digits split_digits(unsigned bits, unsigned widest)
+{
+	unsigned count = (bits + widest - 1) / widest;
+
+	return (struct digits){.bits = (bits + count - 1) / count, .count = count, .whole = true};
 }
 
 WEIR_VECTORISED
@@ -47,15 +56,23 @@ static struct digits choose_digits(const uint64_t *keys, size_t count)
 	unsigned width = top - (unsigned)__builtin_ctzll(differing);
 	unsigned widest = MIN(DIGIT_BITS_MAX, bit_width(count));
 	unsigned taken = MIN(width, DIGITS * widest);
-	unsigned digits = (taken + widest - 1) / widest;
+	struct digits digits = split_digits(taken, widest);
 
-	return (struct digits){least,  top - taken, (taken + digits - 1) / digits,
-			       digits, taken,	    taken == width};
+	digits.least = least;
+	digits.shift = top - taken;
+	digits.whole = taken == width;
+	return digits;
 }
 
 typedef uint32_t digit_starts[1 << DIGIT_BITS_MAX];
-/* Halves of the spare array. */
-typedef uint32_t __attribute__((may_alias)) narrow_key;
+
+WEIR_INLINE uint64_t digits_of(const void *keys, size_t key_size, size_t index,
+			       struct digits digits)
+{
+	uint64_t key = key_at(keys, index, key_size);
+
+	return key_size == sizeof(uint32_t) ? key : (key - digits.least) >> digits.shift;
+}
 
 /* Finds where the keys with each value of each digit start. */
 WEIR_INLINE void count_digits(const void *keys, size_t key_size, size_t count, struct digits digits,
@@ -67,10 +84,7 @@ WEIR_INLINE void count_digits(const void *keys, size_t key_size, size_t count, s
 		memset(starts[digit], 0, (mask + 1) * sizeof(uint32_t));
 #pragma GCC unroll 2
 	for (size_t i = 0; i < count; i++) {
-		uint64_t rest =
-			key_size == sizeof(narrow_key)
-				? ((const narrow_key *)keys)[i]
-				: (((const uint64_t *)keys)[i] - digits.least) >> digits.shift;
+		uint64_t rest = digits_of(keys, key_size, i, digits);
 
 		starts[0][rest & mask]++;
 		if (digits.count > 1)
@@ -88,61 +102,63 @@ WEIR_INLINE void count_digits(const void *keys, size_t key_size, size_t count, s
 	}
 }
 
-/* Defines a function that moves keys into the order of one digit. */
-// NOLINTBEGIN(bugprone-macro-parentheses): a type takes none
-#define DEFINE_MOVE(name, type)                                                                    \
-	WEIR_INLINE void name(const type *from, type *to, size_t count, type least,                \
-			      unsigned shift, type mask, uint32_t *start)                          \
-	{                                                                                          \
-		size_t i = 0;                                                                      \
-                                                                                                   \
-		for (; i + 4 <= count; i += 4) {                                                   \
-			type keys[] = {from[i], from[i + 1], from[i + 2], from[i + 3]};            \
-			uint32_t places[4];                                                        \
-                                                                                                   \
-			_Pragma("GCC unroll 4") for (size_t k = 0; k < 4; k++) places[k] =         \
-				start[(keys[k] - least) >> shift & mask]++;                        \
-			_Pragma("GCC unroll 4") for (size_t k = 0; k < 4; k++) to[places[k]] =     \
-				keys[k];                                                           \
-		}                                                                                  \
-		for (; i < count; i++)                                                             \
-			to[start[(from[i] - least) >> shift & mask]++] = from[i];                  \
-	}
-// NOLINTEND(bugprone-macro-parentheses)
+/* A load that follows a store to a place not yet known tends to wait for it. So the places of
+ * several keys are found first, and then the keys are stored: that is twice as fast. */
+WEIR_INLINE void move_some(const void *from, void *to, size_t key_size, size_t count,
+			   struct digits digits, unsigned digit, uint32_t *start)
+{
+	uint32_t places[MOVED_TOGETHER];
 
-DEFINE_MOVE(move_narrow, narrow_key)
-DEFINE_MOVE(move_wide, uint64_t)
+#pragma GCC unroll 8
+	for (size_t i = 0; i < count; i++)
+		places[i] = start[digits_of(from, key_size, i, digits) >> digit * digits.bits &
+				  ((1U << digits.bits) - 1)]++;
+	atomic_signal_fence(memory_order_seq_cst);
+#pragma GCC unroll 8
+	for (size_t i = 0; i < count; i++)
+		memcpy((uint8_t *)to + places[i] * key_size, (const uint8_t *)from + i * key_size,
+		       key_size);
+}
 
-/* Where the digits are the whole key and fit 32 bits, they are sorted alone, in half the cache. */
-WEIR_VECTORISED
-static void sort_narrow(uint64_t *restrict keys, narrow_key *restrict spare, size_t count,
-			struct digits digits)
+/* Returns the array that has the result. */
+WEIR_INLINE void *radix_sort(void *keys, void *spare, size_t key_size, size_t count,
+			     struct digits digits)
 {
 	digit_starts starts[DIGITS];
-	narrow_key *halves[] = {spare, spare + count};
 
-	for (size_t i = 0; i < count; i++)
-		spare[i] = (uint32_t)((keys[i] - digits.least) >> digits.shift);
-	count_digits(spare, sizeof(*spare), count, digits, starts);
-	for (unsigned digit = 0; digit < digits.count; digit++)
-		move_narrow(halves[digit % 2], halves[(digit + 1) % 2], count, 0,
-			    digit * digits.bits, (1U << digits.bits) - 1, starts[digit]);
-	for (size_t i = 0; i < count; i++)
-		keys[i] = ((uint64_t)halves[digits.count % 2][i] << digits.shift) + digits.least;
+	count_digits(keys, key_size, count, digits, starts);
+	for (unsigned digit = 0; digit < digits.count; digit++) {
+		uint8_t *from = keys;
+		size_t left = count;
+
+		for (; left >= MOVED_TOGETHER;
+		     left -= MOVED_TOGETHER, from += MOVED_TOGETHER * key_size)
+			move_some(from, spare, key_size, MOVED_TOGETHER, digits, digit,
+				  starts[digit]);
+		for (; left > 0; left--, from += key_size)
+			move_some(from, spare, key_size, 1, digits, digit, starts[digit]);
+		from = keys;
+		keys = spare;
+		spare = from;
+	}
+	return keys;
+}
+
+WEIR_VECTORISED
+static uint32_t *sort_narrow(uint32_t *keys, uint32_t *spare, size_t count, struct digits digits)
+{
+	return radix_sort(keys, spare, sizeof(*keys), count, digits);
+}
+
+uint32_t *sort_narrow_keys(uint32_t *keys, uint32_t *spare, size_t count, unsigned bits)
+{
+	return bits ? sort_narrow(keys, spare, count, split_digits(bits, DIGIT_BITS_MAX)) : keys;
 }
 
 WEIR_VECTORISED
 static void sort_wide(uint64_t *keys, uint64_t *spare, size_t count, struct digits digits)
 {
-	digit_starts starts[DIGITS];
-	uint64_t *arrays[] = {keys, spare};
-
-	count_digits(keys, sizeof(*keys), count, digits, starts);
-	for (unsigned digit = 0; digit < digits.count; digit++)
-		move_wide(arrays[digit % 2], arrays[(digit + 1) % 2], count, digits.least,
-			  digits.shift + digit * digits.bits, (1U << digits.bits) - 1,
-			  starts[digit]);
-	if (digits.count % 2)
+	if (radix_sort(keys, spare, sizeof(*keys), count, digits) != keys)
 		memcpy(keys, spare, count * sizeof(*keys));
 }
 
@@ -157,10 +173,7 @@ void sort_keys(uint64_t *keys, uint64_t *spare, size_t count)
 
 	if (digits.count == 0)
 		return;
-	if (digits.whole && digits.width <= 32)
-		sort_narrow(keys, (narrow_key *)spare, count, digits);
-	else
-		sort_wide(keys, spare, count, digits);
+	sort_wide(keys, spare, count, digits);
 	if (digits.whole)
 		return;
 	/* Only a tie that is out of order needs finding. */

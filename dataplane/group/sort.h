@@ -2,8 +2,19 @@
 
 #include "weir/storage/base/common.h"
 
+/* For code that serves arrays of 32-bit and of 64-bit keys. */
+WEIR_INLINE uint64_t key_at(const void *keys, size_t index, size_t key_size)
+{
+	return key_size == sizeof(uint32_t) ? ((const uint32_t *)keys)[index]
+					    : ((const uint64_t *)keys)[index];
+}
+
 /* Sorts `keys`, with `spare` as scratch space for as many. */
 void sort_keys(uint64_t *keys, uint64_t *spare, size_t count);
+
+/* The same for keys of at most `bits` bits, in half the cache. Returns the array that then has
+ * them. */
+uint32_t *sort_narrow_keys(uint32_t *keys, uint32_t *spare, size_t count, unsigned bits);
 
 /* Drops repeats from sorted keys, and returns how many are left. */
 size_t drop_repeats(uint64_t *keys, size_t count);

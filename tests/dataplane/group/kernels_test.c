@@ -67,6 +67,19 @@ static void check_sort(const struct keys_case *row, size_t count)
 	make_keys(row, count, keys, count);
 	sort_keys(keys, spare, count);
 	assert_memory_equal(keys, sorted, count * sizeof(*keys));
+	if (row->bits > 32)
+		return;
+
+	static uint32_t narrow[2][KEYS_MAX];
+
+	make_keys(row, count, keys, count);
+	for (size_t i = 0; i < count; i++)
+		narrow[0][i] = (uint32_t)((keys[i] - row->low) >> row->shift);
+
+	const uint32_t *result = sort_narrow_keys(narrow[0], narrow[1], count, row->bits);
+
+	for (size_t i = 0; i < count; i++)
+		assert_int_equal(result[i], (sorted[i] - row->low) >> row->shift);
 }
 
 /* The vector kernel and its scalar twin must find the same new keys, and the right number. */
