@@ -74,6 +74,19 @@ struct budget *database_budget(struct database *database)
 	return &database->resources.budget;
 }
 
+static void note_waiter(void *found, const struct query *query)
+{
+	*(bool *)found |= query->state == QUERY_WAITING;
+}
+
+bool database_has_waiters(struct database *database)
+{
+	bool found = false;
+
+	roster_visit(database->roster, note_waiter, &found);
+	return found;
+}
+
 void database_collect(struct database *database)
 {
 	struct error err;

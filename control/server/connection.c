@@ -146,7 +146,7 @@ static int converse(struct connection *connection, struct error *err)
 {
 	struct wire *wire = &connection->wire;
 
-	wire->deadline_ns = clock_now_ns() + connection->service->login_timeout_ns;
+	wire->deadline_ns = clock_now_ns() + connection->service->patience_ns;
 
 	int logged_in = login_run(connection, err);
 

@@ -13,7 +13,7 @@ struct service {
 	struct budget *budget;
 	SSL_CTX *tls; /* NULL if there is no certificate */
 	bool requires_tls;
-	uint64_t login_timeout_ns;
+	uint64_t patience_ns;
 	uint8_t decoy_key[SCRAM_KEY_SIZE]; /* makes the salts of users who do not exist */
 };
 

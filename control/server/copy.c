@@ -1,9 +1,15 @@
 #include "control/server/copy.h"
 
+#include "weir/storage/base/clock.h"
+
+#define RECHECK_NS (250 * NS_PER_MS)
+/* Each read has its own deadline, which a client on a slow network must be able to meet. */
+#define READ_SIZE_MAX (64 * KIB)
 #define FAILURE_SIZE_MAX (64 * KIB)
 
 struct copy {
 	struct copy_channel channel;
+	const struct service *service;
 	struct wire *wire;
 	const struct statement_shape *shape;
 	bool announced;
@@ -53,19 +59,41 @@ static int read_message(struct copy *copy, struct error *err)
 	}
 }
 
-static ssize_t read_data(struct copy_channel *channel, void *bytes, size_t capacity,
-			 struct error *err)
+static ssize_t receive(struct copy *copy, void *bytes, size_t capacity, struct error *err)
 {
-	struct copy *copy = CONTAINER_OF(channel, struct copy, channel);
-
 	announce(copy);
 	while (!copy->ended && copy->wire->unread == 0)
 		TRY(read_message(copy, err));
 
-	size_t size = copy->ended ? 0 : MIN(capacity, copy->wire->unread);
+	size_t size = copy->ended ? 0 : MIN(MIN(capacity, READ_SIZE_MAX), copy->wire->unread);
 
 	TRY(wire_read(copy->wire, bytes, size, err));
 	return (ssize_t)size;
+}
+
+/* A COPY holds memory, so its client may be slow only while no one waits for that. */
+static uint64_t extend_deadline(void *context)
+{
+	const struct service *service = ((struct copy *)context)->service;
+
+	return database_has_waiters(service->database) ? 0 : clock_now_ns() + RECHECK_NS;
+}
+
+static ssize_t read_data(struct copy_channel *channel, void *bytes, size_t capacity,
+			 struct error *err)
+{
+	struct copy *copy = CONTAINER_OF(channel, struct copy, channel);
+	struct wire *wire = copy->wire;
+
+	wire->deadline_ns = clock_now_ns() + copy->service->patience_ns;
+	wire->extend = extend_deadline;
+	wire->context = copy;
+
+	ssize_t size = receive(copy, bytes, capacity, err);
+
+	wire->deadline_ns = 0;
+	wire->extend = NULL;
+	return size;
 }
 
 static int write_row(struct copy_channel *channel, struct span row, struct error *err)
@@ -79,10 +107,12 @@ static int write_row(struct copy_channel *channel, struct span row, struct error
 	return wire_check(copy->wire, err);
 }
 
-int copy_run(struct wire *wire, struct statement *statement, const struct scalar *parameters,
-	     struct cursor **cursor, struct error *err)
+int copy_run(struct connection *connection, struct statement *statement,
+	     const struct scalar *parameters, struct cursor **cursor, struct error *err)
 {
-	struct copy copy = {{read_data, write_row}, wire, statement_shape(statement)};
+	struct wire *wire = &connection->wire;
+	struct copy copy = {
+		{read_data, write_row}, connection->service, wire, statement_shape(statement)};
 
 	TRY(statement_run(statement, parameters, &copy.channel, cursor, err));
 	if (copy.shape->result == RESULT_COPY_OUT) {

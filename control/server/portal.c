@@ -132,8 +132,7 @@ static int start(struct connection *connection, struct portal *portal, uint64_t 
 		return 0;
 	}
 	portal->started = true;
-	TRY(copy_run(&connection->wire, prepared->statement, portal->parameters, &portal->cursor,
-		     err));
+	TRY(copy_run(connection, prepared->statement, portal->parameters, &portal->cursor, err));
 	if (prepared->shape->result == RESULT_ROWS)
 		return send_rows(connection, portal, row_limit, err);
 	if (prepared->shape->deallocates)

@@ -15,7 +15,9 @@
 #include "weir/storage/base/log.h"
 
 #define DEFAULT_CONNECTIONS_MAX 100
-#define DEFAULT_LOGIN_TIMEOUT_MS 10000
+#define DEFAULT_PATIENCE_MS 10000
+/* Messages and portals may take one part in this many of the memory, and leave queries the rest. */
+#define MEMORY_SHARE 4
 #define LISTENERS_MAX 8
 #define KEEPALIVE_IDLE_S 60
 #define KEEPALIVE_INTERVAL_S 10
@@ -23,6 +25,7 @@
 
 struct server {
 	struct service service;
+	struct budget budget;
 	struct addrinfo *addresses;
 	struct pollfd listeners[LISTENERS_MAX];
 	size_t listener_count;
@@ -177,9 +180,10 @@ int server_start(struct database *database, const struct server_options *options
 		return rc;
 	}
 	service->database = database;
-	service->budget = database_budget(database);
-	service->login_timeout_ns =
-		(options->login_timeout_ms ?: DEFAULT_LOGIN_TIMEOUT_MS) * NS_PER_MS;
+	service->budget = &made->budget;
+	budget_init(service->budget, database_budget(database),
+		    database_budget(database)->limit / MEMORY_SHARE);
+	service->patience_ns = (options->patience_ms ?: DEFAULT_PATIENCE_MS) * NS_PER_MS;
 	arc4random_buf(service->decoy_key, sizeof(service->decoy_key));
 	made->clients = clients_create(options->connections_max ?: DEFAULT_CONNECTIONS_MAX,
 				       connection_serve, service);

@@ -8,7 +8,7 @@
 #include "weir/storage/base/clock.h"
 
 #define FLUSH_SIZE (64 * KIB)
-#define READ_STEP (64 * KIB)
+#define SMALL_MESSAGE_SIZE (64 * KIB)
 /* A buffer that one large message has grown past this is not kept. */
 #define KEPT_CAPACITY_MAX (256 * KIB)
 
@@ -31,7 +31,7 @@ int wire_check(const struct wire *wire, struct error *err)
 	if (!wire->failure)
 		return 0;
 	return error_set(err, wire->failure, "%s",
-			 wire->failure == -ETIMEDOUT ? "the client took too long"
+			 wire->failure == -ETIMEDOUT ? "the client was silent for too long"
 						     : "the connection to the client was lost");
 }
 
@@ -43,7 +43,10 @@ static void await(struct wire *wire, short events)
 
 	if (wire->deadline_ns)
 		timeout_ms = (int)((MAX(wire->deadline_ns, now_ns) - now_ns) / NS_PER_MS);
-	if (timeout_ms == 0 || poll(&socket, 1, timeout_ms) == 0)
+	if (poll(&socket, 1, timeout_ms) != 0)
+		return;
+	wire->deadline_ns = wire->extend ? wire->extend(wire->context) : 0;
+	if (!wire->deadline_ns)
 		wire->failure = -ETIMEDOUT;
 }
 
@@ -172,13 +175,16 @@ int wire_read_body(struct wire *wire, size_t size_max, struct message *message, 
 		return error_set(err, -E2BIG, "a message of %zu bytes is past the limit of %zu",
 				 wire->unread, size_max);
 	body->size = 0;
-	do {
-		size_t step = MIN(wire->unread, READ_STEP);
-
-		if (body->size > 0)
-			TRY(budget_check(body->budget, err));
-		TRY(wire_read(wire, buffer_extend(body, step), step, err));
-	} while (wire->unread);
+	buffer_reserve(body, wire->unread);
+	/* A small message is always read, so that a client can free what it holds. */
+	if (wire->unread > SMALL_MESSAGE_SIZE && budget_check(body->budget, err) < 0) {
+		buffer_free(body);
+		return error_set(err, -ENOMEM,
+				 "out of memory: there is no room for a message of %zu bytes",
+				 wire->unread);
+	}
+	body->size = wire->unread;
+	TRY(wire_read(wire, body->data, body->size, err));
 	*message = (struct message){body->data, body->size};
 	return 0;
 }

@@ -13,8 +13,11 @@ struct wire {
 	int socket; /* does not block; borrowed */
 	SSL *tls;
 	uint64_t deadline_ns; /* for every wait; 0 for none */
-	int failure;	      /* 0, or the negative errno that ended the wire */
-	bool out_of_step;     /* what comes in can no longer be understood */
+	/* If set, it is asked at the deadline for a later one, and gives 0 to refuse. */
+	uint64_t (*extend)(void *context);
+	void *context;
+	int failure;	  /* 0, or the negative errno that ended the wire */
+	bool out_of_step; /* what comes in can no longer be understood */
 	struct buffer out;
 	size_t message_start; /* in `out` */
 	size_t unread;	      /* of the body of the message that is coming in */
@@ -41,8 +44,8 @@ WEIR_MUST_CHECK int wire_start_tls(struct wire *wire, SSL_CTX *context, struct e
 WEIR_MUST_CHECK int wire_read_header(struct wire *wire, char *type, struct error *err);
 /* Reads exactly `size` bytes of the body, at most `unread`. */
 WEIR_MUST_CHECK int wire_read(struct wire *wire, void *bytes, size_t size, struct error *err);
-/* Reads the whole body, which lasts until the next header. One past `size_max` is left unread.
- * Memory is taken only as the bytes arrive. */
+/* Reads the whole body, which lasts until the next header. One past `size_max`, or too large
+ * for the budget, is left unread. */
 WEIR_MUST_CHECK int wire_read_body(struct wire *wire, size_t size_max, struct message *message,
 				   struct error *err);
 /* Hands the body that was just read to the caller, who frees it. */

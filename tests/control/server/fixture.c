@@ -17,7 +17,9 @@ struct fixture fixture_start(struct server_options options)
 
 	signal(SIGPIPE, SIG_IGN);
 	options.host = options.host ?: "127.0.0.1";
-	assert_ok(database_open(&(struct database_options){0}, &fixture.database, &err), &err);
+	assert_ok(database_open(&(struct database_options){.resources.memory_limit = 256 * MIB},
+				&fixture.database, &err),
+		  &err);
 	assert_ok(database_set_administrator(fixture.database, "weir", FIXTURE_PASSWORD, &err),
 		  &err);
 	assert_ok(server_start(fixture.database, &options, &fixture.server, &err), &err);

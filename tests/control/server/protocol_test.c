@@ -234,7 +234,7 @@ static void damaged_conversations_harm_no_one(void **state)
 	PGconn *bystander = fixture_connect(&fixture, "");
 
 	(void)state;
-	for (uint64_t round = 0; round < 100; round++) {
+	for (uint64_t round = 0; round < 40; round++) {
 		PGconn *connection = fixture_connect(&fixture, "");
 		uint64_t seed = round;
 

@@ -1,5 +1,6 @@
 /* Logging in, TLS, cancelling, and the limits that keep one client from holding up another. */
 #include <net/if.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -172,16 +173,15 @@ static void hanging_up_stops_the_query(void **state)
 
 static void stalled_clients_hold_up_no_one(void **state)
 {
-	static const char *const stalls[] = {
-		"SELECT a.i, repeat('x', 200) FROM n a, n b WHERE b.i < 50", "COPY n FROM STDIN"};
-	PGconn *stalled[12];
+	PGconn *stalled[10];
 	int silent[LOGINS_MAX + 1];
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(stalled); i++) {
 		stalled[i] = fixture_connect(&fixture, "sslmode=disable");
-		assert_true(PQsendQuery(stalled[i], stalls[i % 2]));
-		g_free(raw_receive(PQsocket(stalled[i]), i % 2 ? 'G' : 'D'));
+		assert_true(PQsendQuery(
+			stalled[i], "SELECT a.i, repeat('x', 200) FROM n a, n b WHERE b.i < 50"));
+		g_free(raw_receive(PQsocket(stalled[i]), 'D'));
 	}
 	for (size_t i = 0; i < COUNT_OF(silent); i++)
 		silent[i] = fixture_dial(&fixture);
@@ -189,7 +189,7 @@ static void stalled_clients_hold_up_no_one(void **state)
 
 	PGconn *connection = fixture_connect(&fixture, "");
 
-	run_sql(connection, "INSERT INTO n SELECT count(DISTINCT i) FROM n");
+	run_sql(connection, "SELECT count(DISTINCT i) FROM n");
 	PQfinish(connection);
 	for (size_t i = 0; i < COUNT_OF(silent); i++)
 		close(silent[i]);
@@ -197,15 +197,55 @@ static void stalled_clients_hold_up_no_one(void **state)
 		PQfinish(stalled[i]);
 }
 
-static void a_login_has_a_deadline(void **state)
+static void silent_logins_and_copies_run_out_of_time(void **state)
 {
-	struct fixture hasty = fixture_start((struct server_options){.login_timeout_ms = 50});
-	int socket = fixture_dial(&hasty);
+	struct fixture hasty = fixture_start((struct server_options){.patience_ms = 1000});
+	PGconn *copies[8]; /* more than the memory holds */
 
 	(void)state;
-	assert_transcript(socket, 0, "closed");
-	close(socket);
+	for (size_t i = 0; i < COUNT_OF(copies); i++)
+		copies[i] = fixture_connect(&hasty, "");
+	run_sql(copies[0], "CREATE TABLE t (i int)");
+	for (size_t i = 0; i < COUNT_OF(copies); i++) {
+		assert_true(PQsendQuery(copies[i], "COPY t FROM STDIN"));
+		assert_transcript(PQsocket(copies[i]), 'G', "G");
+	}
+
+	int unnamed = fixture_dial(&hasty);
+	int last = PQsocket(copies[COUNT_OF(copies) - 1]);
+
+	/* A login that never comes is dropped, and by then the last COPY is past its time too;
+	 * but no one waits for it. */
+	assert_transcript(unnamed, 0, "closed");
+	close(unnamed);
+	raw_send(last, (struct raw_message[]){RAW('d', "1\n"), RAW('c', ""), {0}});
+	assert_transcript(last, 'Z', "C(COPY 1) Z(I)");
+	assert_transcript(PQsocket(copies[0]), 0, "closed");
+	for (size_t i = 0; i < COUNT_OF(copies); i++)
+		PQfinish(copies[i]);
 	fixture_stop(&hasty);
+}
+
+static void large_messages_share_a_part_of_the_memory(void **state)
+{
+	static const struct raw_message promise[] = {RAW(0, "Q\0\xff\0\0"), {0}};
+	struct budget *pool = database_budget(fixture.database);
+	PGconn *connections[4]; /* one more than fit */
+	struct pollfd sockets[COUNT_OF(connections)];
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(connections); i++) {
+		connections[i] = fixture_connect(&fixture, "sslmode=disable");
+		sockets[i] = (struct pollfd){PQsocket(connections[i]), POLLIN};
+		raw_send(sockets[i].fd, promise);
+	}
+	assert_true(poll(sockets, COUNT_OF(sockets), 60000) > 0);
+	assert_true(pool->used < pool->limit / 2);
+	for (size_t i = 0; i < COUNT_OF(connections); i++) {
+		if (sockets[i].revents)
+			assert_transcript(sockets[i].fd, 'Z', "E(53200) Z(I)");
+		PQfinish(connections[i]);
+	}
 }
 
 static void connections_are_limited_and_end_with_the_server(void **state)
@@ -288,7 +328,8 @@ int main(void)
 		cmocka_unit_test(only_the_right_key_cancels),
 		cmocka_unit_test(hanging_up_stops_the_query),
 		cmocka_unit_test(stalled_clients_hold_up_no_one),
-		cmocka_unit_test(a_login_has_a_deadline),
+		cmocka_unit_test(large_messages_share_a_part_of_the_memory),
+		cmocka_unit_test(silent_logins_and_copies_run_out_of_time),
 		cmocka_unit_test(connections_are_limited_and_end_with_the_server),
 		cmocka_unit_test(unsafe_or_broken_options_are_refused),
 		cmocka_unit_test(a_listener_off_loopback_insists_on_tls),

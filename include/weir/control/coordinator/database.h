@@ -22,6 +22,8 @@ WEIR_MUST_CHECK int database_open(const struct database_options *options,
 void database_close(struct database *database);
 /* The root budget, for what a server holds for its clients. */
 struct budget *database_budget(struct database *database);
+/* Whether any statement is waiting for its turn. */
+bool database_has_waiters(struct database *database);
 
 /* Makes the user who may do anything, or gives that user this password. Call it before any
  * session is open. */

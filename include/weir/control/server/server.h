@@ -17,8 +17,10 @@ struct server_options {
 	uint16_t port;	  /* 0 picks a free one */
 	const char *tls_certificate_file; /* PEM; both files or neither */
 	const char *tls_key_file;
-	unsigned connections_max;  /* of clients that have logged in; 0 for 100 */
-	unsigned login_timeout_ms; /* 0 for 10 seconds */
+	unsigned connections_max; /* of clients that have logged in; 0 for 100 */
+	/* How long a client may take to log in, or be silent in a COPY while other statements wait
+	 * for its memory; 0 for 10 seconds. */
+	unsigned patience_ms;
 };
 
 /* Reports what server_start() would refuse, short of a port that is in use. */
