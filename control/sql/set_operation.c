@@ -146,51 +146,71 @@ static const struct query *unite(struct binder *binder, struct selection sides[2
 	return all ? rows : query_distinct(binder->arena, rows);
 }
 
-/* Gives each distinct row, then how often the left side has it, then how often the right. */
-static const struct query *count_by_side(struct binder *binder, const struct selection sides[2])
+/* The columns that tell which side a row came from. */
+enum mark {
+	MARK_LEFT,  /* NULL on the right */
+	MARK_RIGHT, /* NULL on the left */
+	MARK_SIDE,  /* never NULL */
+	MARK_COUNT,
+};
+
+/* Gives each distinct row of either side, and then a count of each of `marks`. */
+static const struct query *count_marks(struct binder *binder, const struct selection sides[2],
+				       const enum mark *marks, size_t count, bool distinct)
 {
 	struct arena *arena = binder->arena;
-	struct query_aggregate *counts = ARENA_NEW(arena, struct query_aggregate, 2);
+	struct query_aggregate *counts = ARENA_NEW(arena, struct query_aggregate, count);
 	size_t width = sides[0].count;
 	const struct query *marked[2];
 
 	for (size_t side = 0; side < 2; side++) {
-		const struct expr **exprs = EXPRS_NEW(arena, width + 2);
+		const struct expr **exprs = EXPRS_NEW(arena, width + MARK_COUNT);
 
 		memcpy(exprs, sides[side].exprs, width * sizeof(*exprs));
-		exprs[width + side] = expr_constant(arena, TYPE_BOOL, true);
-		exprs[width + !side] = expr_null(arena, TYPE_BOOL);
-		marked[side] = query_project(arena, sides[side].source, exprs, width + 2);
+		for (size_t mark = 0; mark < MARK_COUNT; mark++)
+			exprs[width + mark] = mark == side || mark == MARK_SIDE
+						      ? expr_constant(arena, TYPE_BOOL, (datum)side)
+						      : expr_null(arena, TYPE_BOOL);
+		marked[side] = query_project(arena, sides[side].source, exprs, width + MARK_COUNT);
 	}
 	const struct query *both = query_union(arena, marked, 2);
 	const struct expr **columns = query_columns(arena, both, 0);
 
-	for (size_t side = 0; side < 2; side++)
-		counts[side] = (struct query_aggregate){AGGREGATE_COUNT, false, TYPE_INT8, 1,
-							&columns[width + side]};
-	return query_group(arena, both, columns, width, counts, 2);
+	for (size_t i = 0; i < count; i++)
+		counts[i] = (struct query_aggregate){AGGREGATE_COUNT, distinct, TYPE_INT8, 1,
+						     &columns[width + marks[i]]};
+	return query_group(arena, both, columns, width, counts, count);
 }
 
-static int compare_sides(struct binder *binder, const PgQuery__SelectStmt *select,
-			 const struct selection sides[2], const struct query **result)
+static int compare_bags(struct binder *binder, const struct selection sides[2], bool subtracts,
+			const struct query **result)
 {
-	const struct expr_builder *build = &binder->build;
-	const struct query *counted = count_by_side(binder, sides);
-	const struct expr *zero = expr_constant(binder->arena, TYPE_INT8, 0), *times, *wanted;
+	const struct query *counted =
+		count_marks(binder, sides, (enum mark[]){MARK_LEFT, MARK_RIGHT}, 2, false);
 	const struct expr **counts = query_columns(binder->arena, counted, 0) + sides[0].count;
+	const struct expr *times;
 
-	if (select->op == OPERATION(EXCEPT) && !select->all) {
-		TRY(build_operator(build, "=", counts[1], zero, &wanted));
-		*result = query_filter(binder->arena, counted, wanted);
-		return 0;
-	}
-	if (select->op == OPERATION(EXCEPT))
-		TRY(build_operator(build, "-", counts[0], counts[1], &times));
+	if (subtracts)
+		TRY(build_operator(&binder->build, "-", counts[0], counts[1], &times));
 	else
-		TRY(build_function(build, "least", counts, 2, &times));
-	TRY(build_operator(build, ">", times, zero, &wanted));
-	*result = select->all ? query_repeat(binder->arena, counted, times)
-			      : query_filter(binder->arena, counted, wanted);
+		TRY(build_function(&binder->build, "least", counts, 2, &times));
+	*result = query_repeat(binder->arena, counted, times);
+	return 0;
+}
+
+/* A distinct count costs a bit or two in each key, where a plain one has a state for each group. */
+static int compare_sets(struct binder *binder, struct selection sides[2], bool subtracts,
+			const struct query **result)
+{
+	enum mark mark = subtracts ? MARK_RIGHT : MARK_SIDE;
+	const struct expr *wanted = expr_constant(binder->arena, TYPE_INT8, subtracts ? 0 : 2);
+
+	shrink_streaming_side(binder, sides);
+	const struct query *counted = count_marks(binder, sides, &mark, 1, true);
+
+	TRY(build_operator(&binder->build, "=",
+			   query_column(binder->arena, counted, sides[0].count), wanted, &wanted));
+	*result = query_filter(binder->arena, counted, wanted);
 	return 0;
 }
 
@@ -201,13 +221,12 @@ int bind_set_operation(struct binder *binder, const struct scope *scope,
 	const struct query *rows;
 
 	TRY(bind_sides(binder, scope, select, sides));
-	if (select->op == OPERATION(UNION)) {
+	if (select->op == OPERATION(UNION))
 		rows = unite(binder, sides, select->all);
-	} else {
-		if (!select->all)
-			shrink_streaming_side(binder, sides);
-		TRY(compare_sides(binder, select, sides, &rows));
-	}
+	else if (select->all)
+		TRY(compare_bags(binder, sides, select->op == OPERATION(EXCEPT), &rows));
+	else
+		TRY(compare_sets(binder, sides, select->op == OPERATION(EXCEPT), &rows));
 	*selection = selection_of(binder, rows, sides[0].names);
 	selection->count = sides[0].count;
 	return 0;
