@@ -39,6 +39,7 @@ int database_open(const struct database_options *options, struct database **data
 	**database = (struct database){.folder = g_strdup(options->folder),
 				       .is_temporary = !options->folder,
 				       .backend = options->backend};
+	g_mutex_init(&(*database)->long_parse_lock);
 
 	int rc = start(*database, options, err);
 
@@ -64,6 +65,7 @@ void database_close(struct database *database)
 	if (database->is_temporary && database->folder &&
 	    nftw(database->folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS) != 0)
 		log_warning("cannot remove %s: %m", database->folder);
+	g_mutex_clear(&database->long_parse_lock);
 	g_free(database->administrator);
 	g_free(database->folder);
 	g_free(database);

@@ -169,6 +169,8 @@ static const struct definition definitions[] = {
 	{"lc_ctype", "C", "The classes of characters."},
 	{"lock_timeout", "0", "Has no effect: tables are never locked.", duration},
 	{"max_identifier_length", "63", "The longest name, in bytes."},
+	{"password_encryption", "scram-sha-256", "How passwords are stored.", choice,
+	 "scram-sha-256"},
 	{"search_path", "\"$user\", public", "Tables are in public.", search_path},
 	{"server_encoding", "UTF8", "The encoding of stored text.", .reported = true},
 	{"server_version", "15.0 (Weir " WEIR_VERSION ")", "The dialect, and Weir's version.",

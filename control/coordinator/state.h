@@ -18,6 +18,7 @@ struct database {
 	struct backend *backend;
 	struct roster *roster;
 	char *administrator;
+	GMutex long_parse_lock;
 	_Atomic uint64_t last_drop_ns; /* a statement that began earlier may pin dropped files */
 };
 

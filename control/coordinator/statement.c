@@ -1,6 +1,8 @@
 /* A statement is parsed once, and bound anew for each run, to that run's snapshot. */
 #include "control/coordinator/run.h"
 
+#define LONG_STATEMENT_SIZE (64 * KIB)
+
 enum access {
 	READS,
 	WRITES,
@@ -54,11 +56,23 @@ struct cursor {
 	struct error failure;
 };
 
-static int check_syntax(const char *script, struct span statement, struct error *err)
+/* Parsing takes many times the text's size, and has no grant, so long statements take turns. */
+static int parse(struct database *database, struct span text, struct arena *arena,
+		 const struct syntax **syntax, struct error *err)
 {
-	struct arena arena = {0};
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) turn =
+		text.size > LONG_STATEMENT_SIZE ? g_mutex_locker_new(&database->long_parse_lock)
+						: NULL;
+
+	return sql_parse(text, arena, syntax, err);
+}
+
+static int check_syntax(struct database *database, const char *script, struct span statement,
+			struct error *err)
+{
+	struct arena arena = {.budget = database_budget(database)};
 	const struct syntax *syntax;
-	int rc = sql_parse(statement, &arena, &syntax, err);
+	int rc = parse(database, statement, &arena, &syntax, err);
 
 	if (rc < 0 && err->position)
 		err->position += (int)((const char *)statement.data - script);
@@ -66,13 +80,14 @@ static int check_syntax(const char *script, struct span statement, struct error 
 	return rc;
 }
 
-int statement_split(const char *script, struct span **statements, size_t *count, struct error *err)
+int statement_split(struct session *session, const char *script, struct span **statements,
+		    size_t *count, struct error *err)
 {
 	int rc = 0;
 
 	TRY(sql_split(script, statements, count, err));
 	for (size_t i = 0; *count > 1 && i < *count && rc >= 0; i++)
-		rc = check_syntax(script, (*statements)[i], err);
+		rc = check_syntax(session->database, script, (*statements)[i], err);
 	if (rc < 0)
 		g_clear_pointer(statements, g_free);
 	return rc;
@@ -178,7 +193,7 @@ static const char *listed_text(struct arena *arena, const struct sql_command *co
 static int describe(struct statement *statement, struct binding *binding, struct span text,
 		    const enum type *declared, size_t declared_count, struct error *err)
 {
-	TRY(sql_parse(text, &statement->arena, &statement->syntax, err));
+	TRY(parse(statement->session->database, text, &statement->arena, &statement->syntax, err));
 
 	size_t count = MAX(declared_count, syntax_parameter_count(statement->syntax));
 	enum type *types = ARENA_NEW(&statement->arena, enum type, count);

@@ -36,7 +36,7 @@ static int run_script(struct connection *connection, const char *script, struct 
 	const char *counted = script;
 	long characters = 0;
 	size_t count;
-	int rc = statement_split(script, &statements, &count, err);
+	int rc = statement_split(connection->session, script, &statements, &count, err);
 
 	if (rc < 0) {
 		prepared_locate(script, 0, err);

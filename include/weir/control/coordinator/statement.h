@@ -11,8 +11,8 @@ struct cursor;
 /* Finds the statements of a script, leaving out empty ones. The spans point into `script`, and
  * their array is for g_free(). If there are several, it fails on bad syntax in any of them, so that
  * none is run. */
-WEIR_MUST_CHECK int statement_split(const char *script, struct span **statements, size_t *count,
-				    struct error *err);
+WEIR_MUST_CHECK int statement_split(struct session *session, const char *script,
+				    struct span **statements, size_t *count, struct error *err);
 
 enum statement_result {
 	RESULT_EMPTY, /* the text held no statement */
