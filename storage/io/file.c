@@ -122,7 +122,7 @@ int folder_make(const char *path, struct error *err)
 
 int folder_sync(const char *path, struct error *err)
 {
-	struct file folder;
+	struct file folder = {0};
 
 	TRY(open_as(&folder, path, O_RDONLY | O_DIRECTORY, err));
 

@@ -1,12 +1,15 @@
 /* The facts that are kept of a segment outside its file. The catalog stores the bounds in this
- * form, so it never changes. */
+ * form, so it never changes. They have a checksum, since bounds that are too narrow would give
+ * wrong answers and SQLite has none. */
+#include "storage/io/checksum.h"
 #include "weir/storage/base/fields.h"
 #include "weir/storage/segment/segment.h"
 
 #define HAS_NULL 1
 #define HAS_BOXED 2
 #define BOUNDS_SIZE 25
-#define INFO_SIZE_MIN 44
+#define CHECKSUM_SIZE 4
+#define INFO_SIZE_MIN 48
 
 struct bounds segment_bounds(const struct segment_info *segment, size_t column)
 {
@@ -18,6 +21,9 @@ struct bounds segment_bounds(const struct segment_info *segment, size_t column)
 
 void segment_bounds_encode(const struct segment_info *segment, struct buffer *bytes)
 {
+	size_t size = segment->bounds_count * BOUNDS_SIZE;
+	const void *start = buffer_reserve(bytes, size);
+
 	for (size_t i = 0; i < segment->bounds_count; i++) {
 		const struct bounds *bounds = &segment->bounds[i];
 
@@ -26,6 +32,7 @@ void segment_bounds_encode(const struct segment_info *segment, struct buffer *by
 		field_put(bytes, bounds->step, 8);
 		field_put(bytes, bounds->has_null * HAS_NULL | bounds->has_boxed * HAS_BOXED, 1);
 	}
+	field_put(bytes, checksum(0, start, size), CHECKSUM_SIZE);
 }
 
 int segment_bounds_decode(struct span bytes, struct arena *arena, struct segment_info *segment,
@@ -46,8 +53,10 @@ int segment_bounds_decode(struct span bytes, struct arena *arena, struct segment
 		bounds[i].has_boxed = flags & HAS_BOXED;
 		fields.failed |= bounds[i].step == 0 || flags > (HAS_NULL | HAS_BOXED);
 	}
-	if (fields.failed || fields.left > 0)
-		return error_set(err, -EBADMSG, "a segment's bounds are malformed");
+	if (fields.failed || fields.left != CHECKSUM_SIZE ||
+	    field_get(&fields, CHECKSUM_SIZE) != checksum(0, bytes.data, count * BOUNDS_SIZE))
+		return error_set(err, -EBADMSG,
+				 "the catalog's record of a segment's bounds is damaged");
 	segment->bounds = bounds;
 	segment->bounds_count = count;
 	return 0;
@@ -63,7 +72,7 @@ void segment_infos_encode(const struct segment_info *segments, size_t count, str
 		field_put(bytes, segment->block_count, 4);
 		field_put(bytes, segment->rows, 8);
 		field_put(bytes, segment->bytes, 8);
-		field_put(bytes, segment->bounds_count * BOUNDS_SIZE, 4);
+		field_put(bytes, segment->bounds_count * BOUNDS_SIZE + CHECKSUM_SIZE, 4);
 		segment_bounds_encode(segment, bytes);
 	}
 }

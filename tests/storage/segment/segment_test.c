@@ -339,6 +339,12 @@ static void facts_travel_as_bytes(void **state)
 		    got->bounds[0].step == 10);
 	assert_true(got->bounds[0].has_null && got->bounds[1].has_boxed &&
 		    !got->bounds[1].has_null);
+	bytes.size = 0;
+	segment_bounds_encode(sent, &bytes);
+	bytes.data[8] ^= 1;
+	assert_int_equal(
+		segment_bounds_decode((struct span){bytes.data, bytes.size}, &arena, got, &err),
+		-EBADMSG);
 	buffer_free(&bytes);
 	arena_free(&arena);
 }
