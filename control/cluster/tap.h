@@ -12,7 +12,7 @@ struct tap {
 	struct buffer pending;
 };
 
-/* An inflow's tap. */
-void tap_packet(void *tap, struct span packet);
+/* For an inflow, with the tap as its context. */
+void tap_packet(void *context, struct span packet);
 /* Writes what is held back, and frees it. */
 void tap_flush(struct tap *tap);

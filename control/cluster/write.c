@@ -71,7 +71,7 @@ static int add_rows(struct writing *writing, struct run *run, const struct batch
 static int add_slice(struct writing *writing, struct run *run, const struct batch *batch,
 		     size_t first, size_t rows, struct error *err)
 {
-	g_autofree struct vector *columns = g_new(struct vector, batch->column_count);
+	struct vector *columns = g_new(struct vector, batch->column_count);
 
 	for (size_t i = 0; i < batch->column_count; i++) {
 		const struct vector *whole = &batch->columns[i];
@@ -79,7 +79,11 @@ static int add_slice(struct writing *writing, struct run *run, const struct batc
 		columns[i] = (struct vector){whole->type, whole->values + first,
 					     whole->nulls ? whole->nulls + first : NULL};
 	}
-	return add_rows(writing, run, &(struct batch){rows, batch->column_count, columns}, err);
+
+	int rc = add_rows(writing, run, &(struct batch){rows, batch->column_count, columns}, err);
+
+	g_free(columns);
+	return rc;
 }
 
 static size_t boxed_size(const struct batch *batch)

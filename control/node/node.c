@@ -9,12 +9,13 @@
 #include "weir/storage/base/log.h"
 
 #define RETRY_NS (200 * NS_PER_MS)
+#define RETRY_AFTER_REFUSAL_NS (5 * NS_PER_S)
 
 struct node {
 	const struct config *config;
 	struct identity identity;
 	struct workplace workplace;
-	bool has_joined;
+	uint64_t pause_ns; /* before the next attempt to join */
 	struct error last_logged;
 };
 
@@ -70,10 +71,12 @@ static int attend(struct node *node, int stop, struct error *err)
 {
 	struct address_text appliance = address_to_text(&node->config->control);
 	int rc = join(node, err);
+	bool is_refused = rc < 0 && !is_passing(rc);
 
+	node->pause_ns = is_refused ? RETRY_AFTER_REFUSAL_NS : RETRY_NS;
 	if (rc < 0) {
 		error_prefix(err, "cannot join the appliance at %s", appliance.text);
-		if (!node->has_joined && !is_passing(rc))
+		if (is_refused && !node->workplace.uplink) /* it has never joined */
 			return rc;
 		if (strcmp(err->message, node->last_logged.message) != 0)
 			log_warning("%s", err->message);
@@ -82,7 +85,6 @@ static int attend(struct node *node, int stop, struct error *err)
 	}
 	if (!node->workplace.uplink)
 		TRY(uplink_open(&node->config->link, &node->workplace.uplink, err));
-	node->has_joined = true;
 	node->last_logged.message[0] = 0;
 	log_info("%s joined the appliance at %s", node->config->name, appliance.text);
 	if (service_run(&node->workplace, stop, err) < 0)
@@ -102,7 +104,7 @@ static int keep_attending(struct node *node, int stop, struct error *err)
 	do {
 		rc = attend(node, stop, err);
 		g_clear_pointer(&node->workplace.channel, channel_free);
-	} while (rc == 0 && !stop_is_asked(stop, RETRY_NS));
+	} while (rc == 0 && !stop_is_asked(stop, node->pause_ns));
 	g_clear_pointer(&node->workplace.uplink, uplink_close);
 	node->workplace.resources = NULL;
 	resources_close(&resources);

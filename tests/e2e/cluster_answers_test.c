@@ -72,7 +72,7 @@ static void test_shape(void **state)
 		"weir.queries WHERE query LIKE 'SELECT count(DISTINCT src_ip)%'",
 		G_STRINGIFY(ROWS) ",t,t,t\n");
 	assert_non_null(strstr(explained, last_node));
-	target_close(target);
+	cluster_close(target);
 }
 
 /* The nodes get a batch of such rows in slices. */
@@ -91,7 +91,7 @@ static void rows_of_long_text_arrive_whole(void **state)
 		    "INSERT INTO u SELECT t || n::text FROM t; "
 		    "SELECT count(DISTINCT t), sum(length(t)) FROM u",
 		    "200,20001092\n");
-	target_close(target);
+	cluster_close(target);
 }
 
 int main(void)

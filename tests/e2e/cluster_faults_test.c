@@ -1,6 +1,7 @@
 /* Whatever befalls a member, an answer is exact or an error. A stopped node holds a query at a
  * known point, so no test here depends on timing. */
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "tests/e2e/members.h"
@@ -70,6 +71,24 @@ static void a_killed_node_is_named_and_rejoins(void **state)
 	assert_healthy();
 }
 
+static bool has_output(const struct process *process)
+{
+	struct stat status;
+
+	return fstat(process->output, &status) == 0 && status.st_size > 1000;
+}
+
+static void rows_that_were_streamed_are_followed_by_the_error(void **state)
+{
+	struct process query = start_held("SELECT src_ip FROM event_base");
+
+	(void)state;
+	await(has_output(&query));
+	member_signal(target, "node2", SIGKILL);
+	assert_ends(process_wait(&query), 1, "node node2 went down");
+	cluster_run(target, "up", NULL);
+}
+
 static void queries_run_side_by_side(void **state)
 {
 	struct process queries[4] = {start_held(QUERY)};
@@ -91,7 +110,7 @@ static bool is_idle(const char *name)
 	return member_cpu_ticks(target, name) == before;
 }
 
-/* It would keep the nodes busy for many minutes, and they have nothing to send until its end. */
+/* It would keep the nodes busy for hours, with nothing to send. */
 #define ENDLESS "SELECT count(DISTINCT bytes + a.p * b.p) FROM ports a, ports b, event_base"
 
 static void a_cancel_and_a_timeout_reach_the_nodes(void **state)
@@ -226,16 +245,35 @@ static void a_missing_segment_file_is_an_error(void **state)
 	assert_healthy();
 }
 
+static void a_full_spill_folder_fails_that_query_alone(void **state)
+{
+	(void)state;
+	member_signal(target, "node3", SIGKILL);
+	member_configure(target, "node3", "resources", "memory_limit", "128M");
+	member_configure(target, "node3", "storage", "spill_limit", "1M");
+	cluster_run(target, "up", NULL);
+
+	struct process large = start_sql(
+		target, "SELECT count(DISTINCT (src_ip, dst_ip, p)) FROM event_base, "
+			"(SELECT DISTINCT src_port AS p FROM event_base WHERE src_port < 1224) s");
+
+	assert_healthy();
+	assert_ends(process_wait(&large), 1, "53100: node node3");
+	assert_healthy();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_node_stopped_for_three_seconds_holds_up_no_other),
 		cmocka_unit_test(a_killed_node_is_named_and_rejoins),
+		cmocka_unit_test(rows_that_were_streamed_are_followed_by_the_error),
 		cmocka_unit_test(queries_run_side_by_side),
 		cmocka_unit_test(a_cancel_and_a_timeout_reach_the_nodes),
 		cmocka_unit_test(an_error_in_the_data_is_not_blamed_on_a_node),
 		cmocka_unit_test(dropped_files_go_even_from_a_node_that_was_down),
 		cmocka_unit_test(a_missing_segment_file_is_an_error),
+		cmocka_unit_test(a_full_spill_folder_fails_that_query_alone),
 	};
 
 	signal(SIGPIPE, SIG_IGN);
@@ -248,7 +286,7 @@ int main(void)
 
 	failures += run_cases(victims, test_kill_during_load);
 	failures += run_cases(mistakes, test_mistake);
-	target_close(target);
+	cluster_close(target);
 	g_free(answer);
 	return failures;
 }

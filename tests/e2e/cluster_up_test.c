@@ -49,6 +49,7 @@ static void an_added_node_takes_its_share_of_new_rows(void **state)
 static void ctl_lists_nodes_and_queries(void **state)
 {
 	struct outcome status = weir_run(NULL, "ctl", target->argument, "--json", "status");
+	struct outcome link = weir_run(NULL, "ctl", target->argument, "--json", "link");
 	struct outcome queries = weir_run(NULL, "ctl", target->argument, "queries");
 	g_autofree char *pid = g_strdup_printf("\"pid\":%d,", member_pid(target, "node2"));
 
@@ -57,6 +58,8 @@ static void ctl_lists_nodes_and_queries(void **state)
 	assert_non_null(strstr(queries.output, "FROM weir.nodes"));
 	assert_ends(status, 0, "");
 	assert_ends(queries, 0, "");
+	assert_non_null(strstr(link.output, "\"frames_damaged\":0,"));
+	assert_ends(link, 0, "");
 	assert_ends(weir_run(NULL, "ctl", target->argument, "cancel", "999999"), 1, "999999");
 	assert_ends(weir_run(NULL, "ctl", target->argument, "cancel", "1); DROP TABLE t"), 2, "ID");
 }
@@ -170,6 +173,6 @@ int main(void)
 
 	int failures = cmocka_run_group_tests(tests, NULL, NULL);
 
-	target_close(target);
+	cluster_close(target);
 	return failures;
 }

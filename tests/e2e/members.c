@@ -76,6 +76,21 @@ void cluster_run(const struct target *target, const char *action, const char *re
 		    refusal ?: "");
 }
 
+void cluster_close(struct target *target)
+{
+	g_autoptr(GDir) folder = g_dir_open(target->data, 0, NULL);
+
+	cluster_run(target, "down", NULL);
+	for (const char *name; (name = g_dir_read_name(folder));) {
+		g_autofree char *path = cluster_path(target, name);
+		g_autofree char *log = g_str_has_suffix(name, ".log") ? file_text(path) : NULL;
+
+		if (log && (!g_str_has_suffix(log, "stopped\n") || strstr(log, "Sanitizer")))
+			fail_msg("%s:\n%s", name, log);
+	}
+	target_close(target);
+}
+
 void load_events(const struct target *target, unsigned rows)
 {
 	g_autofree char *count = g_strdup_printf("%u", rows);

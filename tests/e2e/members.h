@@ -23,6 +23,9 @@ unsigned member_segment_files(const struct target *target, const char *name);
  */
 void cluster_run(const struct target *target, const char *action, const char *refusal);
 
+/* As target_close(), but each member must stop by itself, with no sanitizer's report in its log. */
+void cluster_close(struct target *target);
+
 /* Loads `weir gen`'s rows into event_base. */
 void load_events(const struct target *target, unsigned rows);
 /* Starts a statement, with results as CSV. */

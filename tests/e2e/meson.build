@@ -23,3 +23,9 @@ foreach name, test_sources : e2e_tests
   test(name, executable(name + '_test', test_sources, dependencies: harness),
     suite: 'e2e', depends: weir, timeout: 300, workdir: meson.project_source_root())
 endforeach
+
+# The sanitizers' own memory is past any limit.
+if not sanitized
+  test('memory_limit', find_program('memory-limit'), args: [weir, '6000000', '1000000', '128', '1'],
+    suite: 'e2e', timeout: 300)
+endif

@@ -6,10 +6,11 @@
 #include "weir/storage/base/memory.h"
 
 /* Two stages run on the nodes, and one more on the appliance. */
-#define QUERY                                                                                      \
-	"SELECT n / 100 AS size, count(*) FROM (SELECT dev_id, inout_id, count(DISTINCT src_ip) "  \
-	"AS n FROM event_base WHERE bytes < (SELECT avg(bytes) FROM event_base) GROUP BY 1, 2) s " \
-	"GROUP BY 1 ORDER BY 1"
+static const char query[] =
+	"SELECT n / 100 AS size, count(*) FROM (SELECT dev_id, inout_id, count(DISTINCT src_ip) "
+	"AS n FROM event_base WHERE bytes < (SELECT avg(bytes) FROM event_base) GROUP BY 1, 2) s "
+	"GROUP BY 1 ORDER BY 1";
+
 #define PCAP_HEADER_SIZE 24
 #define PACKET_HEADER_SIZE 16
 
@@ -45,7 +46,7 @@ static size_t packet_size(size_t at)
 static void a_capture_gives_the_answer(void **state)
 {
 	(void)state;
-	assert_ends(weir_run(NULL, "ctl", target->argument, "capture", "-c", QUERY, capture_path),
+	assert_ends(weir_run(NULL, "ctl", target->argument, "capture", "-c", query, capture_path),
 		    0, "Captured");
 	assert_true(g_file_get_contents(capture_path, &capture, &capture_size, NULL));
 	assert_answer(weir_run(NULL, "replay", capture_path, "--format=csv"), "tuples/s");
@@ -177,7 +178,7 @@ static void tcpdump_needs_the_secret(void **state)
 		skip();
 	}
 	assert_ends(process_run(ARGUMENTS("unshare", "--net", "tests/e2e/tcpdump-query",
-					  weir_program(), folder, QUERY),
+					  weir_program(), folder, query),
 				NULL),
 		    0, "");
 	for (size_t i = 0; i < COUNT_OF(files); i++) {
@@ -208,13 +209,13 @@ int main(void)
 
 	target = target_open_cluster(2, ARGUMENTS("--link=udp"));
 	load_events(target, 40000);
-	answer = target_rows(target, QUERY);
+	answer = target_rows(target, query);
 	capture_path = g_build_filename(target->folder, "query.pcap", NULL);
 	scratch_path = g_build_filename(target->folder, "changed.pcap", NULL);
 
 	int failures = cmocka_run_group_tests(tests, NULL, NULL);
 
-	target_close(target);
+	cluster_close(target);
 	g_free(answer);
 	g_free(capture_path);
 	g_free(scratch_path);

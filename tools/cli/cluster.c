@@ -14,7 +14,8 @@
 #include "weir/storage/base/clock.h"
 
 #define READY_NS (60 * NS_PER_S)
-#define LOOK_INTERVAL_US 20000
+#define ANSWER_NS (5 * NS_PER_S) /* for an appliance that was running already */
+#define LOOK_INTERVAL_US 40000
 #define LOCAL_NODES_MAX 256
 
 struct arguments {
@@ -77,7 +78,7 @@ static int find_laggard(struct start *start, const char **laggard, struct error 
 
 static int start_and_wait(struct start *start, struct error *err)
 {
-	uint64_t deadline_ns = clock_now_ns() + READY_NS;
+	uint64_t start_ns = clock_now_ns();
 
 	for (;; g_usleep(LOOK_INTERVAL_US)) {
 		const char *laggard;
@@ -97,10 +98,13 @@ static int start_and_wait(struct start *start, struct error *err)
 		}
 		if (!laggard && !started)
 			return 0;
-		if (laggard && clock_now_ns() > deadline_ns)
-			return rc < 0 ? rc
-				      : member_failure(start->folder, laggard, "has not joined",
-						       err);
+
+		uint64_t waited_ns = clock_now_ns() - start_ns;
+
+		if (rc < 0 && waited_ns > (start->children[0] ? READY_NS : ANSWER_NS))
+			return rc;
+		if (laggard && waited_ns > READY_NS)
+			return member_failure(start->folder, laggard, "has not joined", err);
 	}
 }
 
@@ -113,15 +117,15 @@ static int bring_up(const char *folder, struct cluster_wishes wishes, struct err
 
 	g_auto(GStrv) names = cluster_folder_members(folder);
 	unsigned count = g_strv_length(names);
-	g_autofree pid_t *children = g_new0(pid_t, count);
-	struct start start = {folder, url, names, children};
+	struct start start = {folder, url, names, g_new0(pid_t, count)};
 	int rc = start_and_wait(&start, err);
 	unsigned started = 0;
 
 	PQfinish(start.connection);
-	TRY(rc);
 	for (unsigned member = 0; member < count; member++)
-		started += children[member] != 0;
+		started += start.children[member] != 0;
+	g_free(start.children);
+	TRY(rc);
 	command_note("The appliance and %u node%s are up (%u started now).", count - 1,
 		     count == 2 ? "" : "s", started);
 	puts(url);

@@ -152,7 +152,7 @@ int member_failure(const char *folder, const char *name, const char *what, struc
 int members_stop(const char *folder, char *const *names, struct error *err)
 {
 	size_t count = g_strv_length((char **)names);
-	g_autofree int *processes = g_new(int, count);
+	int *processes = g_new(int, count);
 	uint64_t deadline_ns = clock_now_ns() + STOP_NS;
 	int rc = 0;
 
@@ -174,5 +174,6 @@ int members_stop(const char *folder, char *const *names, struct error *err)
 			rc = error_set(err, -EBUSY, "%s does not stop", names[i]);
 		close(processes[i]);
 	}
+	g_free(processes);
 	return rc;
 }

@@ -28,7 +28,7 @@ static int print_query(PGconn *connection, const struct arguments *arguments, co
 
 static int show_status(PGconn *connection, const struct arguments *arguments, struct error *err)
 {
-	return print_query(connection, arguments, "SELECT * FROM weir.nodes", err);
+	return print_query(connection, arguments, "SELECT * FROM weir.nodes ORDER BY name", err);
 }
 
 static int show_link(PGconn *connection, const struct arguments *arguments, struct error *err)
