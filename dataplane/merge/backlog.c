@@ -6,6 +6,7 @@
 /* Unpacking may read a little past a block. */
 #define USUAL_CAPACITY (USUAL_PAGE - BITPACK_SLACK)
 #define PAGES_READ_AHEAD 4
+#define PAGES_TO_BE_AHEAD 4
 
 /* Whole blocks. Only a backlog's last page grows. */
 struct page {
@@ -220,6 +221,14 @@ int backlog_seek(struct backlog *backlog, struct backlog_cursor *cursor, uint64_
 	}
 	*block = NULL;
 	return 0;
+}
+
+bool backlog_is_ahead(const struct backlog *backlog)
+{
+	size_t count = page_count(backlog);
+
+	return count > PAGES_TO_BE_AHEAD &&
+	       !page_at(backlog, count - 1 - PAGES_TO_BE_AHEAD)->reached;
 }
 
 void backlog_release(struct backlog *backlog, uint64_t low)

@@ -13,7 +13,7 @@ struct page_pool {
 	const struct layout *layout;
 	struct spill *spill;
 	struct pool usual_pages;
-	size_t resident;
+	atomic_size_t resident; /* may be read at any time */
 	size_t resident_limit;
 };
 
@@ -49,5 +49,7 @@ WEIR_MUST_CHECK int backlog_end(struct backlog *backlog, struct error *err);
 WEIR_MUST_CHECK int backlog_seek(struct backlog *backlog, struct backlog_cursor *cursor,
 				 uint64_t low, const struct block_header **block,
 				 struct error *err);
+/* Whether several whole pages have come that no range has reached. */
+bool backlog_is_ahead(const struct backlog *backlog);
 /* No one will again seek a head below `low`. */
 void backlog_release(struct backlog *backlog, uint64_t low);

@@ -10,8 +10,8 @@
 #define BATCH_BLOCKS 512
 /* What a stream that the merge waits for may send when memory and spill are both full. */
 #define AWAITED_ROOM (256 * KIB)
-/* More than the transport grants at once. */
-#define AMPLE_ROOM (16 * MIB)
+/* As much as the transport grants at once. */
+#define AMPLE_ROOM (4 * MIB)
 /* A range that proves this many times heavier than it was expected to be is cut again. */
 #define OVERFLOW_FACTOR 3
 /* Percentages of the memory that the job has left when the merge starts. */
@@ -80,19 +80,32 @@ static int merge_end(struct stream_consumer *consumer, unsigned stream, struct e
 	return rc;
 }
 
+/* Whether the shards, and not some stream, are what the merge waits for. */
+static bool is_behind(const struct merge *merge)
+{
+	for (unsigned stream = 0; stream < merge->schedule.stream_count; stream++)
+		if (!merge->backlogs[stream].ended && !backlog_is_ahead(&merge->backlogs[stream]))
+			return false;
+	return true;
+}
+
+/* The disk is for getting ahead of a slow stream. If all are ahead, it would only add work. */
 static size_t merge_room(struct stream_consumer *consumer, unsigned stream)
 {
 	struct merge *merge = merge_of(consumer);
-	const struct page_pool *pool = &merge->pool;
 	unsigned streams = merge->schedule.stream_count;
+	size_t resident = merge->pool.resident;
+	size_t memory = merge->pool.resident_limit - MIN(resident, merge->pool.resident_limit);
 	uint64_t disk = merge->job->spill ? spill_area_room(merge->job->spill) : 0;
-	/* A merge takes no more of the disk than it leaves for results and for other queries. */
-	size_t room = (disk - MIN(disk, merge->job->counters.spill_bytes)) / 2 / streams;
 
-	if (room >= AMPLE_ROOM)
-		return room;
+	if (memory / streams >= AMPLE_ROOM)
+		return memory / streams;
+	/* A merge takes no more of the disk than it leaves for results and for other queries. */
+	disk = (disk - MIN(disk, merge->job->counters.spill_bytes)) / 2;
 	pthread_mutex_lock(&merge->lock);
-	room += (pool->resident_limit - MIN(pool->resident, pool->resident_limit)) / streams;
+
+	size_t room = (memory + (is_behind(merge) ? 0 : disk)) / streams;
+
 	if (room < AWAITED_ROOM && schedule_awaits(&merge->schedule, stream))
 		room = AWAITED_ROOM;
 	pthread_mutex_unlock(&merge->lock);

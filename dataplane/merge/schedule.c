@@ -150,6 +150,8 @@ bool schedule_awaits(const struct schedule *schedule, unsigned stream)
 
 	if (!lowest || lowest->claimed)
 		return !lowest || watermark <= lowest->interval.high;
+	if (backlog_is_ahead(&schedule->backlogs[stream]))
+		return false;
 	for (unsigned other = 0; other < schedule->stream_count; other++)
 		if (!schedule->backlogs[other].ended &&
 		    schedule->backlogs[other].watermark < watermark)

@@ -173,6 +173,30 @@ static void at_the_spill_limit_only_the_straggler_has_credit(void **state)
 	finish_exactly(rig);
 }
 
+static void streams_that_are_all_ahead_of_the_shards_wait_and_do_not_spill(void **state)
+{
+	struct rig *rig = *state;
+	bool any_room = true;
+
+	open_merge(rig, 12 * MIB, GIB);
+	while (any_room) {
+		any_room = false;
+		for (unsigned stream = 0; stream < STREAMS; stream++) {
+			if (rig->merge->room(rig->merge, stream) < FRAME_SIZE)
+				continue;
+			assert_true(rig->fed[stream] + FRAME_SIZE < rig->streams[stream].size);
+			assert_ok(rig->merge->feed(rig->merge, stream,
+						   rig->streams[stream].data + rig->fed[stream],
+						   FRAME_SIZE, &rig->err),
+				  &rig->err);
+			rig->fed[stream] += FRAME_SIZE;
+			any_room = true;
+		}
+	}
+	assert_in_range(rig->test.job.counters.spill_bytes, 0, STREAMS * 64 * KIB);
+	finish_exactly(rig);
+}
+
 static void a_stream_that_ends_within_a_block_is_an_error(void **state)
 {
 	struct rig *rig = *state;
@@ -223,6 +247,7 @@ int main(void)
 	const struct CMUnitTest timing[] = {
 		cmocka_unit_test(groups_are_final_before_the_streams_end),
 		cmocka_unit_test(fast_streams_spill_and_finish_before_a_straggler_starts),
+		cmocka_unit_test(streams_that_are_all_ahead_of_the_shards_wait_and_do_not_spill),
 		cmocka_unit_test(at_the_spill_limit_only_the_straggler_has_credit),
 	};
 	const struct CMUnitTest damage[] = {
