@@ -11,7 +11,7 @@
 static int call_eal(int count, const char **arguments)
 {
 	/* DPDK makes runtime folders even when told to keep no files, so lend it a place. */
-	g_autofree char *folder = g_dir_make_tmp("weir-XXXXXX", NULL);
+	g_autofree char *folder = g_dir_make_tmp("weir-dpdk-XXXXXX", NULL);
 	cpu_set_t cpus;
 
 	if (folder)

@@ -70,12 +70,12 @@ static void queue_push(struct piece_queue *queue, struct piece piece)
 
 static const struct piece *queue_front(const struct piece_queue *queue)
 {
-	return queue->count ? &queue->pieces[queue->first] : NULL;
+	return &queue->pieces[queue->first];
 }
 
 static struct piece queue_pop(struct piece_queue *queue)
 {
-	struct piece piece = queue->pieces[queue->first];
+	struct piece piece = *queue_front(queue);
 
 	queue->first = (queue->first + 1) % PIECES_MAX;
 	queue->count--;

@@ -298,7 +298,7 @@ static void test_frames_are_described(void **state)
 		if (captured_frame(rig, i, &frame))
 			playback_describe(&frame, i % 50 == 49 ? (struct span){0} : SECRET, &text);
 	for (size_t i = 0; i < COUNT_OF(expected); i++)
-		assert_non_null(strstr((char *)text.data, expected[i]));
+		assert_true(text.data && strstr((char *)text.data, expected[i]));
 	buffer_free(&text);
 }
 
