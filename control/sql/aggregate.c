@@ -19,15 +19,8 @@ struct call {
 
 static bool slots_equal(const struct slot *left, const struct slot *right)
 {
-	const struct query_aggregate *first = &left->aggregate, *second = &right->aggregate;
-
-	if (left->is_grouping != right->is_grouping || first->kind != second->kind ||
-	    first->distinct != second->distinct || first->argument_count != second->argument_count)
-		return false;
-	for (size_t i = 0; i < first->argument_count; i++)
-		if (!expr_equal(first->arguments[i], second->arguments[i]))
-			return false;
-	return true;
+	return left->is_grouping == right->is_grouping &&
+	       aggregates_equal(&left->aggregate, &right->aggregate);
 }
 
 static int use_slot(struct binder *binder, const struct scope *scope, struct slot slot,

@@ -23,6 +23,7 @@ struct binder {
 	struct sql_environment *environment;
 	size_t subquery_count;
 	const struct query **subqueries;
+	bool *subquery_is_scalar;
 	uint64_t expr_weight; /* the sizes of all expressions and their parts, added up */
 	size_t origin_count;
 	struct origin *origins;

@@ -108,6 +108,10 @@ const struct expr *query_column(struct arena *arena, const struct query *query, 
 /* An expression for each column, in a list with room for `extra` more. */
 const struct expr **query_columns(struct arena *arena, const struct query *query, size_t extra);
 
+/* Whether two queries are built alike. Large ones are taken to differ. */
+bool query_equal(const struct query *left, const struct query *right);
+bool aggregates_equal(const struct query_aggregate *left, const struct query_aggregate *right);
+
 /* Returns the place of an equal expression in the list, or `count`. */
 size_t exprs_find(const struct expr *const *exprs, size_t count, const struct expr *expr);
 /* Whether the list is just the first `width` columns, in order. */

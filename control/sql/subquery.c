@@ -3,11 +3,21 @@
 
 #define LINK(name) PG_QUERY__SUB_LINK_TYPE__##name##_SUBLINK
 
+/* One that is written twice runs once, and may stand in both GROUP BY and the select list. */
 static const struct expr *add_subquery(struct binder *binder, const struct query *query,
-				       enum type type)
+				       bool is_scalar)
 {
-	LIST_PUSH(binder->arena, binder->subqueries, binder->subquery_count, query);
-	return expr_parameter(binder->arena, type, SUBQUERY_FIRST + binder->subquery_count - 1);
+	size_t at = 0, count = binder->subquery_count;
+
+	while (at < count && (binder->subquery_is_scalar[at] != is_scalar ||
+			      !query_equal(binder->subqueries[at], query)))
+		at++;
+	if (at == count) {
+		LIST_PUSH(binder->arena, binder->subquery_is_scalar, count, is_scalar);
+		LIST_PUSH(binder->arena, binder->subqueries, binder->subquery_count, query);
+	}
+	return expr_parameter(binder->arena, is_scalar ? query->types[0] : TYPE_BOOL,
+			      SUBQUERY_FIRST + at);
 }
 
 /* Scans no further than `limit` rows. */
@@ -26,7 +36,7 @@ static int bind_exists(struct binder *binder, struct selection *selection,
 	selection->exprs[0] = expr_constant(binder->arena, TYPE_BOOL, true);
 	selection->ordering.key_count = 0;
 	*result = add_subquery(binder, first_rows(binder, selection_rows(binder, selection), 1),
-			       TYPE_BOOL);
+			       true);
 	return build_operator(&binder->build, "is not null", NULL, *result, result);
 }
 
@@ -63,7 +73,7 @@ static int bind_membership(struct binder *binder, const struct scope *scope,
 	for (size_t i = 0; i < count; i++)
 		TRY_AT(binder, link->location,
 		       match_types(binder, &probes[i], &selection->exprs[i]));
-	struct expr member = *add_subquery(binder, selection_rows(binder, selection), TYPE_BOOL);
+	struct expr member = *add_subquery(binder, selection_rows(binder, selection), false);
 
 	member.argument_count = count;
 	*result = expr_with_arguments(binder->arena, &member, probes);
@@ -77,6 +87,9 @@ int bind_subquery(struct binder *binder, const struct scope *scope, const PgQuer
 {
 	struct selection selection;
 
+	if (binder->subquery_count >= PLAN_STAGES_MAX)
+		return bind_fail(binder, link->location, "54001",
+				 "a statement may have at most %d subqueries", PLAN_STAGES_MAX);
 	TRY(bind_select_node(binder, scope, link->subselect, &selection));
 	TRY(selection_type(binder, &selection));
 	switch (link->sub_link_type) {
@@ -91,8 +104,7 @@ int bind_subquery(struct binder *binder, const struct scope *scope, const PgQuer
 			return bind_fail(binder, link->location, "42601",
 					 "subquery must return only one column");
 		origin_add(binder, (struct origin){link, selection.names[0]});
-		*result = add_subquery(binder, selection_rows(binder, &selection),
-				       selection.exprs[0]->type);
+		*result = add_subquery(binder, selection_rows(binder, &selection), true);
 		return 0;
 	default:
 		return bind_refuse(binder, link->location, "an array outside ANY or ALL");

@@ -38,6 +38,8 @@ SELECT j, count(*) FROM empty GROUP BY GROUPING SETS (j, (), ());
 SELECT j, o, t, count(*) FROM flows GROUP BY GROUPING SETS (ROLLUP ((j, o), t), CUBE (t)), GROUPING SETS ((), j);
 SELECT j, count(*) FROM flows GROUP BY DISTINCT ROLLUP (j), ROLLUP (j) ORDER BY grouping(j), j;
 SELECT i IN (SELECT i FROM few), count(*) FROM flows GROUP BY 1;
+SELECT CASE WHEN a IN (SELECT a FROM few WHERE o) THEN 'x' END, count(*) FROM flows GROUP BY CASE WHEN a IN (SELECT a FROM few WHERE o) THEN 'x' END;
+SELECT (SELECT 1), 1 IN (SELECT 1), (SELECT 1.0), (SELECT 1.00), (VALUES (1)), (VALUES (2)), (SELECT min(i) FROM few), (SELECT max(i) FROM few), (SELECT max(i) FROM flows), (SELECT max(i) FROM few WHERE o), (SELECT i FROM few ORDER BY 1 LIMIT 1), (SELECT i FROM few ORDER BY 1 DESC LIMIT 1), (SELECT i FROM few ORDER BY 1 LIMIT 1 OFFSET 4);
 SELECT i FROM flows GROUP BY i HAVING count(*) IN (SELECT i FROM few) OR i IN (SELECT j FROM few);
 SELECT count(*) FROM (SELECT DISTINCT i, a FROM many) d;
 SELECT count(*) FROM (SELECT count(*) FROM flows) d;
