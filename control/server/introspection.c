@@ -1,6 +1,6 @@
 /* A statement is recognised by how it opens. Then each part that Weir cannot run is replaced by one
- * that means the same in Weir's catalog, and the real planner does the rest. No rule looks inside a
- * quoted name or string, so the names that a client asks about stay data.
+ * that means the same in Weir's catalog, and the real planner does the rest. No rule starts inside
+ * a quoted name or string, so the names that a client asks about stay data.
  *
  * In the patterns, a space matches any white space and "..." matches as little as it can. */
 #include "control/server/introspection.h"

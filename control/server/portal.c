@@ -84,8 +84,8 @@ static int send_rows(struct connection *connection, struct portal *portal, uint6
 
 	while (portal->cursor) {
 		for (; portal->next_row < portal->batch.rows && rows < row_limit; rows++)
-			reply_row(&connection->wire, &portal->batch, portal->next_row++,
-				  portal->binary, zone);
+			TRY(reply_row(&connection->wire, &portal->batch, portal->next_row++,
+				      portal->binary, zone, err));
 		if (rows == row_limit) {
 			wire_put_empty(&connection->wire, 's');
 			return 0;

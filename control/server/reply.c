@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "weir/control/server/server.h"
+
 static void put_field(struct wire *wire, char code, const char *text)
 {
 	buffer_append(&wire->out, &code, 1);
@@ -78,8 +80,22 @@ void reply_describe(struct wire *wire, const struct statement_shape *shape, cons
 	wire_end(wire);
 }
 
-void reply_row(struct wire *wire, const struct batch *batch, size_t row, const bool *binary,
-	       const struct zone *zone)
+static int check_row(struct wire *wire, struct error *err)
+{
+	size_t size = wire->out.size - wire->message_start;
+
+	if (size <= SMALL_MESSAGE_SIZE)
+		return 0;
+
+	int rc = result_row_check(size, err) ?: budget_check(wire->out.budget, err);
+
+	if (rc < 0)
+		wire->out.size = wire->message_start - 1;
+	return rc;
+}
+
+int reply_row(struct wire *wire, const struct batch *batch, size_t row, const bool *binary,
+	      const struct zone *zone, struct error *err)
 {
 	wire_begin(wire, 'D');
 	wire_put_int16(wire, (uint16_t)batch->column_count);
@@ -96,6 +112,8 @@ void reply_row(struct wire *wire, const struct batch *batch, size_t row, const b
 			value_format(column->type, column->values[row], zone, &wire->out);
 		wire_patch_int32(wire, start,
 				 (uint32_t)(wire->out.size - start - sizeof(uint32_t)));
+		TRY(check_row(wire, err));
 	}
 	wire_end(wire);
+	return 0;
 }

@@ -16,5 +16,6 @@ void reply_complete(struct wire *wire, const char *tag);
 
 /* A RowDescription, or NoData. */
 void reply_describe(struct wire *wire, const struct statement_shape *shape, const bool *binary);
-void reply_row(struct wire *wire, const struct batch *batch, size_t row, const bool *binary,
-	       const struct zone *zone);
+/* Sends nothing of a row that is too long. */
+WEIR_MUST_CHECK int reply_row(struct wire *wire, const struct batch *batch, size_t row,
+			      const bool *binary, const struct zone *zone, struct error *err);

@@ -8,7 +8,6 @@
 #include "weir/storage/base/clock.h"
 
 #define FLUSH_SIZE (64 * KIB)
-#define SMALL_MESSAGE_SIZE (64 * KIB)
 /* A buffer that one large message has grown past this is not kept. */
 #define KEPT_CAPACITY_MAX (256 * KIB)
 
@@ -176,7 +175,6 @@ int wire_read_body(struct wire *wire, size_t size_max, struct message *message, 
 				 wire->unread, size_max);
 	body->size = 0;
 	buffer_reserve(body, wire->unread);
-	/* A small message is always read, so that a client can free what it holds. */
 	if (wire->unread > SMALL_MESSAGE_SIZE && budget_check(body->budget, err) < 0) {
 		buffer_free(body);
 		return error_set(err, -ENOMEM,

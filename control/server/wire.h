@@ -9,6 +9,9 @@
 
 #include "weir/storage/base/memory.h"
 
+/* A message this small is never refused for want of memory, so a client can always go on. */
+#define SMALL_MESSAGE_SIZE (64 * KIB)
+
 struct wire {
 	int socket; /* does not block; borrowed */
 	SSL *tls;

@@ -9,6 +9,7 @@
 #include "tests/e2e/harness.h"
 
 #define PATIENCE_MS 60000
+#define SIX(text) text text text text text text
 #define ENDLESS "SELECT count(*) FROM n a, n b, n c, n d WHERE a.i + b.i + c.i + d.i < 0;"
 
 static struct target *targets[2];
@@ -51,6 +52,12 @@ static const struct run_case {
 	 1,
 	 "",
 	 "ERROR:  22012: division by zero\n"},
+	{"a row's length is limited",
+	 {NULL},
+	 "SELECT " SIX("s,s,s,") "s FROM (SELECT repeat('x', 1000000) s FROM n LIMIT 1) t",
+	 1,
+	 "",
+	 "ERROR:  54000: a row of the result*"},
 	{"a comment left open is an error", {NULL}, "/* SELECT 1;", 1, "", "*unterminated*"},
 	{"a script holds its COPY's data",
 	 {NULL},
@@ -123,18 +130,23 @@ static void csv_is_what_psql_prints(void **state)
 	outcome_free(&psql);
 }
 
+static void check_failed_write(const struct target *target, const char *command, const char *cause)
+{
+	struct outcome outcome = process_run(
+		ARGUMENTS("sh", "-c", command, "sh", weir_program(), "sql", target->argument),
+		"SELECT a.i FROM n a, n b");
+
+	assert_status(&outcome, 1);
+	assert_non_null(strstr(outcome.errors, cause));
+	outcome_free(&outcome);
+}
+
 static void a_failed_write_is_a_failure(void **state)
 {
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(targets); i++) {
-		struct outcome outcome =
-			process_run(ARGUMENTS("sh", "-c", "exec \"$@\" >/dev/full", "sh",
-					      weir_program(), "sql", targets[i]->argument),
-				    "SELECT a.i FROM n a, n b");
-
-		assert_status(&outcome, 1);
-		assert_non_null(strstr(outcome.errors, "No space left"));
-		outcome_free(&outcome);
+		check_failed_write(targets[i], "exec \"$@\" >/dev/full", "No space left");
+		check_failed_write(targets[i], "exec \"$@\" >&-", "Bad file descriptor");
 	}
 }
 
@@ -163,7 +175,7 @@ static struct terminal terminal_open(const struct target *target, const char *hi
 static void type(const struct terminal *terminal, const char *keys, const char *pattern)
 {
 	g_autoptr(GString) screen = g_string_new(NULL);
-	char byte;
+	char byte = 0;
 
 	assert_int_equal(write(terminal->master, keys, strlen(keys)), strlen(keys));
 	while (!g_utf8_validate(screen->str, -1, NULL) ||

@@ -1,8 +1,10 @@
 /* The `weir` program: picks a subcommand and runs it. */
 #include <argp.h>
+#include <fcntl.h>
 #include <glib.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "tools/cli/command.h"
 
@@ -65,10 +67,20 @@ static struct choice choose_command(int argc, char **argv)
 	return choice;
 }
 
+/* A closed one would be reused for a file or a socket, which results would then be written into.
+ * Its stand-in is open the wrong way, so that using it still fails. */
+static void occupy_standard_streams(void)
+{
+	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+		if (fcntl(stream, F_GETFD) < 0)
+			open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 int main(int argc, char **argv)
 {
 	argp_program_version = "weir " WEIR_VERSION;
 	argp_err_exit_status = EXIT_USAGE;
+	occupy_standard_streams();
 	signal(SIGPIPE, SIG_IGN);
 
 	struct choice choice = choose_command(argc, argv);

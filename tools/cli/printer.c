@@ -5,6 +5,7 @@
 
 #include "tools/cli/display.h"
 #include "tools/cli/layout.h"
+#include "weir/control/server/server.h"
 
 #define FLUSH_SIZE (64 * KIB)
 
@@ -108,8 +109,8 @@ int printer_add_row(struct printer *printer, const struct span *values, struct e
 	return printer->sheet.out.size < FLUSH_SIZE ? 0 : flush(printer, err);
 }
 
-static void format_row(struct printer *printer, const struct batch *batch, size_t row,
-		       const struct zone *zone)
+static int format_row(struct printer *printer, const struct batch *batch, size_t row,
+		      const struct zone *zone, struct error *err)
 {
 	struct buffer *text = &printer->text;
 
@@ -121,6 +122,7 @@ static void format_row(struct printer *printer, const struct batch *batch, size_
 		if (!vector_is_null(column, row))
 			value_format(column->type, column->values[row], zone, text);
 		printer->values[i].size = text->size - start;
+		TRY(result_row_check(text->size, err));
 	}
 
 	/* Only now has the text stopped moving. */
@@ -130,13 +132,14 @@ static void format_row(struct printer *printer, const struct batch *batch, size_
 		printer->values[i].data = vector_is_null(&batch->columns[i], row) ? NULL : next;
 		next += printer->values[i].size;
 	}
+	return 0;
 }
 
 int printer_add_batch(struct printer *printer, const struct batch *batch, const struct zone *zone,
 		      struct error *err)
 {
 	for (size_t row = 0; row < batch->rows; row++) {
-		format_row(printer, batch, row, zone);
+		TRY(format_row(printer, batch, row, zone, err));
 		TRY(printer_add_row(printer, printer->values, err));
 	}
 	return 0;

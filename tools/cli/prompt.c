@@ -112,7 +112,10 @@ void prompt_remember(struct prompt *prompt, const char *entry)
 
 	history(prompt->history, &event, H_ENTER, entry);
 	history(saved, &event, H_ENTER, entry);
-	history(saved, &event, H_SAVE, prompt->history_file);
+	/* libedit changes the file's mode, which must not happen to /dev/null. */
+	if (g_file_test(prompt->history_file, G_FILE_TEST_IS_REGULAR) ||
+	    !g_file_test(prompt->history_file, G_FILE_TEST_EXISTS))
+		history(saved, &event, H_SAVE, prompt->history_file);
 	history_end(saved);
 	uselocale(usual);
 }

@@ -166,11 +166,12 @@ char *raw_receive(int socket, char last_type)
 		}
 		length = be32toh(length) - sizeof(length);
 
-		g_autofree uint8_t *body = g_malloc(length + 1);
+		uint8_t *body = g_malloc(length + 1);
 
 		assert_true(receive(socket, body, length));
 		if (type != 'S')
 			summarise(text, type, &(struct message){body, length});
+		g_free(body);
 	}
 	return g_string_free(text, false);
 }

@@ -9,6 +9,17 @@
 #define PROGRESS_PARAMETER "weir.progress"
 #define PROGRESS_WHOLE 1000
 
+/* The longest row of a result, in bytes. */
+#define RESULT_ROW_SIZE_MAX (16 * MIB)
+
+WEIR_MUST_CHECK static inline int result_row_check(size_t size, struct error *err)
+{
+	if (size <= RESULT_ROW_SIZE_MAX)
+		return 0;
+	return error_set(err, -E2BIG, "a row of the result is longer than %zu MiB",
+			 RESULT_ROW_SIZE_MAX / MIB);
+}
+
 struct database;
 struct server;
 
