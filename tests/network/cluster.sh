@@ -38,10 +38,10 @@ write_config() {
 	} >"$name.conf"
 }
 
-# Usage: start_member NAME; nodes give way to the appliance, which in use has cores of its own.
+# Usage: start_member NAME [WRAPPER...]
 start_member() {
-	[ "$1" = appliance ] && niceness=0 || niceness=15
-	on "$1" nice -n "$niceness" "$weir" "${1%%[0-9]*}" --config "$1.conf" >"$1.log" 2>&1 &
+	name=$1
+	on "$@" "$weir" "${name%%[0-9]*}" --config "$name.conf" >"$name.log" 2>&1 &
 }
 
 sql() {
