@@ -60,22 +60,34 @@ struct sender {
 
 	uint64_t frames_resent;
 	struct piece_queue flight;
+	/* Earliest bytes first: a full port drops the end of a burst, and the receiver can do
+	 * nothing without those. */
 	struct piece_queue lost;
 };
 
-static void queue_push(struct piece_queue *queue, struct piece piece)
+static struct piece *queue_at(struct piece_queue *queue, size_t index)
 {
-	queue->pieces[(queue->first + queue->count++) % PIECES_MAX] = piece;
+	return &queue->pieces[(queue->first + index) % PIECES_MAX];
 }
 
-static const struct piece *queue_front(const struct piece_queue *queue)
+static void queue_push(struct piece_queue *queue, struct piece piece)
 {
-	return &queue->pieces[queue->first];
+	*queue_at(queue, queue->count++) = piece;
+}
+
+/* Keeps a queue in the order of its offsets. */
+static void queue_insert(struct piece_queue *queue, struct piece piece)
+{
+	size_t index = queue->count++;
+
+	for (; index > 0 && queue_at(queue, index - 1)->offset > piece.offset; index--)
+		*queue_at(queue, index) = *queue_at(queue, index - 1);
+	*queue_at(queue, index) = piece;
 }
 
 static struct piece queue_pop(struct piece_queue *queue)
 {
-	struct piece piece = *queue_front(queue);
+	struct piece piece = *queue_at(queue, 0);
 
 	queue->first = (queue->first + 1) % PIECES_MAX;
 	queue->count--;
@@ -155,12 +167,12 @@ static bool has_arrived(const struct sender *sender, const struct grant *grant, 
 static void find_losses(struct sender *sender, const struct grant *grant, uint64_t now_ns)
 {
 	while (sender->flight.count &&
-	       queue_front(&sender->flight)->sequence <= grant->seen_sequence) {
+	       queue_at(&sender->flight, 0)->sequence <= grant->seen_sequence) {
 		struct piece piece = queue_pop(&sender->flight);
 
 		if (has_arrived(sender, grant, piece.offset))
 			continue;
-		queue_push(&sender->lost, piece);
+		queue_insert(&sender->lost, piece);
 		if (piece.offset == sender->acknowledged && sender->head_losses++ == 0) {
 			sender->head_first_lost_ns = now_ns;
 			sender->head_size = piece.size + FRAME_OVERHEAD;

@@ -165,6 +165,58 @@ static void test_a_query_of_one_stream_gets_as_much_as_one_of_twelve(void **stat
 	assert_in_range(100 * stages[0].settled_ns / stages[1].settled_ns, 90, 110);
 }
 
+/* Tells the sender that none of its frames up to `seen` brought any bytes. Returns the offset of
+ * the first frame that it then sends. */
+static uint64_t report_nothing_arrived(struct sender *sender, uint64_t seen)
+{
+	struct frame_header header = {.kind = FRAME_GRANT, .sequence = seen, .extent = MIB};
+	struct grant grant = {.seen_sequence = seen, .frame_size = FRAME_SIZE};
+	uint8_t bytes[FRAME_SIZE];
+	struct span datagram = {bytes, frame_write(bytes, header, grant_body(&grant), NULL)};
+	struct frame frame;
+
+	assert_true(frame_next(&datagram, &frame));
+	assert_int_equal(sender_on_frame(sender, &frame, NULL, 0), VERDICT_ACCEPTED);
+	datagram = (struct span){bytes, sender_poll_frame(sender, bytes, 0)};
+	assert_true(frame_next(&datagram, &frame));
+	while (sender_poll_frame(sender, bytes, 0))
+		continue;
+	return frame.header.offset;
+}
+
+/* Otherwise a full port could drop the same frame from the end of every round. */
+static void test_the_earliest_bytes_are_resent_first(void **state)
+{
+	static uint8_t buffers[3][8 * KIB];
+	struct sender_settings settings = {.frame_size = FRAME_SIZE,
+					   .probe_ns = NS_PER_S,
+					   .halves = {buffers[0], buffers[1]},
+					   .half_size = sizeof(buffers[0])};
+	struct sender *sender = sender_create(&settings, 0);
+
+	(void)state;
+	sender_copy(sender, buffers[2], sizeof(buffers[2]));
+	sender_commit(sender, sizeof(buffers[2]), 0);
+	assert_true(sender_poll_frame(sender, buffers[2], 0) > 0); /* frame 1 asks for a grant */
+	assert_int_equal(report_nothing_arrived(sender, 1), 0);	   /* 2 to 7 are the data */
+	assert_int_equal(report_nothing_arrived(sender, 2), 0);	   /* 8 repeats 2 */
+	assert_int_equal(report_nothing_arrived(sender, 8), 0);
+	sender_destroy(sender);
+}
+
+static void test_streams_get_through_a_port_far_smaller_than_their_grants(void **state)
+{
+	struct rig *rig = *state;
+
+	add_stage(rig, 16, 200000);
+	rig->simulation.pool.per_stream = true;
+	rig->simulation.reorder_size = 20000;
+	rig->simulation.faults = (struct faults){GIGABIT_PORT};
+	rig->simulation.faults.switch_buffer = 64000;
+	run_exactly(rig);
+	assert_true(rig->simulation.network.overflows > 0);
+}
+
 static void test_a_stopped_node_leaves_its_credit_to_the_others(void **state)
 {
 	struct rig *rig = *state;
@@ -308,6 +360,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		RIGGED(test_a_query_of_one_stream_gets_as_much_as_one_of_twelve),
+		cmocka_unit_test(test_the_earliest_bytes_are_resent_first),
+		RIGGED(test_streams_get_through_a_port_far_smaller_than_their_grants),
 		RIGGED(test_a_stopped_node_leaves_its_credit_to_the_others),
 		RIGGED(test_a_node_that_writes_rarely_is_not_taken_for_dead),
 		RIGGED(test_a_dead_node_is_named_within_ten_seconds),
