@@ -18,6 +18,8 @@ struct field_plan {
 	enum shortcut shortcut;
 	datum max;
 	struct vector_store *store;
+	struct field_use use;
+	bool merges; /* an earlier plan has set the column */
 	struct repeat last;
 };
 
@@ -31,6 +33,24 @@ static enum shortcut choose_shortcut(const struct mapping *mapping, enum type ty
 	if (type == TYPE_INET)
 		return SHORTCUT_IPV4;
 	return type_is_datetime(type) ? SHORTCUT_REPEAT : SHORTCUT_NONE;
+}
+
+static struct field_plan plan_use(struct converter *converter, struct field_use use, bool *fed)
+{
+	const struct mapping *mapping = converter->mapping;
+	struct field_plan plan = {.use = use};
+
+	if (use.column >= mapping->target->column_count)
+		return plan;
+
+	enum type type = mapping->target->columns[use.column].type;
+
+	plan.merges = fed[use.column];
+	plan.shortcut = plan.merges ? SHORTCUT_NONE : choose_shortcut(mapping, type);
+	plan.max = MIN(bounds_of_type(type).max, reading_plain_max(use.reading));
+	plan.store = &converter->builder.stores[use.column];
+	fed[use.column] = true;
+	return plan;
 }
 
 void converter_init(struct converter *converter, struct budget *budget,
@@ -47,17 +67,14 @@ void converter_init(struct converter *converter, struct budget *budget,
 	for (size_t i = 0; i < target->column_count; i++)
 		types[i] = target->columns[i].type;
 	batch_builder_init(&converter->builder, budget, types, target->column_count);
-	converter->plans = ARENA_NEW(arena, struct field_plan, mapping->field_count);
-	for (size_t i = 0; i < mapping->field_count; i++) {
-		uint32_t column = mapping->fields[i].column;
-
-		if (column >= target->column_count)
-			continue;
-		fed[column] = true;
-		converter->plans[i] = (struct field_plan){choose_shortcut(mapping, types[column]),
-							  bounds_of_type(types[column]).max,
-							  &converter->builder.stores[column]};
-	}
+	converter->plan_count = mapping->uses ? mapping->use_count : mapping->field_count;
+	converter->plans = ARENA_NEW(arena, struct field_plan, converter->plan_count);
+	for (uint32_t i = 0; i < converter->plan_count; i++)
+		converter->plans[i] =
+			plan_use(converter,
+				 mapping->uses ? mapping->uses[i]
+					       : (struct field_use){i, mapping->fields[i].column},
+				 fed);
 	converter->absent = ARENA_NEW(arena, uint32_t, target->column_count);
 	for (uint32_t column = 0; column < target->column_count; column++)
 		if (!fed[column])
@@ -97,32 +114,59 @@ static bool is_null(const struct mapping *mapping, const struct copy_field *use,
 			     : !use->force_not_null;
 }
 
-static int parse(struct converter *converter, const struct table_column *column,
-		 const struct field *field, datum *value, struct error *err)
+static int parse_as_usual(struct converter *converter, enum type type, const struct field *field,
+			  datum *value, struct error *err)
 {
 	const struct mapping *mapping = converter->mapping;
+	const char *empty = mapping->format ? mapping->format->empty : NULL;
 	struct arena *arena = &converter->builder.arena;
 	struct span text = {field->text, field->size};
 
-	if (mapping->saved)
-		TRY(spelling_parse(mapping->saved, column->type, text, arena, value, err));
-	else
-		TRY(value_parse(column->type, text, mapping->zone, arena, value, err));
-	if (column->modifier == TYPE_NO_MODIFIER)
+	if (!mapping->saved)
+		return value_parse(type, text, mapping->zone, arena, value, err);
+	if (type == TYPE_TIMESTAMPTZ && reading_quick_time(field, value))
 		return 0;
-	return value_apply_modifier(column->type, column->modifier, false, arena, value, err);
+	if (empty && *field->text == *empty &&
+	    span_equal(text, (struct span){empty, strlen(empty)}))
+		text.size = 0;
+	return spelling_parse(mapping->saved, type, text, arena, value, err);
 }
 
-static int convert_field(struct converter *converter, size_t index, const struct field *field,
-			 struct error *err)
+/* Returns READ_VALUE or READ_NULL. */
+static int parse(struct converter *converter, const struct field_plan *plan,
+		 const struct field *field, datum *value, struct error *err)
+{
+	const struct table_column *column = &converter->mapping->target->columns[plan->use.column];
+	int outcome = plan->use.reading ? reading_parse(plan->use.reading, field, value, err)
+					: READ_AS_USUAL;
+
+	if (outcome < 0 || outcome == READ_NULL)
+		return outcome;
+	if (outcome == READ_AS_USUAL)
+		TRY(parse_as_usual(converter, column->type, field, value, err));
+	if (plan->merges && plan->use.reading == READ_COUNT &&
+	    __builtin_add_overflow(*value, plan->store->values[converter->builder.rows], value))
+		return error_sql(err, "22003", "the sum is out of range");
+	if (plan->use.reading && !type_is_boxable(column->type) &&
+	    *value > bounds_of_type(column->type).max)
+		return error_sql(err, "22003", "%" PRId64 " is out of range for type %s", *value,
+				 type_name(column->type));
+	if (column->modifier != TYPE_NO_MODIFIER)
+		TRY(value_apply_modifier(column->type, column->modifier, false,
+					 &converter->builder.arena, value, err));
+	return READ_VALUE;
+}
+
+static int convert_field(struct converter *converter, struct field_plan *plan,
+			 const struct field *field, struct error *err)
 {
 	const struct mapping *mapping = converter->mapping;
-	const struct copy_field *use = &mapping->fields[index];
+	const struct field_use *use = &plan->use;
 	datum value;
 
 	if (use->column == COLUMN_MUST_BE_EMPTY && field_trimmed(field).size > 0)
-		return error_sql(err, "22P04", ": field %zu has a value, but no name in the header",
-				 index + 1);
+		return error_sql(err, "22P04", ": field %u has a value, but no name in the header",
+				 use->field + 1);
 	if (use->column >= mapping->target->column_count)
 		return 0;
 
@@ -130,12 +174,12 @@ static int convert_field(struct converter *converter, size_t index, const struct
 	bool is_text = column->type == TYPE_TEXT || column->type == TYPE_VARCHAR;
 	struct field own =
 		mapping->saved && (!is_text || mapping->trims_text) ? field_trimmed(field) : *field;
+	int rc = is_null(mapping, &mapping->fields[use->field], &own, is_text)
+			 ? READ_NULL
+			 : parse(converter, plan, &own, &value, err);
 
-	if (is_null(mapping, use, &own, is_text))
-		return set_null(converter, use->column, err);
-
-	int rc = parse(converter, column, &own, &value, err);
-
+	if (rc == READ_NULL)
+		return plan->merges ? 0 : set_null(converter, use->column, err);
 	if (rc < 0) {
 		bool hint = mapping->types_inferred && !is_text;
 
@@ -146,8 +190,8 @@ static int convert_field(struct converter *converter, size_t index, const struct
 		return rc;
 	}
 	batch_builder_set(&converter->builder, use->column, value);
-	if (converter->plans[index].shortcut == SHORTCUT_REPEAT)
-		repeat_remember(&converter->plans[index].last, field, value);
+	if (plan->shortcut == SHORTCUT_REPEAT)
+		repeat_remember(&plan->last, field, value);
 	return 0;
 }
 
@@ -182,6 +226,10 @@ static int check_width(const struct mapping *mapping, const struct record *recor
 					 "fields)",
 					 mapping->target->columns[mapping->fields[i].column].name,
 					 record->field_count, mapping->field_count);
+	for (size_t i = record->field_count; mapping->format && i < mapping->field_count; i++)
+		if (mapping->fields[i].column == COLUMN_IGNORED)
+			return error_sql(err, "22P04", ": the row has %zu of %zu fields",
+					 record->field_count, mapping->field_count);
 	if (record->field_count > mapping->field_count &&
 	    !(mapping->saved && are_empty(record, mapping->field_count)) &&
 	    !(mapping->field_count == 0 && record->bytes.size == 1))
@@ -205,7 +253,6 @@ WEIR_INLINE bool take_shortcut(const struct field_plan *plan, const struct field
 int converter_convert(struct converter *converter, const struct record *record, struct error *err)
 {
 	const struct mapping *mapping = converter->mapping;
-	size_t count = MIN(record->field_count, mapping->field_count);
 	size_t row = converter->builder.rows;
 
 	if (record->fault)
@@ -215,15 +262,21 @@ int converter_convert(struct converter *converter, const struct record *record, 
 		return CONVERTED_NOTHING;
 	if (record->field_count != mapping->field_count)
 		TRY(check_width(mapping, record, err));
-	for (size_t i = 0; i < count; i++) {
-		const struct field_plan *plan = &converter->plans[i];
+	if (mapping->filter &&
+	    !filter_passes(mapping->filter, &record->fields[mapping->filter_field]))
+		return CONVERTED_NO_FLOW;
+	for (struct field_plan *plan = converter->plans, *end = plan + converter->plan_count;
+	     plan < end; plan++) {
+		const struct field *field = &record->fields[plan->use.field];
 		datum value;
 
-		if (take_shortcut(plan, &record->fields[i], &value)) {
+		if (plan->use.field >= record->field_count)
+			continue;
+		if (take_shortcut(plan, field, &value)) {
 			plan->store->values[row] = value;
 			plan->store->nulls[row] = 0;
 		} else {
-			TRY(convert_field(converter, i, &record->fields[i], err));
+			TRY(convert_field(converter, plan, field, err));
 		}
 	}
 	for (size_t i = 0; i < converter->absent_count; i++)

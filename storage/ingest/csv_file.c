@@ -3,8 +3,10 @@
 #include <glib.h>
 
 #include "storage/ingest/decoding.h"
-#include "storage/ingest/infer.h"
+#include "storage/ingest/flow_map.h"
+#include "storage/ingest/listener.h"
 #include "storage/ingest/parallel.h"
+#include "storage/ingest/recognise.h"
 
 struct csv_file {
 	struct job *job;
@@ -15,6 +17,8 @@ struct csv_file {
 	struct feed feed;
 	struct sample sample;
 	struct header header;
+	struct csv_options own_options; /* with the format's NULL */
+	GRegex *trailer;
 	bool types_inferred;
 	struct arena arena;
 };
@@ -32,6 +36,37 @@ static void obey_separator_line(struct feed *feed)
 	feed_skip(feed, next + 1);
 }
 
+/* Puts the file's name before a failure. */
+static int named(const struct csv_file *file, int rc, struct error *err)
+{
+	if (rc < 0)
+		error_prefix(err, "%s", file->name);
+	return rc;
+}
+
+/* Looks at what is ahead: the file's start, or a new header. */
+static int take_sample(struct csv_file *file, struct error *err)
+{
+	const struct feed *feed = &file->feed;
+	const char *text = (const char *)feed->ahead.data;
+	const char *last = memrchr(text, feed->dialect.newline, feed->ahead.size);
+	struct sample *sample = &file->sample;
+
+	*sample = (struct sample){feed->dialect, text, last ? last + 1 : text};
+	TRY(named(file,
+		  recognise_text(sample, file->options->format != FILE_PLAIN, &file->arena,
+				 &file->header, err),
+		  err));
+	file->own_options = *file->options;
+	if (!sample->format)
+		return 0;
+	if (!file->options->null && !sample->is_json)
+		file->own_options.null = sample->null ?: sample->format->null;
+	if (sample->format->trailer && !file->trailer)
+		file->trailer = g_regex_new(sample->format->trailer, G_REGEX_RAW, 0, NULL);
+	return 0;
+}
+
 static int start(struct csv_file *file, struct byte_source *source, struct error *err)
 {
 	struct feed *feed = &file->feed;
@@ -39,16 +74,11 @@ static int start(struct csv_file *file, struct byte_source *source, struct error
 	TRY(decoding_open(&file->decoding, source, file->name, file->options->encoding, err));
 	TRY(feed_start(feed, err));
 	obey_separator_line(feed);
-
-	const char *text = (const char *)feed->ahead.data;
-	const char *last = memrchr(text, feed->dialect.newline, feed->ahead.size);
-
-	if (memchr(text, '\0', MIN(feed->ahead.size, 4)))
+	if (memchr(feed->ahead.data, '\0', MIN(feed->ahead.size, 4)))
 		return error_sql(err, "22021",
 				 "%s is not UTF-8 text: give its --encoding, such as utf-16le",
 				 file->name);
-	file->sample = (struct sample){feed->dialect, text, last ? last + 1 : text};
-	return 0;
+	return take_sample(file, err);
 }
 
 int csv_file_open(struct job *job, struct byte_source *source, const char *name,
@@ -75,77 +105,120 @@ void csv_file_close(struct csv_file *file)
 {
 	if (!file)
 		return;
+	g_clear_pointer(&file->trailer, g_regex_unref);
 	decoding_close(&file->decoding);
 	buffer_free(&file->feed.ahead);
 	arena_free(&file->arena);
 	g_free(file);
 }
 
-WEIR_PRINTF(2, 3)
-static void notify(const struct csv_file *file, const char *format, ...)
+#define notify(file, ...) listener_notify((file)->listener, (file)->name, __VA_ARGS__)
+
+bool csv_file_is_side_log(const struct csv_file *file)
 {
-	va_list arguments;
+	return file->sample.format && file->sample.format->is_side_log;
+}
 
-	va_start(arguments, format);
-
-	g_autofree char *remark = g_strdup_vprintf(format, arguments);
-	g_autofree char *message = g_strconcat(file->name, ": ", remark, NULL);
-
-	va_end(arguments);
-	file->listener->notice(file->listener, message);
+static int propose(struct csv_file *file, struct arena *arena, struct proposal *proposal,
+		   struct error *err)
+{
+	if (file->sample.format)
+		return flow_map_infer(&file->sample, &file->header, &file->own_options, arena,
+				      proposal, err);
+	if (!file->sample.is_json)
+		TRY(header_find(&file->sample, NULL, &file->arena, &file->header, err));
+	file->types_inferred = true;
+	return infer_columns(&file->sample, &file->header, file->options, arena, proposal, err);
 }
 
 int csv_file_infer(struct csv_file *file, struct arena *arena, struct table_column **columns,
 		   size_t *count, struct error *err)
 {
 	struct proposal proposal;
-	int rc = header_find(&file->sample, NULL, &file->arena, &file->header, err);
 
-	if (rc >= 0)
-		rc = infer_columns(&file->sample, &file->header, file->options, arena, &proposal,
-				   err);
-	if (rc < 0) {
-		error_prefix(err, "%s", file->name);
-		return rc;
-	}
+	TRY(named(file, propose(file, arena, &proposal, err), err));
 	for (size_t i = 0; i < proposal.count; i++)
 		if (proposal.remarks[i])
 			notify(file, "%s", proposal.remarks[i]);
-	file->types_inferred = true;
 	*columns = proposal.columns;
 	*count = proposal.count;
 	return 0;
 }
 
-static int match_columns(struct csv_file *file, const struct ingest_target *target,
-			 struct header_mapping *matched, struct error *err)
+static int map_plain_fields(struct csv_file *file, struct mapping *mapping, struct error *err)
 {
-	if (!file->types_inferred)
-		TRY(header_find(&file->sample, target, &file->arena, &file->header, err));
-	TRY(header_map(&file->header, target, file->options->skip_unknown_columns, &file->arena,
-		       matched, err));
-	for (size_t i = 0; i < file->header.count; i++)
-		if (matched->fields[i].column == COLUMN_IGNORED)
+	const struct ingest_target *target = mapping->target;
+	struct header *header = &file->header;
+	struct header_mapping matched;
+
+	if (!file->types_inferred && !file->sample.is_json)
+		TRY(header_find(&file->sample, target, &file->arena, header, err));
+	TRY(header_map(header, target, file->options->skip_unknown_columns, &file->arena, &matched,
+		       err));
+	for (size_t i = 0; i < header->count; i++)
+		if (matched.fields[i].column == COLUMN_IGNORED)
 			notify(file, "left out \"%.100s\", which is not a column of the table",
-			       file->header.names[i]);
-	for (size_t i = 0; i < target->column_count; i++)
-		if (!matched->fed[i] && !target->columns[i].not_null)
+			       header->names[i]);
+	for (size_t i = 0; i < target->column_count; i++) {
+		if (matched.fed[i])
+			continue;
+		/* A key may first appear anywhere. */
+		if (file->sample.is_json)
+			header_add(header, header_plain_name(target->columns[i].name, &file->arena),
+				   &file->arena);
+		else if (!target->columns[i].not_null)
 			notify(file, "no field is named \"%s\", so that column is NULL",
 			       target->columns[i].name);
+	}
+	if (file->sample.is_json)
+		TRY(header_map(header, target, true, &file->arena, &matched, err));
+	mapping->fields = matched.fields;
+	mapping->trims_text = header->padded;
 	return 0;
+}
+
+static int map_flow_fields(struct csv_file *file, struct mapping *mapping, struct error *err)
+{
+	const struct text_format *format = file->sample.format;
+	const struct ingest_target *target = mapping->target;
+	g_autoptr(GString) left_out = g_string_new("");
+	struct header *header = &file->header;
+
+	for (size_t i = 0; file->sample.is_json && i < target->column_count; i++)
+		if (header_position(header, target->columns[i].name) < 0 &&
+		    !flow_map_feeds(format, target->columns[i].name))
+			header_add(header, target->columns[i].name, &file->arena);
+	TRY(flow_map(format, header, &file->arena, mapping, left_out, err));
+	listener_left_out(file->listener, file->name, left_out->str);
+
+	int filtered = format->filter.field ? header_position(header, format->filter.field) : -1;
+
+	mapping->format = format;
+	mapping->trims_text = true;
+	mapping->filter = filtered < 0 ? NULL : &format->filter;
+	mapping->filter_field = (size_t)filtered;
+	return 0;
+}
+
+static bool is_comment(const char *line)
+{
+	return line[strspn(line, " \t\"")] == '#';
 }
 
 /* The header is copied, since the feed reuses the sample's memory. */
 static void skip_header(struct csv_file *file)
 {
+	const struct text_format *format = file->sample.format;
 	struct span *header = &file->header.bytes;
 	const char *start = header->data;
 	size_t above = dialect_count_lines(&file->sample.dialect, file->sample.start, start);
 
-	if (above > 0)
-		notify(file, "skipped %zu line%s above the header", above, above == 1 ? "" : "s");
+	if (!format || !format->has_directives || !is_comment(file->sample.start))
+		listener_count(file->listener, file->name, above, "line", " above the header");
 	header->data = arena_copy(&file->arena, start, header->size);
 	file->feed.dialect = file->sample.dialect;
+	file->feed.header_mark = format && !file->sample.is_json ? format->header_mark : NULL;
+	file->feed.header = *header;
 	feed_skip(&file->feed, start + header->size);
 }
 
@@ -156,32 +229,76 @@ static int reject(void *context, struct span row, struct error *err)
 	return file->listener->reject(file->listener, file->header.bytes, row, err);
 }
 
-int csv_file_read(struct csv_file *file, const struct ingest_target *target, struct error *err)
+static enum line_kind classify(void *context, const struct record *record)
 {
-	const char *null = file->options->null ? file->options->null : "";
-	struct header_mapping matched;
-	int rc = match_columns(file, target, &matched, err);
+	const struct csv_file *file = context;
+	const struct text_format *format = file->sample.format;
+	const char *line = record->bytes.data;
 
-	if (rc < 0) {
-		error_prefix(err, "%s", file->name);
-		return rc;
-	}
+	if (span_equal(record->bytes, file->header.bytes))
+		return LINE_HEADER;
+	if (format && format->has_directives && is_comment(line))
+		return LINE_COMMENT;
+	if (file->trailer &&
+	    g_regex_match_full(file->trailer, line, (gssize)record->bytes.size, 0, 0, NULL, NULL))
+		return LINE_NO_FLOW;
+	return LINE_BAD;
+}
 
-	struct mapping mapping = {target,
-				  file->header.count,
-				  matched.fields,
-				  {null, strlen(null)},
-				  .saved = file->options,
-				  file->types_inferred,
-				  file->header.padded};
-	struct parse_request request = {file->name, &file->feed, &mapping, reject, file};
+static void report(const struct csv_file *file, const struct parse_totals *totals)
+{
+	listener_count(file->listener, file->name, totals->empty_rows, "empty row",
+		       " (--keep-empty-rows loads them as NULLs)");
+	listener_count(file->listener, file->name, totals->lines[LINE_NO_FLOW], "non-flow record",
+		       "");
+	listener_count(file->listener, file->name, totals->lines[LINE_HEADER], "repeated header",
+		       "");
+	if (totals->rows_with_other_keys > 0)
+		notify(file,
+		       "left out keys that the table has no column for, such as %s, from %" PRIu64
+		       " of the rows",
+		       totals->other_key, totals->rows_with_other_keys);
+}
+
+/* Reads the rows that are under one header. */
+static int read_section(struct csv_file *file, const struct ingest_target *target,
+			struct error *err)
+{
+	const char *null = file->own_options.null ?: "";
+	struct mapping mapping = {target, .null = {null, strlen(null)}, .saved = &file->own_options,
+				  .types_inferred = file->types_inferred};
+	struct parse_request request = {file->name, &file->feed, &mapping, reject, file, classify};
 	struct parse_totals totals;
 
+	TRY(named(file,
+		  file->sample.format ? map_flow_fields(file, &mapping, err)
+				      : map_plain_fields(file, &mapping, err),
+		  err));
+	mapping.field_count = file->header.count;
+	mapping.json_names = file->sample.is_json ? file->header.names : NULL;
 	skip_header(file);
 	TRY(parse_in_parallel(file->job, &request, &totals, err));
-	if (totals.empty_rows > 0)
-		notify(file,
-		       "skipped %" PRIu64 " empty row%s (--keep-empty-rows loads them as NULLs)",
-		       totals.empty_rows, totals.empty_rows == 1 ? "" : "s");
+	report(file, &totals);
+	return 0;
+}
+
+int csv_file_read(struct csv_file *file, const struct ingest_target *target, struct error *err)
+{
+	const struct text_format *format = file->sample.format;
+
+	TRY(read_section(file, target, err));
+	while (file->feed.has_new_header) {
+		arena_reset(&file->arena);
+		TRY(feed_start(&file->feed, err));
+		TRY(take_sample(file, err));
+		if (!file->sample.format || file->sample.format->rules != format->rules ||
+		    file->header.bytes.data != file->sample.start)
+			return error_sql(
+				err, "22P04",
+				"%s, line %" PRIu64
+				": the file starts as %s, but this header is not of that format",
+				file->name, file->feed.lines_done + 1, format->title);
+		TRY(read_section(file, target, err));
+	}
 	return 0;
 }

@@ -17,8 +17,13 @@ static const struct signature {
 	{SIGNATURE("\0\0\xfe\xff"), "UTF-32BE"},
 	{SIGNATURE("\xff\xfe"), "UTF-16LE"},
 	{SIGNATURE("\xfe\xff"), "UTF-16BE"},
-	{SIGNATURE("\x1f\x8b"), NULL, "is compressed: pipe it through zcat, and load -"},
-	{SIGNATURE("\x28\xb5\x2f\xfd"), NULL, "is compressed: pipe it through zstdcat, and load -"},
+	{SIGNATURE("\x1f\x8b"), NULL, "is compressed twice: pipe it through zcat, and load -"},
+	{SIGNATURE("BZh9"), NULL, "is compressed with bzip2: pipe it through bzcat, and load -"},
+	{SIGNATURE("\xfd"
+		   "7zX"),
+	 NULL, "is compressed with xz: pipe it through xzcat, and load -"},
+	{SIGNATURE("\x0c\xa5"), NULL, "is nfcapd's own format: load the output of nfdump -o csv"},
+	{SIGNATURE("\xde\xad\xbe\xef"), NULL, "is SiLK's own format: load the output of rwcut"},
 	{SIGNATURE("PK\x03\x04"), NULL, "is a zip archive or a spreadsheet: save it as CSV"},
 };
 

@@ -51,6 +51,7 @@ static void end_last_line(const struct feed *feed, struct buffer *text)
 
 int feed_start(struct feed *feed, struct error *err)
 {
+	feed->has_new_header = false;
 	TRY(fill(feed, &feed->ahead, PORTION_SIZE, err));
 
 	const char *text = (const char *)feed->ahead.data;
@@ -84,7 +85,7 @@ static size_t whole_records(const struct dialect *dialect, const struct buffer *
 	bool may_be_marked =
 		dialect->syntax != SYNTAX_SAVED_CSV && memmem(at, text->size, "\\.", 2);
 
-	if (!may_be_marked && !memchr(at, dialect->quote, text->size)) {
+	if (!may_be_marked && (!dialect->quote || !memchr(at, dialect->quote, text->size))) {
 		const char *last = memrchr(at, dialect->newline, text->size);
 
 		return last ? (size_t)(last + 1 - start) : 0;
@@ -108,12 +109,34 @@ static int discard_rest(struct feed *feed, struct error *err)
 	return 0;
 }
 
+/* The size of the lines before a new header, or of all. */
+static size_t before_new_header(struct feed *feed, const char *text, size_t size)
+{
+	const char *end = text + size;
+	char newline = feed->dialect.newline;
+
+	for (const char *at = text, *mark; (mark = memmem(at, (size_t)(end - at), feed->header_mark,
+							  strlen(feed->header_mark)));) {
+		const char *before = memrchr(at, newline, (size_t)(mark - at));
+		const char *line = before ? before + 1 : at;
+
+		at = (const char *)memchr(mark, newline, (size_t)(end - mark)) + 1;
+		feed->has_new_header =
+			!span_equal((struct span){line, (size_t)(at - line)}, feed->header);
+		if (feed->has_new_header)
+			return (size_t)(line - text);
+	}
+	return size;
+}
+
 int feed_next(struct feed *feed, struct buffer *portion, struct error *err)
 {
 	size_t whole = 0;
 	bool marked = false;
 
 	portion->size = 0;
+	if (feed->has_new_header)
+		return 0;
 	buffer_append(portion, feed->ahead.data, feed->ahead.size);
 	feed->ahead.size = 0;
 	for (size_t size = PORTION_SIZE; whole == 0 && !marked; size *= 2) {
@@ -130,6 +153,8 @@ int feed_next(struct feed *feed, struct buffer *portion, struct error *err)
 			break;
 		}
 	}
+	if (feed->header_mark)
+		whole = before_new_header(feed, (const char *)portion->data, whole);
 	if (marked)
 		TRY(discard_rest(feed, err));
 	else

@@ -12,6 +12,11 @@ struct feed {
 	struct buffer ahead; /* read but not handed out; TEXT_SLACK follows it */
 	bool ended;	     /* the source has no more */
 	uint64_t lines_done;
+	/* If this is set, the records stop before a line that holds it and is not `header`, and
+	 * `has_new_header` is set. feed_start() then goes on from that line. */
+	const char *header_mark;
+	struct span header;
+	bool has_new_header;
 };
 
 /* Reads until the buffer holds `size` bytes, or the source ends. Returns 1 if it has ended. */

@@ -22,6 +22,35 @@ char *header_plain_name(const char *name, struct arena *arena)
 	return plain;
 }
 
+char *header_flat_name(const char *name, struct arena *arena)
+{
+	return g_strdelimit(header_plain_name(name, arena), ".", '_');
+}
+
+void header_add(struct header *header, const char *name, struct arena *arena)
+{
+	size_t count = header->count++;
+
+	/* The arrays are full at each power of two. */
+	if ((count & (count - 1)) == 0) {
+		const char **names = ARENA_NEW(arena, const char *, 2 * count + 1);
+
+		for (size_t i = 0; i < count; i++)
+			names[i] = header->names[i];
+		header->names = names;
+		header->unnamed = ARENA_NEW(arena, bool, 2 * count + 1);
+	}
+	header->names[count] = name;
+}
+
+int header_position(const struct header *header, const char *name)
+{
+	for (size_t i = 0; i < header->count; i++)
+		if (strcmp(header->names[i], name) == 0)
+			return (int)i;
+	return -1;
+}
+
 const char *field_text(const struct field *field, struct arena *arena)
 {
 	g_autofree char *valid = g_utf8_make_valid(field->text, field->size);

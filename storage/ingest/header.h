@@ -8,6 +8,9 @@ struct sample {
 	struct dialect dialect; /* its delimiter is 0 until it is known */
 	const char *start;
 	const char *end;
+	bool is_json;
+	const struct text_format *format; /* NULL unless it is a flow format */
+	const char *null;		  /* if the file says what stands for NULL */
 };
 
 struct header {
@@ -15,8 +18,14 @@ struct header {
 	size_t count;
 	const char **names; /* as they are written; an empty one is "column_N" */
 	bool *unnamed;
-	bool padded; /* some name has spaces around it */
+	bool padded;	  /* some name has spaces around it */
+	enum type *types; /* NULL unless the file declares them */
 };
+
+/* Adds a name to a header that has only been made by this. The name is borrowed. */
+void header_add(struct header *header, const char *name, struct arena *arena);
+/* The first field with exactly this name, or -1. */
+int header_position(const struct header *header, const char *name);
 
 /* Sets the sample's delimiter, if it has none. With a target, the header is the line that names the
  * most columns. Without one, it is the first line that is about as wide as the rows. */
@@ -27,6 +36,8 @@ WEIR_MUST_CHECK int header_find(struct sample *sample, const struct ingest_targe
 const char *field_text(const struct field *field, struct arena *arena);
 /* A name as SQL would have it unquoted: "Src IP" gives "src_ip". */
 char *header_plain_name(const char *name, struct arena *arena);
+/* The same, with points replaced too: "id.orig_h" gives "id_orig_h". */
+char *header_flat_name(const char *name, struct arena *arena);
 
 struct header_mapping {
 	struct copy_field *fields; /* for each of the header's names */

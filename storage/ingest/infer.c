@@ -4,7 +4,9 @@
 
 #include <glib.h>
 
+#include "storage/ingest/json_lines.h"
 #include "storage/ingest/spelling.h"
+#include "weir/storage/types/flow.h"
 #include "weir/storage/types/value.h"
 
 /* A double holds any number of this many digits. */
@@ -12,11 +14,7 @@
 /* A type is no longer tried once its misfits outnumber its fits by this many. */
 #define HOPELESS_LEAD 16
 
-static const struct column flow_columns[] = {
-	{"ts", TYPE_TIMESTAMPTZ}, {"src_ip", TYPE_INET},   {"dst_ip", TYPE_INET},
-	{"src_port", TYPE_INT4},  {"dst_port", TYPE_INT4}, {"proto", TYPE_INT2},
-	{"packets", TYPE_INT8},	  {"bytes", TYPE_INT8},	   {"tcp_flags", TYPE_INT2},
-};
+static const struct column flow_columns[] = {FLOW_COLUMNS};
 
 static const enum type preferred_types[] = {
 	TYPE_BOOL, TYPE_INT8, TYPE_FLOAT8, TYPE_NUMERIC, TYPE_INET, TYPE_DATE, TYPE_TIMESTAMPTZ,
@@ -24,6 +22,7 @@ static const enum type preferred_types[] = {
 
 /* What one field of the sample's records held. */
 struct evidence {
+	bool is_unwanted;
 	size_t values;
 	struct tally {
 		size_t fits;
@@ -116,7 +115,7 @@ static void weigh(struct inference *inference, struct evidence *evidence, const 
 {
 	const char *null = inference->options->null;
 
-	if (field->size == 0 ||
+	if (evidence->is_unwanted || field->size == 0 ||
 	    (null && strlen(null) == field->size && memcmp(null, field->text, field->size) == 0))
 		return;
 	evidence->values++;
@@ -170,15 +169,22 @@ static enum type flow_type(const char *name)
 static void gather(struct inference *inference, const struct sample *sample,
 		   const struct header *header, struct evidence *evidence)
 {
+	const struct record_filter *filter = sample->format ? &sample->format->filter : NULL;
+	int filtered = filter && filter->field ? header_position(header, filter->field) : -1;
+	struct json_reader *json =
+		sample->is_json ? json_reader_create(header->names, header->count) : NULL;
 	struct record record;
 
 	record_init(&record, NULL, header->count);
 	for (const char *at = (const char *)header->bytes.data + header->bytes.size;
 	     at < sample->end;) {
-		at = record_read(&record, &sample->dialect, at, sample->end);
+		at = json_or_delimited_read(json, &record, &sample->dialect, at, sample->end);
 		/* A row of another width is a bad one, or has only lost or gained empty fields. */
 		if (record.fault ||
 		    (record.field_count < header->count && !header->unnamed[record.field_count]))
+			continue;
+		if ((filtered >= 0 && !filter_passes(filter, &record.fields[filtered])) ||
+		    (sample->format && span_equal(record.bytes, header->bytes)))
 			continue;
 		for (size_t i = 0; i < MIN(header->count, record.field_count); i++) {
 			struct field field = field_trimmed(&record.fields[i]);
@@ -187,6 +193,25 @@ static void gather(struct inference *inference, const struct sample *sample,
 		}
 	}
 	record_free(&record);
+	json_reader_destroy(json);
+}
+
+const enum type *infer_types(const struct sample *sample, const struct header *header,
+			     const bool *wanted, const struct csv_options *options,
+			     struct arena *arena)
+{
+	g_autofree struct evidence *evidence = g_new0(struct evidence, header->count);
+	enum type *types = ARENA_NEW(arena, enum type, header->count);
+	struct inference inference = {options, arena};
+
+	for (size_t i = 0; i < header->count; i++)
+		evidence[i] = (struct evidence){!wanted[i], .flow_type = TYPE_TEXT};
+	if (memchr(wanted, true, header->count))
+		gather(&inference, sample, header, evidence);
+	for (size_t i = 0; i < header->count; i++)
+		types[i] = verdict(&evidence[i]);
+	arena_free(&inference.scratch);
+	return types;
 }
 
 /* A first line with a value of its column's type is a row, which must not be taken for names. */
@@ -229,7 +254,7 @@ int infer_columns(const struct sample *sample, const struct header *header,
 				explain_text(&evidence[i], name, arena);
 		proposal->columns[proposal->count++] =
 			(struct table_column){name, type, TYPE_NO_MODIFIER};
-		rc = check_name(&inference, header->names[i], type, err);
+		rc = sample->is_json ? 0 : check_name(&inference, header->names[i], type, err);
 		if (rc == 0 && !g_hash_table_add(names, name))
 			rc = error_sql(err, "42701", "the header names column \"%s\" twice", name);
 	}

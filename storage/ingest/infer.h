@@ -13,3 +13,7 @@ struct proposal {
 WEIR_MUST_CHECK int infer_columns(const struct sample *sample, const struct header *header,
 				  const struct csv_options *options, struct arena *arena,
 				  struct proposal *proposal, struct error *err);
+/* The type of each field that is `wanted`, from the sample's flows. */
+const enum type *infer_types(const struct sample *sample, const struct header *header,
+			     const bool *wanted, const struct csv_options *options,
+			     struct arena *arena);

@@ -3,6 +3,10 @@
  */
 #include "storage/ingest/parallel.h"
 
+#include <glib.h>
+
+#include "storage/ingest/json_lines.h"
+
 #define IDLE UINT64_MAX
 /* A saved file's rows may have empty fields past the header's. */
 #define SPARE_FIELDS 256
@@ -26,6 +30,7 @@ struct parser {
 	struct buffer portion;
 	const char *counted; /* the start of `line`, in the portion */
 	uint64_t line;
+	struct json_reader *json;
 	struct record record;
 	struct converter converter;
 	struct parse_totals totals;
@@ -84,7 +89,12 @@ static int reject(struct parser *parser, int rc, struct error *err)
 {
 	const struct parse_request *request = parser->parse->request;
 	const char *start = parser->record.bytes.data;
+	enum line_kind kind =
+		request->classify ? request->classify(request->context, &parser->record) : LINE_BAD;
 
+	parser->totals.lines[kind]++;
+	if (kind != LINE_BAD)
+		return 0;
 	TRY(await_earlier_portions(parser, err));
 	parser->line += dialect_count_lines(&request->feed->dialect, parser->counted, start);
 	parser->counted = start;
@@ -100,6 +110,14 @@ static int flush(struct parser *parser, struct error *err)
 				   parser->converter.mapping->target->sink, parser->worker, err);
 }
 
+static void note_other_keys(struct parser *parser)
+{
+	const char *key = json_other_key(parser->json, 0);
+
+	if (key && parser->totals.rows_with_other_keys++ == 0)
+		g_strlcpy(parser->totals.other_key, key, sizeof(parser->totals.other_key));
+}
+
 static int parse_portion(struct parser *parser, struct error *err)
 {
 	const struct dialect *dialect = &parser->parse->request->feed->dialect;
@@ -107,14 +125,18 @@ static int parse_portion(struct parser *parser, struct error *err)
 	const char *at = (const char *)parser->portion.data;
 
 	for (const char *end = at + parser->portion.size; at < end;) {
-		at = record_read(&parser->record, dialect, at, end);
+		at = json_or_delimited_read(parser->json, &parser->record, dialect, at, end);
 
 		int rc = converter_convert(&parser->converter, &parser->record, err);
 
+		if (parser->json && rc >= 0 && rc != CONVERTED_NO_FLOW)
+			note_other_keys(parser);
 		if (rc < 0)
 			TRY(reject(parser, rc, err));
 		else if (rc == CONVERTED_NOTHING)
 			parser->totals.empty_rows++;
+		else if (rc == CONVERTED_NO_FLOW)
+			parser->totals.lines[LINE_NO_FLOW]++;
 		else if (batch_builder_end_row(builder))
 			TRY(flush(parser, err));
 	}
@@ -132,6 +154,17 @@ static int parse_portions(struct parser *parser, struct error *err)
 	}
 }
 
+static void add_totals(struct parse_totals *sum, const struct parse_totals *more)
+{
+	sum->rows += more->rows;
+	sum->empty_rows += more->empty_rows;
+	for (size_t kind = 0; kind < LINE_KIND_COUNT; kind++)
+		sum->lines[kind] += more->lines[kind];
+	sum->rows_with_other_keys += more->rows_with_other_keys;
+	if (more->rows_with_other_keys > 0)
+		memcpy(sum->other_key, more->other_key, sizeof(sum->other_key));
+}
+
 static int work(void *context, unsigned worker, size_t index, struct error *err)
 {
 	struct parse *parse = context;
@@ -142,6 +175,8 @@ static int work(void *context, unsigned worker, size_t index, struct error *err)
 	(void)index;
 	record_init(&parser.record, budget, mapping->field_count + SPARE_FIELDS);
 	parser.record.null = mapping->null;
+	if (mapping->json_names)
+		parser.json = json_reader_create(mapping->json_names, mapping->field_count);
 	converter_init(&parser.converter, budget, mapping);
 
 	int rc = parse_portions(&parser, err);
@@ -151,10 +186,10 @@ static int work(void *context, unsigned worker, size_t index, struct error *err)
 		job_fail(parse->job, rc, err);
 	hold(&parser, IDLE);
 	pthread_mutex_lock(&parse->lock);
-	parse->totals.rows += parser.totals.rows;
-	parse->totals.empty_rows += parser.totals.empty_rows;
+	add_totals(&parse->totals, &parser.totals);
 	pthread_mutex_unlock(&parse->lock);
 	converter_free(&parser.converter);
+	json_reader_destroy(parser.json);
 	record_free(&parser.record);
 	buffer_free(&parser.portion);
 	return rc;

@@ -46,8 +46,8 @@ WEIR_INLINE bool is_padding(const struct dialect *dialect, char character)
 
 static bool quote_opens(const struct dialect *dialect, const char *start, const char *quote)
 {
-	if (dialect->syntax != SYNTAX_SAVED_CSV)
-		return true;
+	if (dialect->syntax != SYNTAX_SAVED_CSV || !dialect->quote)
+		return dialect->quote;
 	while (quote > start && is_padding(dialect, quote[-1]))
 		quote--;
 	return quote == start || quote[-1] == dialect->delimiter;
@@ -149,7 +149,7 @@ WEIR_INLINE const char *split_plain(struct record *record, const struct dialect 
 		stops = mask_either(at, '\n', '\r');
 
 		uint64_t in_line = stops ^ (stops - 1);
-		uint64_t quotes = mask_either(at, own.quote, own.escape) & in_line;
+		uint64_t quotes = own.quote ? mask_either(at, own.quote, own.escape) & in_line : 0;
 		uint64_t delimiters = mask_either(at, own.delimiter, own.delimiter) & in_line;
 
 		if (quotes | quoted) {
@@ -301,7 +301,7 @@ static const char *read_saved_csv_field(struct record *record, const struct dial
 {
 	const char *first = skip_padding(dialect, at, end);
 
-	if (first < end && *first == dialect->quote) {
+	if (first < end && *first == dialect->quote && dialect->quote) {
 		*quoted = true;
 		at = skip_padding(dialect, read_quoted(dialect, first + 1, end, out), end);
 		if (at == end || *at == dialect->delimiter)

@@ -15,7 +15,7 @@ enum syntax {
 struct dialect {
 	enum syntax syntax;
 	char delimiter;
-	char quote; /* the backslash, in COPY's text */
+	char quote; /* the backslash, in COPY's text; 0 if nothing is quoted */
 	char escape;
 	char newline; /* a line feed, which a carriage return may precede, or a carriage return */
 };

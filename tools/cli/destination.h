@@ -1,7 +1,8 @@
-/* Where `weir load` puts its rows: a table of a database in this process, or of a server. */
+/* Where `weir load` and `weir collect` put their rows: a table of a database in this process, or of
+ * a server. */
 #pragma once
 
-#include "weir/control/coordinator/resources.h"
+#include "tools/cli/options.h"
 #include "weir/storage/ingest/ingest.h"
 
 struct destination {
@@ -22,6 +23,17 @@ WEIR_MUST_CHECK int destination_open_embedded(const char *folder, const char *ta
 WEIR_MUST_CHECK int destination_open_remote(const char *url, const char *table,
 					    const struct resource_options *resources,
 					    struct destination **destination, struct error *err);
+
+static inline WEIR_MUST_CHECK int destination_open(const struct target *target, const char *table,
+						   const struct resource_options *resources,
+						   struct destination **destination,
+						   struct error *err)
+{
+	return target->url
+		       ? destination_open_remote(target->url, table, resources, destination, err)
+		       : destination_open_embedded(target->folder, table, resources, destination,
+						   err);
+}
 
 /* "a integer, b inet", with the names quoted if they are for SQL. To be freed with g_free(). */
 char *destination_describe(const struct table_column *columns, size_t count, bool for_sql);

@@ -5,6 +5,7 @@
 enum {
 	OPTION_MAX_ERRORS = 256,
 	OPTION_REJECTS,
+	OPTION_FORMAT,
 	OPTION_DELIMITER,
 	OPTION_ENCODING,
 	OPTION_NULL,
@@ -17,6 +18,8 @@ enum {
 static const struct argp_option known_options[] = {
 	{"max-errors", OPTION_MAX_ERRORS, "N", 0, "Skip up to N bad rows (default 0)"},
 	{"rejects", OPTION_REJECTS, "FILE", 0, "Write the skipped rows here, under their header"},
+	{"format", OPTION_FORMAT, "plain|packets|netflow", 0,
+	 "Keep a text file's own field names, or say what rows a capture gives"},
 	{"delimiter", OPTION_DELIMITER, "CHAR", 0, "By default a comma, tab, semicolon or bar"},
 	{"encoding", OPTION_ENCODING, "NAME", 0, "For files that are not UTF-8 and have no mark"},
 	{"null", OPTION_NULL, "TEXT", 0, "Read TEXT as NULL, as an empty field is"},
@@ -48,27 +51,17 @@ static enum date_order parse_date_order(const struct argp_state *state, const ch
 	return DATE_ORDER_MONTH_FIRST;
 }
 
-/* As in SQL, a name is in lower case unless it is in double quotes. It is rewritten in place. */
-static const char *parse_table(const struct argp_state *state, char *name)
+static enum file_format parse_format(const struct argp_state *state, const char *text)
 {
-	if (g_ascii_strncasecmp(name, "public.", strlen("public.")) == 0)
-		name += strlen("public.");
+	static const char *const names[] = {
+		[FILE_PLAIN] = "plain", [FILE_PACKETS] = "packets", [FILE_NETFLOW] = "netflow"};
 
-	size_t size = strlen(name);
-
-	if (size >= 2 && name[0] == '"' && name[size - 1] == '"') {
-		name[size - 1] = '\0';
-		name++;
-	} else if (strpbrk(name, "./\"")) {
-		argp_error(state, "\"%s\" is not a table's name: the table comes before the files",
-			   name);
-	} else {
-		for (char *at = name; *at; at++)
-			*at = g_ascii_tolower(*at);
-	}
-	if (!*name || strlen(name) > IDENTIFIER_SIZE_MAX || !g_utf8_validate(name, -1, NULL))
-		argp_error(state, "a table's name is 1 to %d bytes of UTF-8", IDENTIFIER_SIZE_MAX);
-	return name;
+	for (enum file_format format = FILE_PLAIN; format < COUNT_OF(names); format++)
+		if (strcmp(text, names[format]) == 0)
+			return format;
+	argp_error(state, "--format takes plain, packets or netflow; other formats are told by "
+			  "their content");
+	return FILE_ANY;
 }
 
 static void check_whole(const struct argp_state *state, const struct load_options *options)
@@ -97,6 +90,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_REJECTS:
 		options->rejects = text;
 		break;
+	case OPTION_FORMAT:
+		options->csv.format = parse_format(state, text);
+		break;
 	case OPTION_DELIMITER:
 		options->csv.delimiter = parse_delimiter(state, text);
 		break;
@@ -119,7 +115,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->csv.keep_empty_rows = true;
 		break;
 	case ARGP_KEY_ARGS:
-		options->table = parse_table(state, state->argv[state->next]);
+		options->table = option_table(state, state->argv[state->next]);
 		options->paths = state->argv + state->next + 1;
 		options->path_count = (size_t)(state->argc - state->next - 1);
 		break;
@@ -135,13 +131,15 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 void load_options_parse(int argc, char **argv, struct load_options *options)
 {
 	static const struct argp_child children[] = {{&target_argp}, {&resources_argp}, {0}};
-	static const struct argp argp = {known_options, parse_option, "TABLE FILE...",
-					 "Loads CSV files into a table, all or nothing. Fields are "
-					 "matched to columns by the "
-					 "names in each file's header. A missing table is made, "
-					 "with types inferred from the "
-					 "first file. A FILE of - is standard input.",
-					 children};
+	static const struct argp argp = {
+		known_options, parse_option, "TABLE FILE...",
+
+		"Loads files into a table, all or nothing.\v"
+		"It reads Zeek conn logs, Suricata EVE, nfdump CSV, Argus binetflow, SiLK rwcut, "
+		"AWS VPC flow logs, captures of packets or of NetFlow and IPFIX, and any CSV, TSV "
+		"or JSON Lines; plain, gzip or zstd. A missing table is made from the first file. "
+		"A FILE may be a folder, or - for standard input.",
+		children};
 
 	*options = (struct load_options){0};
 	argp_parse(&argp, argc, argv, 0, NULL, options);

@@ -34,7 +34,6 @@ cli_sources = files(
 
 cli_libraries = [core, dependency('libpq'), dependency('libedit')]
 cli_sources += replay_sources
-cli_libraries += replay_libraries
 cli = declare_dependency(
   link_with: static_library('cli', cli_sources, dependencies: cli_libraries),
   dependencies: cli_libraries)

@@ -1,8 +1,10 @@
 #include "tools/cli/options.h"
 
 #include <glib.h>
+#include <netdb.h>
 
 #include "weir/storage/base/size.h"
+#include "weir/storage/segment/segment.h"
 
 #define THREADS_MAX 1024
 
@@ -103,3 +105,57 @@ const struct argp resources_argp = {
 	},
 	parse_resources,
 };
+
+const char *option_table(const struct argp_state *state, char *name)
+{
+	if (g_ascii_strncasecmp(name, "public.", strlen("public.")) == 0)
+		name += strlen("public.");
+
+	size_t size = strlen(name);
+
+	if (size >= 2 && name[0] == '"' && name[size - 1] == '"') {
+		name[size - 1] = '\0';
+		name++;
+	} else if (strpbrk(name, "./\"")) {
+		argp_error(state, "\"%s\" is not a table's name: the table comes before the files",
+			   name);
+	} else {
+		for (char *at = name; *at; at++)
+			*at = g_ascii_tolower(*at);
+	}
+	if (!*name || strlen(name) > IDENTIFIER_SIZE_MAX || !g_utf8_validate(name, -1, NULL))
+		argp_error(state, "a table's name is 1 to %d bytes of UTF-8", IDENTIFIER_SIZE_MAX);
+	return name;
+}
+
+struct udp_endpoint option_endpoint(const struct argp_state *state, const char *option,
+				    const char *text)
+{
+	const char *colon = strrchr(text, ':');
+	struct udp_endpoint endpoint = {0};
+	struct addrinfo *found;
+
+	if (!colon || colon == text) {
+		argp_error(state, "%s takes HOST:PORT, such as 127.0.0.1:2055 or [::1]:2055",
+			   option);
+		return endpoint;
+	}
+
+	bool has_brackets = *text == '[' && colon[-1] == ']';
+	g_autofree char *host =
+		g_strndup(text + has_brackets, (size_t)(colon - text) - 2 * (size_t)has_brackets);
+
+	option_number(state, "a port", colon + 1, 0, UINT16_MAX);
+
+	int rc =
+		getaddrinfo(host, colon + 1, &(struct addrinfo){.ai_socktype = SOCK_DGRAM}, &found);
+
+	if (rc != 0) {
+		argp_error(state, "%s: cannot find %s: %s", option, host, gai_strerror(rc));
+		return endpoint;
+	}
+	endpoint = (struct udp_endpoint){text, .size = found->ai_addrlen};
+	memcpy(&endpoint.address, found->ai_addr, found->ai_addrlen);
+	freeaddrinfo(found);
+	return endpoint;
+}

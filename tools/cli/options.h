@@ -2,6 +2,7 @@
 #pragma once
 
 #include <argp.h>
+#include <sys/socket.h>
 
 #include "weir/control/coordinator/resources.h"
 
@@ -22,3 +23,15 @@ uint64_t option_number(const struct argp_state *state, const char *option, const
 /* Checks that the text is a postgresql:// URL, and returns a copy that lasts as long as the
  * process. A password in `text` is overwritten, so that it does not stay in the process list. */
 const char *option_url(const struct argp_state *state, char *text);
+/* As in SQL, a name is in lower case unless it is in double quotes. It is rewritten in place. */
+const char *option_table(const struct argp_state *state, char *name);
+
+struct udp_endpoint {
+	const char *text; /* NULL if none was given */
+	struct sockaddr_storage address;
+	socklen_t size;
+};
+
+/* HOST:PORT, with an IPv6 address in brackets. */
+struct udp_endpoint option_endpoint(const struct argp_state *state, const char *option,
+				    const char *text);

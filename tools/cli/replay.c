@@ -1,9 +1,11 @@
-/* `weir replay`: feeds captured tuple traffic through the merge again. */
+/* `weir replay`: feeds captured tuple traffic through the merge again, or sends captured NetFlow
+ * to a collector. */
 #include "tools/cli/command.h"
 #include "tools/cli/options.h"
 #include "tools/cli/printer.h"
 #include "tools/replay/capture_file.h"
 #include "tools/replay/replayer.h"
+#include "tools/replay/resend.h"
 #include "weir/control/config/config.h"
 
 struct replay {
@@ -12,6 +14,8 @@ struct replay {
 	enum format format;
 	uint64_t loops;
 	bool dumps;
+	struct udp_endpoint collector;
+	bool at_full_speed;
 	struct resource_options limits;
 
 	struct span secret;
@@ -153,7 +157,7 @@ static int replay_file(struct replay *replay)
 	if (rc == 0 && !replay->recording.stages->len)
 		rc = error_set(&err, -ENODATA,
 			       "%s holds no tuple traffic: the capture is incomplete, or of "
-			       "something else",
+			       "something else (--to sends NetFlow to a collector)",
 			       replay->path);
 
 	int code = rc < 0 ? command_exit_code(rc, &err) : replay_queries(replay);
@@ -163,19 +167,43 @@ static int replay_file(struct replay *replay)
 	return code;
 }
 
+static int send_exports(const struct replay *replay)
+{
+	struct resend_options options = {replay->path, (const void *)&replay->collector.address,
+					 replay->collector.size, !replay->at_full_speed,
+					 replay->loops};
+	uint64_t start_ns = clock_now_ns();
+	struct resend_totals totals;
+	struct error err;
+	int rc = resend_exports(&options, &totals, &err);
+
+	if (rc == 0)
+		command_note("Sent %" PRIu64 " datagrams (%" PRIu64 " bytes) of %" PRIu64
+			     " exporters in %.3f s; passed over %" PRIu64
+			     " cut datagrams and %" PRIu64 " other packets",
+			     totals.datagrams, totals.bytes, totals.exporters,
+			     (double)(clock_now_ns() - start_ns) / NS_PER_S, totals.cut_datagrams,
+			     totals.other_packets);
+	return command_exit_code(rc, &err);
+}
+
 enum {
 	OPTION_FORMAT = 256,
 	OPTION_LOOP,
 	OPTION_DUMP,
-	OPTION_SECRET_FILE
+	OPTION_SECRET_FILE,
+	OPTION_TO,
+	OPTION_FULL_SPEED,
 };
 
 static const struct argp_option options[] = {
 	{"format", OPTION_FORMAT, "table|csv|json", 0, "How to print the result (table)"},
-	{"loop", OPTION_LOOP, "N", 0, "Merge N times, and print the result once"},
+	{"loop", OPTION_LOOP, "N", 0, "Merge or send N times, and print the result once"},
 	{"dump", OPTION_DUMP, 0, 0, "Print a line for each frame, and merge nothing"},
 	{"secret-file", OPTION_SECRET_FILE, "FILE", 0,
 	 "The cluster's secret, for frames that were captured on the network"},
+	{"to", OPTION_TO, "HOST:PORT", 0, "Send the capture's NetFlow and IPFIX to this collector"},
+	{"full-speed", OPTION_FULL_SPEED, 0, 0, "Send at once, and not at the recorded pace"},
 	{0},
 };
 
@@ -199,6 +227,19 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_SECRET_FILE:
 		replay->secret_path = text;
 		return 0;
+	case OPTION_TO:
+		replay->collector = option_endpoint(state, "--to", text);
+		return 0;
+	case OPTION_FULL_SPEED:
+		replay->at_full_speed = true;
+		return 0;
+	case ARGP_KEY_END:
+		if (replay->collector.text ? replay->dumps || replay->secret_path
+					   : replay->at_full_speed)
+			argp_error(
+				state,
+				"--full-speed needs --to, which takes no --dump or --secret-file");
+		return 0;
 	case ARGP_KEY_ARG:
 		if (replay->path)
 			argp_error(state, "give one FILE");
@@ -218,7 +259,8 @@ int command_replay(int argc, char **argv)
 	static const struct argp argp = {
 		options, parse_option, "FILE",
 		"Feeds captured tuple traffic through the merge again, and prints each query's "
-		"result and the merge rate.\v"
+		"result and the merge rate. With --to, it sends captured NetFlow and IPFIX to a "
+		"collector.\v"
 		"FILE is a pcap or pcapng from `weir ctl capture` or tcpdump, or - for standard "
 		"input.",
 		children};
@@ -228,6 +270,8 @@ int command_replay(int argc, char **argv)
 	int code = EXIT_SUCCESS;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &replay);
+	if (replay.collector.text)
+		return send_exports(&replay);
 	if (replay.secret_path)
 		code = command_exit_code(
 			secret_read(replay.secret_path, &arena, &replay.secret, &err), &err);

@@ -1,4 +1,4 @@
-/* Files of captured packets, through libpcap. "-" is standard input. */
+/* Files of captured tuple traffic. "-" is standard input. */
 #pragma once
 
 #include "weir/dataplane/stream/playback.h"

@@ -1,2 +1,1 @@
-replay_sources = files('capture_file.c', 'recording.c', 'replayer.c')
-replay_libraries = [dependency('libpcap')]
+replay_sources = files('capture_file.c', 'recording.c', 'replayer.c', 'resend.c')

@@ -128,7 +128,7 @@ static const struct file_case saved_cases[] = {
 	{"an empty file", BYTES(""), "!f.csv: there is no header"},
 	{"no header", BYTES(ROW ROW), "!f.csv: there is no header"},
 	{"a name twice", BYTES("src_ip,n,N\n"), "!names column \"n\" twice"},
-	{"gzip", BYTES("\x1f\x8b\x08\0"), "!f.csv is compressed"},
+	{"bzip2", BYTES("BZh91AY"), "!f.csv is compressed with bzip2"},
 	{"UTF-16 with no mark", BYTES("n\0\n\0"), "!give its --encoding"},
 	{"UTF-16 that is cut", BYTES("\xff\xfen\0\n"), "!f.csv is not valid UTF-16LE"},
 	{"another encoding", BYTES(HEADER "::1,5,\xe9\n"), "!give the file's --encoding"},

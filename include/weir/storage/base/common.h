@@ -56,6 +56,12 @@ static inline const void *span_take(struct span *span, size_t size)
 	return start;
 }
 
+static inline bool span_equal(struct span left, struct span right)
+{
+	return left.size == right.size &&
+	       (!left.size || memcmp(left.data, right.data, left.size) == 0);
+}
+
 static inline bool cpu_has_avx2(void)
 {
 	return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");

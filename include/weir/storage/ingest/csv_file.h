@@ -1,5 +1,6 @@
-/* Reads a CSV file as people save them: it finds the encoding's mark, the delimiter and the header,
- * and matches fields to columns by name. Every error names the file. One thread uses a csv_file. */
+/* Reads delimited text or JSON Lines as people save them: it finds the encoding's mark, the
+ * delimiter, the header and any flow format, and matches fields to columns by name. Every error
+ * names the file. One thread uses a csv_file. */
 #pragma once
 
 #include "weir/storage/ingest/ingest.h"
@@ -11,6 +12,13 @@ enum date_order {
 	DATE_ORDER_MONTH_FIRST,
 };
 
+enum file_format {
+	FILE_ANY,
+	FILE_PLAIN, /* text whose fields keep their names, even if they are a flow format's */
+	FILE_PACKETS,
+	FILE_NETFLOW,
+};
+
 /* Zero is the default of each. Errors name these as `weir load` does. */
 struct csv_options {
 	char delimiter;
@@ -20,6 +28,7 @@ struct csv_options {
 	bool decimal_comma;
 	bool skip_unknown_columns;
 	bool keep_empty_rows;
+	enum file_format format;
 };
 
 /* Calls never overlap, but may come from any of the job's workers. */
@@ -41,6 +50,9 @@ WEIR_MUST_CHECK int csv_file_open(struct job *job, struct byte_source *source, c
 				  struct csv_file **file, struct error *err);
 /* Takes NULL. */
 void csv_file_close(struct csv_file *file);
+
+/* Whether it is one of the logs that lie beside flow logs, as Zeek's dns.log does. */
+bool csv_file_is_side_log(const struct csv_file *file);
 
 /* Proposes a table for the file, from its first MiB. The columns live in `arena`. */
 WEIR_MUST_CHECK int csv_file_infer(struct csv_file *file, struct arena *arena,

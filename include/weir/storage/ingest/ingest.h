@@ -3,17 +3,12 @@
  * A failure names the first bad row of the input. */
 #pragma once
 
+#include "weir/storage/io/input.h"
 #include "weir/storage/segment/segment.h"
 #include "weir/storage/types/zone.h"
 
 /* The longest row, in bytes of input. */
 #define INGEST_ROW_SIZE_MAX (16 * MIB)
-
-struct byte_source {
-	/* Waits for at least one byte. Returns how many it gave, 0 at the end, or a negative errno.
-	 * Calls never overlap, but may come from any of the job's workers. */
-	int (*read)(struct byte_source *source, void *bytes, size_t capacity, struct error *err);
-};
 
 /* Where rows go. */
 struct ingest_target {

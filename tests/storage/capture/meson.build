@@ -1,0 +1,1 @@
+unit_tests += {'netflow': files('netflow_test.c', '../ingest/rig.c')}
