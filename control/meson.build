@@ -1,5 +1,6 @@
 subdir('rpc')
 subdir('catalog')
+subdir('placement')
 subdir('sql')
 subdir('plan')
 subdir('config')

@@ -24,15 +24,24 @@ static const char *const schema[] = {
 	" created bigint NOT NULL, PRIMARY KEY (table_id, id))",
 
 	"CREATE TABLE segments (write_id bigint NOT NULL, serial bigint NOT NULL,"
-	" node bigint NOT NULL, block_count bigint NOT NULL, row_count bigint NOT NULL,"
+	" node bigint NOT NULL, block_count bigint NOT NULL,"
 	" byte_count bigint NOT NULL, bounds bytea NOT NULL, PRIMARY KEY (write_id, serial))",
 
 	"CREATE TABLE table_segments (table_id bigint NOT NULL, created bigint NOT NULL,"
 	" place bigint NOT NULL, write_id bigint NOT NULL, serial bigint NOT NULL,"
+	" row_count bigint NOT NULL, portions bytea NOT NULL, dropped bigint,"
 	" PRIMARY KEY (table_id, created, place))",
+	"CREATE INDEX table_segments_by_file ON table_segments (write_id, serial)",
+	"CREATE INDEX table_segments_dropped ON table_segments (dropped) WHERE dropped IS NOT NULL",
+
+	"CREATE TABLE table_options (table_id bigint NOT NULL, name text NOT NULL,"
+	" value text NOT NULL, PRIMARY KEY (table_id, name))",
+
+	"CREATE TABLE placements (table_id bigint PRIMARY KEY, homes bytea NOT NULL,"
+	" migrating bigint NOT NULL)",
 
 	"CREATE TABLE nodes (id bigint PRIMARY KEY, name text NOT NULL UNIQUE,"
-	" identity text NOT NULL)",
+	" identity text NOT NULL, draining bigint NOT NULL)",
 
 	"CREATE TABLE users (name text PRIMARY KEY, verifier text, read_only bigint NOT NULL)",
 };

@@ -29,14 +29,33 @@ static int insert_segment(struct engine *engine, const struct segment_info *segm
 	segment_bounds_encode(segment, &bounds);
 
 	int rc = engine_query(
-		engine, "INSERT INTO segments VALUES ($1, $2, $3, $4, $5, $6, $7)",
+		engine,
+		"INSERT INTO segments VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
 		PARAMETERS(cell_number(segment->id.write), cell_number(segment->id.serial),
 			   cell_number(segment->node), cell_number(segment->block_count),
-			   cell_number(segment->rows), cell_number(segment->bytes),
-			   cell_bytes(&bounds)),
+			   cell_number(segment->bytes), cell_bytes(&bounds)),
 		NULL, err);
 
 	buffer_free(&bounds);
+	return rc;
+}
+
+static int list_segment(struct engine *engine, const struct catalog_table *table, size_t place,
+			const struct segment_info *segment, struct error *err)
+{
+	struct buffer portions = {0};
+
+	segment_portions_encode(segment, &portions);
+
+	int rc = engine_query(
+		engine,
+		"INSERT INTO table_segments VALUES ($1, " NEW_VERSION ", $2, $3, $4, $5, $6, NULL)",
+		PARAMETERS(cell_number(table->id), cell_number(place),
+			   cell_number(segment->id.write), cell_number(segment->id.serial),
+			   cell_number(segment->rows), cell_bytes(&portions)),
+		NULL, err);
+
+	buffer_free(&portions);
 	return rc;
 }
 
@@ -46,13 +65,7 @@ static int add_segments(struct engine *engine, const struct catalog_table *table
 	TRY(check_alive(engine, table, err));
 	for (size_t i = 0; i < count; i++) {
 		TRY(insert_segment(engine, &segments[i], err));
-		TRY(engine_query(engine,
-				 "INSERT INTO table_segments VALUES ($1, " NEW_VERSION
-				 ", $2, $3, $4)",
-				 PARAMETERS(cell_number(table->id), cell_number(i),
-					    cell_number(segments[i].id.write),
-					    cell_number(segments[i].id.serial)),
-				 NULL, err));
+		TRY(list_segment(engine, table, i, &segments[i], err));
 	}
 	return 0;
 }
@@ -64,6 +77,46 @@ int catalog_add_segments(struct catalog *catalog, const struct catalog_table *ta
 	TRY(begin(catalog->writer, err));
 	return engine_end(catalog->writer,
 			  add_segments(catalog->writer, table, segments, segment_count, err), err);
+}
+
+/* A segment only ever loses rows, so their number tells whether it has changed. */
+static int remove_segments(struct engine *engine, const struct catalog_table *table,
+			   const struct segment_info *segments, size_t count, struct error *err)
+{
+	for (const struct segment_info *segment = segments; count-- > 0; segment++) {
+		int found = engine_query(
+			engine,
+			"UPDATE table_segments SET dropped = " NEW_VERSION
+			" WHERE table_id = $1 AND write_id = $2 AND serial = $3 AND row_count = $4"
+			" AND dropped IS NULL RETURNING 1",
+			PARAMETERS(cell_number(table->id), cell_number(segment->id.write),
+				   cell_number(segment->id.serial), cell_number(segment->rows)),
+			NULL, err);
+
+		TRY(found);
+		if (!found) {
+			error_word_sql(err, "40001", "the rows of \"%s\" were moved meanwhile",
+				       table->name);
+			return -EAGAIN;
+		}
+	}
+	return 0;
+}
+
+int catalog_replace_segments(struct catalog *catalog, const struct catalog_table *table,
+			     const struct segment_info *removed, size_t removed_count,
+			     const struct segment_info *added, size_t added_count,
+			     struct error *err)
+{
+	TRY(begin(catalog->writer, err));
+
+	int rc = check_alive(catalog->writer, table, err);
+
+	if (rc >= 0)
+		rc = remove_segments(catalog->writer, table, removed, removed_count, err);
+	if (rc >= 0)
+		rc = add_segments(catalog->writer, table, added, added_count, err);
+	return engine_end(catalog->writer, rc, err);
 }
 
 /* A column's id is one more than the last one's. */
@@ -121,18 +174,22 @@ static int create_table(struct engine *engine, struct catalog_table *table, stru
 	TRY(insert_table(engine, table, err));
 	for (size_t i = 0; i < table->column_count; i++)
 		TRY(insert_column(engine, table, &table->columns[i], err));
+	for (size_t i = 0; i < table->option_count; i++)
+		TRY(engine_query(engine, "INSERT INTO table_options VALUES ($1, $2, $3)",
+				 PARAMETERS(cell_number(table->id),
+					    cell_text(table->options[i].name),
+					    cell_text(table->options[i].value)),
+				 NULL, err));
 	return add_segments(engine, table, table->segments, table->segment_count, err);
 }
 
-int catalog_create_table(struct catalog *catalog, const char *name,
-			 const struct table_column *columns, size_t column_count,
-			 const struct segment_info *segments, size_t segment_count,
+int catalog_create_table(struct catalog *catalog, const struct catalog_table *table,
 			 struct error *err)
 {
-	struct catalog_table table = {0, name, column_count, columns, segment_count, segments};
+	struct catalog_table made = *table;
 
 	TRY(begin(catalog->writer, err));
-	return engine_end(catalog->writer, create_table(catalog->writer, &table, err), err);
+	return engine_end(catalog->writer, create_table(catalog->writer, &made, err), err);
 }
 
 int catalog_add_column(struct catalog *catalog, const struct catalog_table *table,

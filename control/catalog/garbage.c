@@ -63,6 +63,9 @@ static int delete_expired(struct engine *engine, const struct cell *oldest, stru
 	static const char *const statements[] = {
 		"DELETE FROM columns WHERE table_id IN " EXPIRED_TABLES,
 		"DELETE FROM table_segments WHERE table_id IN " EXPIRED_TABLES,
+		"DELETE FROM table_segments WHERE dropped <= $1",
+		"DELETE FROM table_options WHERE table_id IN " EXPIRED_TABLES,
+		"DELETE FROM placements WHERE table_id IN " EXPIRED_TABLES,
 		"DELETE FROM tables WHERE dropped <= $1",
 		("DELETE FROM segments WHERE (write_id, serial) IN (SELECT write_id, serial"
 		 " FROM segments EXCEPT SELECT write_id, serial FROM table_segments)"),
@@ -73,7 +76,20 @@ static int delete_expired(struct engine *engine, const struct cell *oldest, stru
 	return 0;
 }
 
-/* Forgets the dropped tables that no snapshot can see. */
+static int find_dropped(struct catalog *catalog, int64_t version, struct error *err)
+{
+	return engine_query(catalog->reader,
+			    "SELECT 1 FROM tables WHERE dropped <= $1 UNION ALL"
+			    " SELECT 1 FROM table_segments WHERE dropped <= $1 LIMIT 1",
+			    PARAMETERS(cell_number(version)), NULL, err);
+}
+
+int catalog_awaits_collection(struct catalog *catalog, struct error *err)
+{
+	return find_dropped(catalog, INT64_MAX, err);
+}
+
+/* Forgets the dropped tables and segments that no snapshot can see. */
 static int forget_expired(struct catalog *catalog, int holder, struct error *err)
 {
 	int64_t version;
@@ -82,8 +98,7 @@ static int forget_expired(struct catalog *catalog, int holder, struct error *err
 	TRY(claim_lowest(holder, 0, version, &version, err));
 
 	struct cell oldest = cell_number(version);
-	int expired = engine_query(catalog->reader, "SELECT 1 FROM tables WHERE dropped <= $1",
-				   &oldest, NULL, err);
+	int expired = find_dropped(catalog, version, err);
 
 	if (expired <= 0)
 		return expired;

@@ -10,12 +10,23 @@ int catalog_add_node(struct catalog *catalog, const char *name, const char *iden
 	struct result result = {&arena};
 	int added = engine_query(catalog->writer,
 				 "INSERT INTO nodes VALUES ((SELECT coalesce(max(id), 0) + 1"
-				 " FROM nodes), $1, $2) ON CONFLICT DO NOTHING RETURNING id",
+				 " FROM nodes), $1, $2, 0) ON CONFLICT DO NOTHING RETURNING id",
 				 PARAMETERS(cell_text(name), cell_text(identity)), &result, err);
 
 	*id = added > 0 ? (uint32_t)result.cells[0].number : 0;
 	arena_free(&arena);
 	return added ? MIN(added, 0) : error_sql(err, "42710", "node \"%s\" already exists", name);
+}
+
+int catalog_set_draining(struct catalog *catalog, const char *name, bool is_draining,
+			 struct error *err)
+{
+	int changed = engine_query(
+		catalog->writer, "UPDATE nodes SET draining = $2 WHERE name = $1 RETURNING 1",
+		PARAMETERS(cell_text(name), cell_number(is_draining)), NULL, err);
+
+	return changed ? MIN(changed, 0)
+		       : error_sql(err, "42704", "node \"%s\" does not exist", name);
 }
 
 int catalog_list_nodes(struct catalog *catalog, struct arena *arena, struct catalog_node **nodes,
@@ -24,10 +35,12 @@ int catalog_list_nodes(struct catalog *catalog, struct arena *arena, struct cata
 	struct result result = {arena};
 
 	TRY(engine_query(catalog->reader,
-			 "SELECT id, name, identity, row_count, byte_count FROM nodes LEFT JOIN"
+			 "SELECT id, name, identity, row_count, byte_count, draining"
+			 " FROM nodes LEFT JOIN"
 			 " (SELECT node, sum(row_count) AS row_count, sum(byte_count) AS byte_count"
 			 " FROM tables JOIN table_segments ON table_id = id"
-			 " JOIN segments USING (write_id, serial) WHERE dropped IS NULL"
+			 " JOIN segments USING (write_id, serial) WHERE tables.dropped IS NULL"
+			 " AND table_segments.dropped IS NULL"
 			 " GROUP BY node) AS held ON node = id ORDER BY id",
 			 NULL, &result, err));
 	*count = result.row_count;
@@ -35,9 +48,9 @@ int catalog_list_nodes(struct catalog *catalog, struct arena *arena, struct cata
 	for (size_t i = 0; i < *count; i++) {
 		const struct cell *cells = result_row(&result, i);
 
-		(*nodes)[i] =
-			(struct catalog_node){(uint32_t)cells[0].number, cells[1].text,
-					      cells[2].text, cells[3].number, cells[4].number};
+		(*nodes)[i] = (struct catalog_node){
+			(uint32_t)cells[0].number, cells[1].text,   cells[2].text,
+			cells[3].number,	   cells[4].number, cells[5].number != 0};
 	}
 	return 0;
 }

@@ -5,6 +5,7 @@ sources += files(
   'engine.c',
   'garbage.c',
   'members.c',
+  'placement.c',
   'snapshot.c',
 )
 libraries += dependency('sqlite3')

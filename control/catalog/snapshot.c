@@ -64,6 +64,26 @@ static int look_up(struct catalog_snapshot *snapshot, const char *sql, struct ce
 			    PARAMETERS(cell_number(snapshot->version), key), result, err);
 }
 
+static int read_options(struct catalog_snapshot *snapshot, struct catalog_table *table,
+			struct error *err)
+{
+	struct result result;
+
+	TRY(look_up(snapshot,
+		    "SELECT name, value FROM table_options WHERE table_id = $2 ORDER BY name",
+		    cell_number(table->id), &result, err));
+
+	struct table_option *options =
+		ARENA_NEW(&snapshot->arena, struct table_option, result.row_count);
+
+	for (size_t i = 0; i < result.row_count; i++)
+		options[i] = (struct table_option){result_row(&result, i)[0].text,
+						   result_row(&result, i)[1].text};
+	table->options = options;
+	table->option_count = result.row_count;
+	return 0;
+}
+
 /* `row` has the table's id and name. */
 static int read_definition(struct catalog_snapshot *snapshot, const struct cell *row,
 			   struct catalog_table *table, struct error *err)
@@ -91,7 +111,7 @@ static int read_definition(struct catalog_snapshot *snapshot, const struct cell 
 						   (uint32_t)cells[4].number};
 	}
 	*table = (struct catalog_table){row[0].number, row[1].text, result.row_count, columns};
-	return 0;
+	return read_options(snapshot, table, err);
 }
 
 static int read_segments(struct catalog_snapshot *snapshot, struct catalog_table *table,
@@ -100,9 +120,9 @@ static int read_segments(struct catalog_snapshot *snapshot, struct catalog_table
 	struct result result;
 
 	TRY(look_up(snapshot,
-		    "SELECT write_id, serial, node, block_count, row_count, byte_count, bounds"
-		    " FROM table_segments JOIN segments USING (write_id, serial)"
-		    " WHERE created <= $1 AND table_id = $2 ORDER BY created, place",
+		    "SELECT write_id, serial, node, block_count, row_count, byte_count, bounds,"
+		    " portions FROM table_segments JOIN segments USING (write_id, serial)"
+		    " WHERE " VISIBLE " AND table_id = $2 ORDER BY created, place",
 		    cell_number(table->id), &result, err));
 
 	struct segment_info *segments =
@@ -118,6 +138,8 @@ static int read_segments(struct catalog_snapshot *snapshot, struct catalog_table
 						    cells[5].number};
 		TRY(segment_bounds_decode((struct span){cells[6].text, cells[6].size},
 					  &snapshot->arena, &segments[i], err));
+		TRY(segment_portions_decode((struct span){cells[7].text, cells[7].size},
+					    &snapshot->arena, &segments[i], err));
 		table->rows += segments[i].rows;
 		table->bytes += segments[i].bytes;
 	}

@@ -27,5 +27,5 @@ WEIR_MUST_CHECK int cluster_begin_read(struct backend *backend, struct table_rea
 				       struct error *err);
 void cluster_end_read(struct backend *backend, struct table_read *read);
 WEIR_MUST_CHECK int cluster_begin_write(struct backend *backend, struct job *job, uint64_t id,
-					const struct table_column *columns, size_t column_count,
+					const struct catalog_table *table,
 					struct table_write **write, struct error *err);

@@ -1,2 +1,2 @@
 sources += files(
-  'appliance.c', 'collector.c', 'member.c', 'membership.c', 'read.c', 'tap.c', 'write.c')
+  'appliance.c', 'collector.c', 'member.c', 'membership.c', 'read.c', 'router.c', 'tap.c', 'write.c')

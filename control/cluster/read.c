@@ -165,7 +165,11 @@ static Rpc__Table *encode_part(const struct catalog_table *table, uint32_t node,
 
 	for (size_t i = 0; i < table->segment_count; i++)
 		if (table->segments[i].node == node) {
-			buffer_append(&own, &table->segments[i], sizeof(*table->segments));
+			struct segment_info segment = table->segments[i];
+
+			if (!segment.rows_moved)
+				segment.portion_count = 0;
+			buffer_append(&own, &segment, sizeof(segment));
 			count++;
 		}
 	segment_infos_encode((const struct segment_info *)own.data, count, &bytes);

@@ -1,7 +1,8 @@
-/* Spreads a write over the nodes that are up. Each worker encodes its batches into a run, and each
- * run goes to the next node in turn. Runs keep rows that were loaded together in one block, where
- * narrow bounds let scans skip them. */
+/* Spreads a write over the nodes that are up and not draining. Each worker encodes its batches into
+ * runs. In a table with buckets it has a run for each node. Otherwise it has one, and each goes to
+ * the next node in turn, which keeps rows that were loaded together in one block. */
 #include "control/cluster/cluster.h"
+#include "control/cluster/router.h"
 #include "control/rpc/convert.h"
 #include "weir/storage/segment/codec.h"
 
@@ -13,6 +14,7 @@
 struct run {
 	_Alignas(64) struct buffer bytes;
 	size_t rows;
+	unsigned node; /* if the rows are routed */
 };
 
 struct writing {
@@ -22,7 +24,9 @@ struct writing {
 	struct job *job;
 	struct arena arena;
 	Rpc__BeginWrite begin;
-	struct run *runs; /* one for each worker */
+	struct router *router; /* absent if the table has no buckets */
+	size_t runs_per_worker;
+	struct run *runs;
 	GPtrArray *members;
 	atomic_uint turn;
 	_Atomic uint64_t rows_sent;
@@ -56,7 +60,7 @@ static int send_run(struct writing *writing, struct run *run, struct error *err)
 	if (!writing->members->len)
 		return error_set(err, -EIO, "no node is up to take the rows");
 
-	unsigned node = writing->turn++ % writing->members->len;
+	unsigned node = writing->router ? run->node : writing->turn++ % writing->members->len;
 
 	TRY(begin_on_node(writing, node, err));
 	TRY(call_send_rows(&writing->calls[node], buffer_to_span(&run->bytes), err));
@@ -111,8 +115,20 @@ static int add_rows(struct writing *writing, struct run *run, const struct batch
 	}
 	batch_encode(batch, &run->bytes);
 	run->rows += batch->rows;
-	return run->rows >= RUN_ROWS || run->bytes.size >= RUN_SIZE ? send_run(writing, run, err)
-								    : 0;
+
+	bool is_full = run->rows * writing->runs_per_worker >= RUN_ROWS ||
+		       run->bytes.size * writing->runs_per_worker >= RUN_SIZE;
+
+	return is_full ? send_run(writing, run, err) : 0;
+}
+
+static int add_routed_rows(void *context, unsigned worker, size_t node, const struct batch *batch,
+			   struct error *err)
+{
+	struct writing *writing = context;
+
+	return add_rows(writing, &writing->runs[worker * writing->runs_per_worker + node], batch,
+			err);
 }
 
 static int push(struct row_sink *sink, unsigned worker, const struct batch *batch,
@@ -120,7 +136,10 @@ static int push(struct row_sink *sink, unsigned worker, const struct batch *batc
 {
 	struct writing *writing = CONTAINER_OF(sink, struct writing, sink);
 
-	return batch->rows ? add_rows(writing, &writing->runs[worker], batch, err) : 0;
+	if (!batch->rows)
+		return 0;
+	return writing->router ? router_push(writing->router, worker, batch, err)
+			       : add_rows(writing, &writing->runs[worker], batch, err);
 }
 
 static int gather_segments(struct writing *writing, struct call *call, struct error *err)
@@ -146,8 +165,10 @@ static int finish(struct table_write *write, const struct segment_info **segment
 	struct call *calls = writing->calls;
 	Rpc__Empty body = RPC__EMPTY__INIT;
 
-	for (unsigned worker = 0; worker < writing->job->workers; worker++)
-		TRY(send_run(writing, &writing->runs[worker], err));
+	if (writing->router)
+		TRY(router_finish(writing->router, err));
+	for (size_t i = 0; i < writing->job->workers * writing->runs_per_worker; i++)
+		TRY(send_run(writing, &writing->runs[i], err));
 	for (unsigned i = 0; i < writing->members->len; i++)
 		if (calls[i].member)
 			TRY(call_send(&calls[i],
@@ -170,8 +191,9 @@ static void destroy(struct table_write *write)
 
 	calls_close(writing->calls, writing->members->len);
 	writing->cluster->turn = writing->turn;
-	for (unsigned worker = 0; worker < writing->job->workers; worker++)
-		buffer_free(&writing->runs[worker].bytes);
+	router_destroy(writing->router);
+	for (size_t i = 0; i < writing->job->workers * writing->runs_per_worker; i++)
+		buffer_free(&writing->runs[i].bytes);
 	memory_free(&writing->job->budget, writing->runs);
 	g_ptr_array_unref(writing->members);
 	g_mutex_clear(&writing->begin_lock);
@@ -180,14 +202,47 @@ static void destroy(struct table_write *write)
 	g_free(writing);
 }
 
+/* Leaves only the members that may take rows, and routes to them if the table has buckets. */
+static int choose_members(struct writing *writing, const struct catalog_table *table,
+			  struct error *err)
+{
+	struct catalog *catalog = writing->cluster->catalog;
+	GPtrArray *members = writing->members;
+	uint32_t *ids = ARENA_NEW(&writing->arena, uint32_t, members->len);
+	struct catalog_node *nodes;
+	size_t count;
+
+	TRY(catalog_list_nodes(catalog, &writing->arena, &nodes, &count, err));
+
+	struct node_set in_service = nodes_in_service(nodes, count, &writing->arena);
+
+	for (unsigned i = 0; i < members->len;) {
+		ids[i] = ((struct member *)members->pdata[i])->id;
+		if (node_set_find(in_service, ids[i]) < in_service.count)
+			i++;
+		else
+			g_ptr_array_remove_index(members, i);
+	}
+	if (!writing->begin.bucket_count || !members->len)
+		return 0;
+	return router_create(&(struct router_settings){writing->job,
+						       catalog,
+						       table,
+						       in_service,
+						       {members->len, ids},
+						       add_routed_rows,
+						       writing},
+			     &writing->router, err);
+}
+
 int cluster_begin_write(struct backend *backend, struct job *job, uint64_t id,
-			const struct table_column *columns, size_t column_count,
-			struct table_write **write, struct error *err)
+			const struct catalog_table *table, struct table_write **write,
+			struct error *err)
 {
 	struct cluster *cluster = cluster_of(backend);
+	struct distribution distribution = catalog_distribution(table);
 	struct writing *writing = g_new(struct writing, 1);
 
-	(void)err;
 	*writing = (struct writing){
 		.write = {&writing->sink, finish, destroy},
 		.sink = {push},
@@ -195,17 +250,29 @@ int cluster_begin_write(struct backend *backend, struct job *job, uint64_t id,
 		.job = job,
 		.arena.budget = &job->budget,
 		.begin = RPC__BEGIN_WRITE__INIT,
-		.runs = memory_zalloc(&job->budget, job->workers * sizeof(struct run)),
 		.members = membership_list(cluster->membership),
 		.turn = cluster->turn++,
 		.segments.budget = &job->budget,
 	};
 	writing->begin.write = id;
-	writing->begin.columns = columns_encode(columns, column_count, &writing->arena);
+	writing->begin.columns =
+		columns_encode(table->columns, table->column_count, &writing->arena);
+	writing->begin.bucket_count = distribution.bucket_count;
+	writing->begin.key_column = distribution.column;
 	writing->calls = ARENA_NEW(&writing->arena, struct call, writing->members->len);
 	g_mutex_init(&writing->begin_lock);
-	for (unsigned worker = 0; worker < job->workers; worker++)
-		writing->runs[worker].bytes.budget = &job->budget;
-	*write = &writing->write;
-	return 0;
+
+	int rc = choose_members(writing, table, err);
+
+	writing->runs_per_worker = writing->router ? writing->members->len : 1;
+	writing->runs = memory_alloc(&job->budget,
+				     job->workers * writing->runs_per_worker * sizeof(struct run));
+	for (size_t i = 0; i < job->workers * writing->runs_per_worker; i++)
+		writing->runs[i] = (struct run){{&job->budget},
+						.node = (unsigned)(i % writing->runs_per_worker)};
+	if (rc < 0)
+		destroy(&writing->write);
+	else
+		*write = &writing->write;
+	return rc;
 }

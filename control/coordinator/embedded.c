@@ -76,14 +76,15 @@ static void destroy_write(struct table_write *write)
 }
 
 static int begin_write(struct backend *backend, struct job *job, uint64_t id,
-		       const struct table_column *columns, size_t column_count,
-		       struct table_write **write, struct error *err)
+		       const struct catalog_table *table, struct table_write **write,
+		       struct error *err)
 {
 	struct embedded_write *own = g_new(struct embedded_write, 1);
 
 	(void)err;
-	own->writer =
-		segment_writer_create(job, embedded_of(backend)->folder, id, columns, column_count);
+	own->writer = segment_writer_create(job, embedded_of(backend)->folder, id, table->columns,
+					    table->column_count);
+	segment_writer_distribute(own->writer, catalog_distribution(table), false);
 	own->write = (struct table_write){.sink = segment_writer_sink(own->writer),
 					  .finish = finish_write,
 					  .destroy = destroy_write};

@@ -55,8 +55,9 @@ int load_create_table(struct load *load, const struct table_column *columns, siz
 
 	for (size_t i = 0; i < count; i++)
 		copies[i].name = arena_printf(arena, "%s", columns[i].name);
-	TRY(writing_begin_new(&load->writing, load->binding.session, load->query,
-			      load->target.table.name, copies, count, err));
+	catalog_number_columns(copies, count);
+	TRY(writing_begin(&load->writing, load->binding.session, load->query,
+			  &(struct catalog_table){0, load->target.table.name, count, copies}, err));
 	load->target.table = load->writing.target;
 	return 0;
 }

@@ -18,10 +18,10 @@ static int find_table(struct run *run, const char *name, const struct catalog_ta
 
 static int begin_writing(struct run *run, const struct sql_command *command, struct error *err)
 {
-	if (command->table)
-		return writing_begin(&run->writing, run->session, run->query, command->table, err);
-	return writing_begin_new(&run->writing, run->session, run->query, command->name,
-				 command->columns, command->column_count, err);
+	struct catalog_table made = command_new_table(command);
+
+	catalog_number_columns(command->columns, command->column_count);
+	return writing_begin(&run->writing, run->session, run->query, command->table ?: &made, err);
 }
 
 /* Each worker writes files of its own, which pays only for many rows. Rows that are sorted stay
@@ -76,8 +76,10 @@ static int create_table(struct run *run, const struct sql_command *command, stru
 		return error_sql(err, "42P07", "relation \"%s\" already exists", command->name);
 	if (command->query)
 		return write_query(run, command, "SELECT", err);
-	TRY(catalog_create_table(run->session->database->catalog, command->name, command->columns,
-				 command->column_count, NULL, 0, err));
+
+	struct catalog_table made = command_new_table(command);
+
+	TRY(catalog_create_table(run->session->database->catalog, &made, err));
 	run->session->block_writes++;
 	return 0;
 }

@@ -18,59 +18,44 @@ static int check_and_push(struct row_sink *sink, unsigned worker, const struct b
 	return writing->write->sink->push(writing->write->sink, worker, batch, err);
 }
 
-static int begin(struct writing *writing, struct session *session, struct query *query,
-		 struct ingest_target target, struct error *err)
+int writing_begin(struct writing *writing, struct session *session, struct query *query,
+		  const struct catalog_table *table, struct error *err)
 {
 	struct database *database = session->database;
 	struct table_write *write;
 
-	writing->target = target;
-	writing->target.sink = &writing->checker;
+	writing->table = *table;
+	writing->target = (struct ingest_target){table->name, table->column_count, table->columns,
+						 &writing->checker};
 	writing->checker.push = check_and_push;
 	writing->session = session;
 	writing->query = query;
 	TRY(catalog_write_begin(database->catalog, &writing->hold, err));
 	TRY(database->backend->begin_write(database->backend, &query->job,
-					   catalog_write_id(writing->hold), target.columns,
-					   target.column_count, &write, err));
+					   catalog_write_id(writing->hold), &writing->table, &write,
+					   err));
 	writing->write = write;
 	return 0;
-}
-
-int writing_begin(struct writing *writing, struct session *session, struct query *query,
-		  const struct catalog_table *table, struct error *err)
-{
-	writing->table = table;
-	return begin(writing, session, query,
-		     (struct ingest_target){table->name, table->column_count, table->columns}, err);
-}
-
-int writing_begin_new(struct writing *writing, struct session *session, struct query *query,
-		      const char *name, struct table_column *columns, size_t column_count,
-		      struct error *err)
-{
-	catalog_number_columns(columns, column_count);
-	return begin(writing, session, query, (struct ingest_target){name, column_count, columns},
-		     err);
 }
 
 int writing_commit(struct writing *writing, uint64_t *rows, struct error *err)
 {
 	struct catalog *catalog = writing->session->database->catalog;
-	const struct ingest_target *target = &writing->target;
+	struct catalog_table table = writing->table;
 	const struct segment_info *segments;
 	size_t count;
 
 	TRY(writing->write->finish(writing->write, &segments, &count, err));
 	/* The last moment at which a cancellation counts. */
 	TRY(job_check(&writing->query->job, err));
-	if (!writing->table)
-		TRY(catalog_create_table(catalog, target->name, target->columns,
-					 target->column_count, segments, count, err));
+	table.segments = segments;
+	table.segment_count = count;
+	if (!table.id)
+		TRY(catalog_create_table(catalog, &table, err));
 	else if (count > 0)
-		TRY(catalog_add_segments(catalog, writing->table, segments, count, err));
+		TRY(catalog_add_segments(catalog, &table, segments, count, err));
 	writing->committed = true;
-	writing->session->block_writes += !writing->table || count > 0;
+	writing->session->block_writes += !table.id || count > 0;
 
 	*rows = 0;
 	for (size_t i = 0; i < count; i++)

@@ -11,21 +11,17 @@ struct writing {
 	struct row_sink checker;
 	struct session *session;
 	struct query *query;
-	const struct catalog_table *table;
+	struct catalog_table table;
 	struct catalog_write *hold;
 	struct table_write *write;
 	bool committed;
 };
 
-/* The query has been admitted. The arguments outlive the writing. */
+/* The query has been admitted. A table with the id 0 is made by the commit, and its columns have
+ * been numbered. What the table points to, and the other arguments, outlive the writing. */
 WEIR_MUST_CHECK int writing_begin(struct writing *writing, struct session *session,
 				  struct query *query, const struct catalog_table *table,
 				  struct error *err);
-/* The same for a table that the commit is to make. Numbers the columns. */
-WEIR_MUST_CHECK int writing_begin_new(struct writing *writing, struct session *session,
-				      struct query *query, const char *name,
-				      struct table_column *columns, size_t column_count,
-				      struct error *err);
 WEIR_MUST_CHECK int writing_commit(struct writing *writing, uint64_t *rows, struct error *err);
 /* Call it whatever came before. Without a commit, it removes the files. */
 void writing_end(struct writing *writing);

@@ -135,6 +135,9 @@ int task_write_segments(struct task *task, struct error *err)
 	const struct table_column *columns;
 
 	TRY(columns_decode(begin->columns, &task->arena, &columns, err));
+	if (begin->bucket_count > BUCKETS_MAX ||
+	    (begin->bucket_count && begin->key_column >= count))
+		return error_set(err, -EBADMSG, "a write's request is malformed");
 
 	enum type *types = ARENA_NEW(&task->arena, enum type, count);
 
@@ -144,6 +147,10 @@ int task_write_segments(struct task *task, struct error *err)
 	struct segment_writer *writer = segment_writer_create(
 		&task->job, task->workplace->segment_folder, begin->write, columns, count);
 	struct write write = {task, segment_writer_sink(writer), types, count};
+
+	segment_writer_distribute(
+		writer, (struct distribution){begin->bucket_count, begin->key_column}, true);
+
 	int rc = fill_segments(&write, writer, err);
 
 	segment_writer_destroy(writer);

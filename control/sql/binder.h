@@ -240,6 +240,9 @@ int bind_table(struct binder *binder, const PgQuery__RangeVar *name,
 /* Finds a table's column, and refuses one that `listed` has already. */
 int bind_table_column(struct binder *binder, const struct catalog_table *table, const char *name,
 		      int location, bool *listed, uint32_t *index);
+/* The command has its columns. */
+int bind_table_options(struct binder *binder, PgQuery__Node *const *nodes, size_t count,
+		       struct sql_command *command);
 int bind_create_table(struct binder *binder, const PgQuery__CreateStmt *create,
 		      struct sql_command *command);
 /* Sets the name and columns of a table whose list of columns is given as text. */

@@ -46,7 +46,7 @@ enum sql_kind {
 	SQL_INSERT,	     /* table, and a query with all its columns; NOT NULL is not checked */
 	SQL_COPY_FROM,	     /* copy, and either table or (option CREATE) name and columns */
 	SQL_COPY_TO,	     /* copy, query */
-	SQL_CREATE_TABLE,    /* name, columns, lenient, and a query if it is to be filled */
+	SQL_CREATE_TABLE,    /* name, columns, options, lenient, and perhaps a query to fill it */
 	SQL_DROP_TABLE,	     /* names, lenient */
 	SQL_ADD_COLUMN,	     /* name, one of columns, lenient, column_lenient */
 	SQL_SET,	     /* name (NULL for RESET ALL), value (NULL for the default), local */
@@ -109,7 +109,9 @@ struct sql_command {
 	const char *const *names;
 	size_t column_count;
 	struct table_column *columns; /* without ids */
-	bool lenient;		      /* IF EXISTS or IF NOT EXISTS, of the table or user */
+	size_t option_count;
+	const struct table_option *options;
+	bool lenient; /* IF EXISTS or IF NOT EXISTS, of the table or user */
 	bool column_lenient;
 	struct copy_options copy; /* settled */
 	const bool *force_quote;  /* for each column of a COPY TO */
@@ -122,6 +124,16 @@ struct sql_command {
 	size_t argument_count;
 	const struct sql_argument *arguments;
 };
+
+/* The table that a command is to make. */
+static inline struct catalog_table command_new_table(const struct sql_command *command)
+{
+	return (struct catalog_table){.name = command->name,
+				      .column_count = command->column_count,
+				      .columns = command->columns,
+				      .option_count = command->option_count,
+				      .options = command->options};
+}
 
 /* The command lives in `arena`, and no longer than `syntax`. */
 WEIR_MUST_CHECK int sql_bind(const struct syntax *syntax, struct sql_environment *environment,

@@ -96,12 +96,9 @@ static int bind_column_definition(struct binder *binder, const PgQuery__Node *no
 	return add_column(binder, command, column);
 }
 
-static int check_storage(struct binder *binder, PgQuery__Node *const *options, size_t option_count,
-			 PgQuery__OnCommitAction on_commit, const char *space, const char *method)
+static int check_storage(struct binder *binder, PgQuery__OnCommitAction on_commit,
+			 const char *space, const char *method)
 {
-	if (option_count)
-		return bind_refuse(binder, options[0]->def_elem->location, "table option \"%s\"",
-				   options[0]->def_elem->defname);
 	if (on_commit != PG_QUERY__ON_COMMIT_ACTION__ONCOMMIT_NOOP || *space || *method)
 		return bind_refuse(binder, NO_LOCATION, "ON COMMIT, TABLESPACE or USING");
 	return 0;
@@ -117,11 +114,10 @@ int bind_create_table(struct binder *binder, const PgQuery__CreateStmt *create,
 		return bind_refuse(binder, NO_LOCATION, "an inherited, partitioned or typed table");
 	if (!create->n_table_elts)
 		return bind_refuse(binder, NO_LOCATION, "a table with no columns");
-	TRY(check_storage(binder, create->options, create->n_options, create->oncommit,
-			  create->tablespacename, create->access_method));
+	TRY(check_storage(binder, create->oncommit, create->tablespacename, create->access_method));
 	for (size_t i = 0; i < create->n_table_elts; i++)
 		TRY(bind_column_definition(binder, create->table_elts[i], command));
-	return 0;
+	return bind_table_options(binder, create->options, create->n_options, command);
 }
 
 int bind_create_table_as(struct binder *binder, const PgQuery__CreateTableAsStmt *create,
@@ -135,8 +131,7 @@ int bind_create_table_as(struct binder *binder, const PgQuery__CreateTableAsStmt
 	*command = (struct sql_command){SQL_CREATE_TABLE, "CREATE TABLE AS",
 					.lenient = create->if_not_exists};
 	TRY(bind_table_name(binder, into->rel, &command->name));
-	TRY(check_storage(binder, into->options, into->n_options, into->on_commit,
-			  into->table_space_name, into->access_method));
+	TRY(check_storage(binder, into->on_commit, into->table_space_name, into->access_method));
 	TRY(bind_query(binder, create->query, &query));
 	if (into->n_col_names > query->column_count)
 		return bind_fail(binder, NO_LOCATION, "42601",
@@ -152,7 +147,7 @@ int bind_create_table_as(struct binder *binder, const PgQuery__CreateTableAsStmt
 			(struct table_column){name, query->columns[i].type, TYPE_NO_MODIFIER}));
 	}
 	command->query = into->skip_data ? NULL : query;
-	return 0;
+	return bind_table_options(binder, into->options, into->n_options, command);
 }
 
 int bind_alter_table(struct binder *binder, const PgQuery__AlterTableStmt *alter,

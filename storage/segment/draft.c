@@ -1,22 +1,34 @@
 #include "storage/segment/draft.h"
 
 #include <glib.h>
+#include <stdlib.h>
 
 #include "storage/io/checksum.h"
 #include "weir/storage/io/file.h"
 
-/* A segment ends at whichever comes first. The last two bound the index, which readers hold. */
+/* A segment ends at whichever comes first. The last three bound the index, which readers hold. */
 #define SEGMENT_BYTES_MAX (256 * MIB)
 #define SEGMENT_BLOCKS_MAX 256
 #define SEGMENT_CHUNKS_MAX ((size_t)32768)
+#define SEGMENT_SLICES_SIZE_MAX (256 * KIB)
 
 struct draft {
 	struct budget *budget;
 	struct file file;
 	struct segment_info info;
 	struct buffer sections[SECTION_KIND_COUNT];
+	struct buffer portions; /* by number, so some may be empty */
 	struct bounds bounds[];
 };
+
+/* Several nodes share a write, and their files may later share a folder. */
+struct segment_id draft_id(uint64_t write)
+{
+	struct segment_id id = {write};
+
+	arc4random_buf(&id.serial, sizeof(id.serial));
+	return id;
+}
 
 int draft_create(struct budget *budget, const char *folder, struct segment_id id,
 		 const struct stored_column *columns, size_t column_count, struct draft **draft,
@@ -31,6 +43,7 @@ int draft_create(struct budget *budget, const char *folder, struct segment_id id
 		memory_zalloc(budget, sizeof(*fresh) + column_count * sizeof(fresh->bounds[0]));
 
 	fresh->budget = budget;
+	fresh->portions.budget = budget;
 	fresh->file = file;
 	fresh->info = (struct segment_info){id, .bounds_count = column_count, fresh->bounds};
 	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
@@ -49,6 +62,7 @@ void draft_destroy(struct draft *draft)
 	file_close(&draft->file);
 	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
 		buffer_free(&draft->sections[kind]);
+	buffer_free(&draft->portions);
 	memory_free(draft->budget, draft);
 }
 
@@ -57,6 +71,41 @@ static int append(struct draft *draft, struct span bytes, struct error *err)
 	TRY(file_write(&draft->file, draft->info.bytes, bytes, err));
 	draft->info.bytes += bytes.size;
 	return 0;
+}
+
+static void add_to_portion(struct draft *draft, uint32_t number, uint32_t rows,
+			   const struct block *block)
+{
+	struct buffer *portions = &draft->portions;
+
+	while (portions->size <= number * sizeof(struct portion))
+		buffer_append(
+			portions,
+			&(struct portion){(uint32_t)(portions->size / sizeof(struct portion))},
+			sizeof(struct portion));
+
+	struct portion *portion = (struct portion *)portions->data + number;
+
+	portion->rows += rows;
+	portion->bytes += (uint32_t)(block->bytes.size * rows / block->rows);
+}
+
+static void add_slices(struct draft *draft, const struct block *block)
+{
+	struct buffer *stored = &draft->sections[SECTION_SLICES];
+	size_t start = stored->size;
+
+	buffer_append(stored, block->slices.items,
+		      block->slices.count * sizeof(struct stored_slice));
+	if (!block->slices.count)
+		slices_imply(draft->info.block_count, block->rows, stored);
+	for (size_t at = start; at < stored->size; at += sizeof(struct stored_slice)) {
+		const struct stored_slice *slice = (const void *)(stored->data + at);
+
+		add_to_portion(draft, slice->bucket, slice->rows, block);
+	}
+	if (!block->slices.count)
+		stored->size = start;
 }
 
 int draft_add(struct draft *draft, const struct block *block, struct error *err)
@@ -72,6 +121,7 @@ int draft_add(struct draft *draft, const struct block *block, struct error *err)
 		bounds_add_bounds(&draft->bounds[i], &block->bounds[i]);
 	}
 	buffer_append(&draft->sections[SECTION_BLOCKS], &block->rows, sizeof(block->rows));
+	add_slices(draft, block);
 	draft->info.block_count++;
 	draft->info.rows += block->rows;
 	return 0;
@@ -81,7 +131,8 @@ bool draft_is_full(const struct draft *draft)
 {
 	return draft->info.bytes >= SEGMENT_BYTES_MAX ||
 	       draft->info.block_count >= SEGMENT_BLOCKS_MAX ||
-	       draft->info.block_count * draft->info.bounds_count >= SEGMENT_CHUNKS_MAX;
+	       draft->info.block_count * draft->info.bounds_count >= SEGMENT_CHUNKS_MAX ||
+	       draft->sections[SECTION_SLICES].size >= SEGMENT_SLICES_SIZE_MAX;
 }
 
 /* Adds a part to the bytes that will end the file. */
@@ -94,7 +145,21 @@ static struct stored_extent add_part(const struct draft *draft, struct buffer *e
 	return (struct stored_extent){offset, (uint32_t)size, checksum(0, bytes, size)};
 }
 
-int draft_finish(struct draft *draft, struct segment_info *info, struct error *err)
+static struct segment_info describe(const struct draft *draft, struct arena *arena)
+{
+	struct segment_info info = draft->info;
+	struct portion *portions = (struct portion *)draft->portions.data;
+
+	for (size_t i = 0; i < draft->portions.size / sizeof(*portions); i++)
+		if (portions[i].rows)
+			portions[info.portion_count++] = portions[i];
+	info.portions = arena_copy(arena, portions, info.portion_count * sizeof(*portions));
+	info.bounds = arena_copy(arena, info.bounds, info.bounds_count * sizeof(*info.bounds));
+	return info;
+}
+
+int draft_finish(struct draft *draft, struct arena *arena, struct segment_info *info,
+		 struct error *err)
 {
 	struct stored_section directory[SECTION_KIND_COUNT];
 	struct stored_trailer trailer = {draft->info.id, .version = SEGMENT_VERSION, SEGMENT_MAGIC};
@@ -113,6 +178,6 @@ int draft_finish(struct draft *draft, struct segment_info *info, struct error *e
 	int rc = append(draft, (struct span){ending.data, ending.size}, err);
 
 	buffer_free(&ending);
-	*info = draft->info;
+	*info = describe(draft, arena);
 	return rc < 0 ? rc : file_sync(&draft->file, err);
 }

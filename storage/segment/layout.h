@@ -20,6 +20,7 @@ enum section_kind {
 	SECTION_COLUMNS, /* a stored_column for each column */
 	SECTION_BLOCKS,	 /* a uint32_t for each block: its rows */
 	SECTION_CHUNKS,	 /* a stored_extent for each column of each block, block after block */
+	SECTION_SLICES,	 /* the stored_slices of each block; empty in a table without buckets */
 	SECTION_KIND_COUNT,
 };
 
@@ -27,6 +28,35 @@ struct stored_column {
 	uint32_t id;
 	uint32_t type;
 };
+
+/* A block's rows of one bucket, which lie together. In a split block each slice is encoded apart,
+ * and a column's extent is its slices' chunks, end to end. */
+struct stored_slice {
+	uint16_t bucket;
+	uint16_t rows : 15;
+	uint16_t is_split : 1; /* the same throughout a block */
+};
+
+struct slices {
+	size_t count;
+	const struct stored_slice *items;
+};
+
+static inline bool slices_are_split(struct slices slices)
+{
+	return slices.count > 0 && slices.items->is_split;
+}
+
+/* How many chunks a block has of each column. */
+static inline size_t slices_chunk_count(struct slices slices)
+{
+	return slices_are_split(slices) ? slices.count : 1;
+}
+
+static inline size_t slices_chunk_rows(struct slices slices, size_t chunk, size_t block_rows)
+{
+	return slices_are_split(slices) ? slices.items[chunk].rows : block_rows;
+}
 
 struct stored_section {
 	uint64_t kind;
@@ -43,8 +73,12 @@ struct stored_trailer {
 };
 
 _Static_assert(sizeof(struct stored_extent) == 16 && sizeof(struct stored_column) == 8 &&
+		       sizeof(struct stored_slice) == 4 && sizeof(struct portion) == 12 &&
 		       sizeof(struct stored_section) == 24 && sizeof(struct stored_trailer) == 48,
 	       "these are stored as they are");
 
 /* To be freed with g_free(). */
 char *segment_path(const char *folder, struct segment_id id);
+/* Appends the slices that a block without buckets is taken to have, each a portion of its own. A
+ * segment's first blocks have several, so that even a small table can be balanced. */
+void slices_imply(size_t block, size_t rows, struct buffer *slices);

@@ -1,5 +1,6 @@
 sources += files(
   'bitpack.c',
+  'bucket.c',
   'chunk_decode.c',
   'chunk_encode.c',
   'codec.c',
@@ -7,6 +8,7 @@ sources += files(
   'folder.c',
   'info.c',
   'packed.c',
+  'pending.c',
   'reader.c',
   'scan.c',
   'writer.c',

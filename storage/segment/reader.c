@@ -8,7 +8,7 @@
 
 void segment_reader_init(struct segment_reader *reader, struct budget *budget)
 {
-	*reader = (struct segment_reader){0};
+	*reader = (struct segment_reader){.slice_starts.budget = budget};
 	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
 		reader->sections[kind].budget = budget;
 }
@@ -16,6 +16,7 @@ void segment_reader_init(struct segment_reader *reader, struct budget *budget)
 void segment_reader_free(struct segment_reader *reader)
 {
 	file_close(&reader->file);
+	buffer_free(&reader->slice_starts);
 	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
 		buffer_free(&reader->sections[kind]);
 }
@@ -83,7 +84,27 @@ static int read_sections(struct segment_reader *reader, const struct stored_trai
 	return rc;
 }
 
-static bool index_matches(const struct segment_reader *reader, const struct segment_info *segment)
+/* Finds where each block's slices start. They must cover the blocks exactly. */
+static bool index_slices(struct segment_reader *reader, size_t blocks)
+{
+	const struct stored_slice *slices = (const void *)reader->sections[SECTION_SLICES].data;
+	size_t count = reader->sections[SECTION_SLICES].size / sizeof(*slices);
+	size_t at = 0;
+
+	reader->slice_starts.size = 0;
+	for (size_t block = 0; block < blocks; block++) {
+		size_t left = segment_reader_block_rows(reader, block);
+
+		buffer_append(&reader->slice_starts, &at, sizeof(at));
+		for (; left > 0; left -= slices[at++].rows)
+			if (at == count || !slices[at].rows || slices[at].rows > left)
+				return false;
+	}
+	buffer_append(&reader->slice_starts, &at, sizeof(at));
+	return at == count;
+}
+
+static bool index_matches(struct segment_reader *reader, const struct segment_info *segment)
 {
 	size_t blocks = segment->block_count;
 	uint64_t rows = 0;
@@ -92,13 +113,19 @@ static bool index_matches(const struct segment_reader *reader, const struct segm
 	    reader->sections[SECTION_CHUNKS].size !=
 		    blocks * reader->column_count * sizeof(struct stored_extent))
 		return false;
+	reader->has_buckets = reader->sections[SECTION_SLICES].size > 0;
 	for (size_t block = 0; block < blocks; block++) {
 		size_t block_rows = segment_reader_block_rows(reader, block);
 
 		if (block_rows == 0 || block_rows > CHUNK_ROWS_MAX)
 			return false;
-		rows += block_rows;
+		if (!reader->has_buckets)
+			slices_imply(block, block_rows, &reader->sections[SECTION_SLICES]);
 	}
+	if (!index_slices(reader, blocks))
+		return false;
+	for (size_t block = 0; block < blocks; block++)
+		rows += segment_reader_rows_held(reader, segment, block);
 	return rows == segment->rows;
 }
 
@@ -137,6 +164,27 @@ int segment_reader_find_column(const struct segment_reader *reader,
 size_t segment_reader_block_rows(const struct segment_reader *reader, size_t block)
 {
 	return ((const uint32_t *)reader->sections[SECTION_BLOCKS].data)[block];
+}
+
+struct slices segment_reader_slices(const struct segment_reader *reader, size_t block)
+{
+	const struct stored_slice *slices = (const void *)reader->sections[SECTION_SLICES].data;
+	const size_t *starts = (const void *)reader->slice_starts.data;
+
+	return (struct slices){starts[block + 1] - starts[block], slices + starts[block]};
+}
+
+size_t segment_reader_rows_held(const struct segment_reader *reader,
+				const struct segment_info *segment, size_t block)
+{
+	struct slices slices = segment_reader_slices(reader, block);
+	size_t rows = 0;
+
+	if (!segment->rows_moved)
+		return segment_reader_block_rows(reader, block);
+	for (size_t i = 0; i < slices.count; i++)
+		rows += segment_holds(segment, slices.items[i].bucket) ? slices.items[i].rows : 0;
+	return rows;
 }
 
 int segment_reader_read_chunk(const struct segment_reader *reader, size_t block, size_t column,

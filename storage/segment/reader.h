@@ -10,6 +10,8 @@ struct segment_reader {
 	uint64_t size;
 	struct buffer sections[SECTION_KIND_COUNT];
 	size_t column_count;
+	bool has_buckets;	    /* if not, its slices are implied */
+	struct buffer slice_starts; /* a size_t for each block, and one more */
 };
 
 void segment_reader_init(struct segment_reader *reader, struct budget *budget);
@@ -23,6 +25,10 @@ WEIR_MUST_CHECK int segment_reader_find_column(const struct segment_reader *read
 					       const struct table_column *column, size_t *at,
 					       struct error *err);
 size_t segment_reader_block_rows(const struct segment_reader *reader, size_t block);
+struct slices segment_reader_slices(const struct segment_reader *reader, size_t block);
+/* How many of a block's rows have not moved. */
+size_t segment_reader_rows_held(const struct segment_reader *reader,
+				const struct segment_info *segment, size_t block);
 /* Replaces the buffer's bytes with a chunk, and leaves BITPACK_SLACK after it. */
 WEIR_MUST_CHECK int segment_reader_read_chunk(const struct segment_reader *reader, size_t block,
 					      size_t column, struct buffer *bytes,

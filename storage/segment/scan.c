@@ -6,6 +6,7 @@
 struct column_cursor {
 	size_t stored_at; /* in the open segment */
 	struct buffer bytes;
+	struct field_reader unread; /* of the bytes */
 	struct chunk_reader chunk;
 };
 
@@ -14,6 +15,7 @@ struct cursor {
 	const struct segment_info *open;
 	struct segment_reader reader;
 	struct vector *vectors;
+	struct buffer held; /* a flag for each row of a block, if only some are read */
 	struct column_cursor columns[];
 };
 
@@ -36,6 +38,7 @@ static struct cursor *cursor_create(const struct scan *scan)
 		memory_zalloc(budget, sizeof(*cursor) + count * sizeof(cursor->columns[0]));
 
 	segment_reader_init(&cursor->reader, budget);
+	cursor->held.budget = budget;
 	cursor->vectors = memory_alloc(budget, count * sizeof(*cursor->vectors));
 	for (size_t i = 0; i < count; i++) {
 		cursor->columns[i].bytes.budget = budget;
@@ -52,6 +55,7 @@ static void cursor_destroy(const struct scan *scan, struct cursor *cursor)
 		buffer_free(&cursor->columns[i].bytes);
 		chunk_reader_free(&cursor->columns[i].chunk);
 	}
+	buffer_free(&cursor->held);
 	segment_reader_free(&cursor->reader);
 	memory_free(&scan->job->budget, cursor->vectors);
 	memory_free(&scan->job->budget, cursor);
@@ -87,19 +91,105 @@ static int malformed(const struct cursor *cursor, struct error *err)
 	return segment_reader_damaged(&cursor->reader, "a chunk is malformed", err);
 }
 
-static int open_chunk(struct cursor *cursor, size_t index, size_t block, size_t rows,
-		      struct error *err)
+static int load_block(struct cursor *cursor, size_t width, size_t block, struct error *err)
 {
-	struct column_cursor *column = &cursor->columns[index];
+	for (size_t i = 0; i < width; i++) {
+		struct column_cursor *column = &cursor->columns[i];
 
-	TRY(segment_reader_read_chunk(&cursor->reader, block, column->stored_at, &column->bytes,
-				      err));
-
-	struct field_reader fields = {column->bytes.data, column->bytes.size};
-
-	if (!chunk_reader_open(&column->chunk, &fields, rows) || fields.left > 0)
-		return malformed(cursor, err);
+		if (!is_stored(cursor, i))
+			continue;
+		TRY(segment_reader_read_chunk(&cursor->reader, block, column->stored_at,
+					      &column->bytes, err));
+		column->unread = (struct field_reader){column->bytes.data, column->bytes.size};
+	}
 	return 0;
+}
+
+static int open_chunks(struct cursor *cursor, size_t width, size_t rows, bool is_last,
+		       struct error *err)
+{
+	for (size_t i = 0; i < width; i++) {
+		struct column_cursor *column = &cursor->columns[i];
+
+		if (is_stored(cursor, i) &&
+		    (!chunk_reader_open(&column->chunk, &column->unread, rows) ||
+		     (is_last && column->unread.left > 0)))
+			return malformed(cursor, err);
+	}
+	return 0;
+}
+
+static const uint8_t *flag_held_rows(struct cursor *cursor, struct slices slices)
+{
+	cursor->held.size = 0;
+	for (const struct stored_slice *slice = slices.items; slices.count-- > 0; slice++)
+		memset(buffer_extend(&cursor->held, slice->rows),
+		       segment_holds(cursor->open, slice->bucket), slice->rows);
+	return cursor->held.data;
+}
+
+static void keep_held_rows(struct cursor *cursor, const uint8_t *held, struct batch *batch)
+{
+	uint16_t selection[BATCH_ROWS];
+	size_t count = 0;
+
+	for (size_t row = 0; row < batch->rows; row++) {
+		selection[count] = (uint16_t)row;
+		count += held[row];
+	}
+	for (size_t i = 0; i < batch->column_count; i++)
+		if (is_stored(cursor, i))
+			cursor->vectors[i] = vector_gather(&cursor->vectors[i], selection, count,
+							   cursor->columns[i].chunk.store);
+	batch->rows = count;
+}
+
+/* Pushes the open chunks' rows: all, or those that `held` flags. */
+static int push_chunks(struct cursor *cursor, size_t width, size_t rows, const uint8_t *held,
+		       unsigned worker, struct row_sink *sink, struct error *err)
+{
+	int rc = 0;
+
+	for (size_t done = 0; rc == 0 && done < rows; done += BATCH_ROWS) {
+		struct batch batch = {MIN(rows - done, BATCH_ROWS), width, cursor->vectors};
+
+		for (size_t i = 0; i < width; i++)
+			if (is_stored(cursor, i) &&
+			    !chunk_reader_next(&cursor->columns[i].chunk, batch.rows,
+					       &cursor->vectors[i]))
+				return malformed(cursor, err);
+		if (held)
+			keep_held_rows(cursor, held + done, &batch);
+		if (batch.rows)
+			rc = sink->push(sink, worker, &batch, err);
+	}
+	return rc;
+}
+
+static int read_block(struct cursor *cursor, size_t width, size_t block, unsigned worker,
+		      struct row_sink *sink, struct error *err)
+{
+	struct slices slices = segment_reader_slices(&cursor->reader, block);
+	size_t rows = segment_reader_block_rows(&cursor->reader, block);
+	size_t rows_held = segment_reader_rows_held(&cursor->reader, cursor->open, block);
+	int rc = 0;
+
+	if (!rows_held)
+		return 0;
+	TRY(load_block(cursor, width, block, err));
+	if (!slices_are_split(slices)) {
+		TRY(open_chunks(cursor, width, rows, true, err));
+		return push_chunks(cursor, width, rows,
+				   rows_held < rows ? flag_held_rows(cursor, slices) : NULL, worker,
+				   sink, err);
+	}
+	for (size_t i = 0; rc == 0 && i < slices.count; i++) {
+		TRY(open_chunks(cursor, width, slices.items[i].rows, i + 1 == slices.count, err));
+		if (rows_held == rows || segment_holds(cursor->open, slices.items[i].bucket))
+			rc = push_chunks(cursor, width, slices.items[i].rows, NULL, worker, sink,
+					 err);
+	}
+	return rc;
 }
 
 static size_t segment_of_piece(const struct scan *scan, size_t piece)
@@ -131,25 +221,7 @@ static int read_piece(struct row_source *source, unsigned worker, size_t piece,
 
 	if (cursor->open != &scan->set.segments[segment])
 		TRY(open_segment(scan, cursor, segment, err));
-
-	size_t rows = segment_reader_block_rows(&cursor->reader, block);
-	int rc = 0;
-
-	for (size_t i = 0; i < source->column_count; i++)
-		if (is_stored(cursor, i))
-			TRY(open_chunk(cursor, i, block, rows, err));
-	for (size_t done = 0; rc == 0 && done < rows; done += BATCH_ROWS) {
-		struct batch batch = {MIN(rows - done, BATCH_ROWS), source->column_count,
-				      cursor->vectors};
-
-		for (size_t i = 0; i < source->column_count; i++)
-			if (is_stored(cursor, i) &&
-			    !chunk_reader_next(&cursor->columns[i].chunk, batch.rows,
-					       &cursor->vectors[i]))
-				return malformed(cursor, err);
-		rc = sink->push(sink, worker, &batch, err);
-	}
-	return rc;
+	return read_block(cursor, source->column_count, block, worker, sink, err);
 }
 
 struct bounds segment_set_bounds(const struct segment_set *set, size_t column)

@@ -73,7 +73,9 @@ static struct segment_id create(const char *name, uint64_t rows)
 {
 	struct segment_info segment = make_segment(rows);
 
-	assert_ok(catalog_create_table(catalog, name, columns, 2, &segment, 1, &err), &err);
+	assert_ok(catalog_create_table(
+			  catalog, &(struct catalog_table){0, name, 2, columns, 1, &segment}, &err),
+		  &err);
 	return segment.id;
 }
 
@@ -162,8 +164,14 @@ static void a_refused_change_leaves_nothing(void **state)
 
 	(void)state;
 	create("t", 5);
-	assert_refusal(catalog_create_table(catalog, "t", columns, 2, &segment, 1, &err), "42P07");
-	assert_refusal(catalog_create_table(catalog, "u", twice, 2, &segment, 1, &err), "42701");
+	assert_refusal(
+		catalog_create_table(
+			catalog, &(struct catalog_table){0, "t", 2, columns, 1, &segment}, &err),
+		"42P07");
+	assert_refusal(catalog_create_table(catalog,
+					    &(struct catalog_table){0, "u", 2, twice, 1, &segment},
+					    &err),
+		       "42701");
 
 	struct catalog_snapshot *snapshot = take_snapshot();
 

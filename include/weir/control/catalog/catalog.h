@@ -15,6 +15,12 @@ void catalog_close(struct catalog *catalog);
 /* Random text that tells this database from every other. */
 const char *catalog_identity(const struct catalog *catalog);
 
+/* One of CREATE TABLE's WITH (...). The binder has checked its value. */
+struct table_option {
+	const char *name;
+	const char *value;
+};
+
 struct catalog_table {
 	uint64_t id; /* never reused */
 	const char *name;
@@ -26,7 +32,14 @@ struct catalog_table {
 	const struct bounds *bounds;	     /* of each column, over all the segments */
 	uint64_t rows;
 	uint64_t bytes;
+	/* catalog_list_tables() gives these. */
+	size_t option_count;
+	const struct table_option *options;
 };
+
+/* NULL if the table does not have the option. */
+const char *catalog_option(const struct catalog_table *table, const char *name);
+struct distribution catalog_distribution(const struct catalog_table *table);
 
 /* Pins the newest version: its segments are not collected until the snapshot is closed or its
  * process ends. It writes nothing and blocks no one. What it returns lives until it is closed. */
@@ -60,14 +73,21 @@ void catalog_write_end(struct catalog_write *write);
 /* Gives the columns of a table that is yet to be made their ids, so that its segments can be
  * written first. */
 void catalog_number_columns(struct table_column *columns, size_t count);
-/* The columns get the ids that catalog_number_columns() gives. There may be no segments. */
-WEIR_MUST_CHECK int catalog_create_table(struct catalog *catalog, const char *name,
-					 const struct table_column *columns, size_t column_count,
-					 const struct segment_info *segments, size_t segment_count,
+/* Takes the table's name, columns, options and segments, of which there may be none. The columns
+ * get the ids that catalog_number_columns() gives. */
+WEIR_MUST_CHECK int catalog_create_table(struct catalog *catalog, const struct catalog_table *table,
 					 struct error *err);
 WEIR_MUST_CHECK int catalog_add_segments(struct catalog *catalog, const struct catalog_table *table,
 					 const struct segment_info *segments, size_t segment_count,
 					 struct error *err);
+/* Lists `added` in place of `removed`, which came from a snapshot. An added one may be a removed
+ * one that segment_narrow() has cut down. Fails with -EAGAIN and 40001 if a removed one has been
+ * replaced since. */
+WEIR_MUST_CHECK int catalog_replace_segments(struct catalog *catalog,
+					     const struct catalog_table *table,
+					     const struct segment_info *removed,
+					     size_t removed_count, const struct segment_info *added,
+					     size_t added_count, struct error *err);
 /* Its id is chosen here. Stored rows read it as NULL, so it may not be NOT NULL (0A000). */
 WEIR_MUST_CHECK int catalog_add_column(struct catalog *catalog, const struct catalog_table *table,
 				       const struct table_column *column, struct error *err);
@@ -81,17 +101,41 @@ WEIR_MUST_CHECK int catalog_drop_tables(struct catalog *catalog,
 WEIR_MUST_CHECK int catalog_keep_garbage(struct catalog *catalog, struct segment_id *ids,
 					 size_t *count, struct error *err);
 
+/* Returns 1 if the catalog remembers something that was dropped or replaced, so that a collection
+ * may yet find garbage, and 0 if not. */
+WEIR_MUST_CHECK int catalog_awaits_collection(struct catalog *catalog, struct error *err);
+
+/* Where a table's rows are meant to be. It has no versions, and no query relies on it: the segments
+ * say where the rows are. */
+struct catalog_placement {
+	size_t bucket_count;   /* 0 until the first load, and in a table without buckets */
+	const uint32_t *homes; /* the node of each bucket */
+	bool is_migrating;     /* a migration has begun, and has not finished */
+};
+
+WEIR_MUST_CHECK int catalog_find_placement(struct catalog *catalog, uint64_t table,
+					   struct arena *arena, struct catalog_placement *placement,
+					   struct error *err);
+/* Does nothing if the table has been dropped, or if it has homes and `replaces` is false. */
+WEIR_MUST_CHECK int catalog_set_placement(struct catalog *catalog, uint64_t table,
+					  const struct catalog_placement *placement, bool replaces,
+					  struct error *err);
+
 struct catalog_node {
 	uint32_t id; /* from 1, never reused */
 	const char *name;
 	const char *identity; /* of its folder */
 	uint64_t rows;	      /* of all tables, in the newest version */
 	uint64_t bytes;
+	bool is_draining; /* it is to hold no rows */
 };
 
 /* Fails with 42710 if the name is taken. */
 WEIR_MUST_CHECK int catalog_add_node(struct catalog *catalog, const char *name,
 				     const char *identity, uint32_t *id, struct error *err);
+/* Fails with 42704 if there is no such node. */
+WEIR_MUST_CHECK int catalog_set_draining(struct catalog *catalog, const char *name,
+					 bool is_draining, struct error *err);
 /* In order of id. */
 WEIR_MUST_CHECK int catalog_list_nodes(struct catalog *catalog, struct arena *arena,
 				       struct catalog_node **nodes, size_t *count,

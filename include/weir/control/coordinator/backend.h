@@ -47,10 +47,11 @@ struct backend {
 	 * plan with no tables. */
 	int (*begin_read)(struct backend *backend, struct table_read *read, struct error *err);
 	void (*end_read)(struct backend *backend, struct table_read *read);
-	/* `id` is catalog_write_id(). The arguments outlive the write. */
+	/* `id` is catalog_write_id(). A table that the commit is to make has the id 0. The
+	 * arguments outlive the write. */
 	int (*begin_write)(struct backend *backend, struct job *job, uint64_t id,
-			   const struct table_column *columns, size_t column_count,
-			   struct table_write **write, struct error *err);
+			   const struct catalog_table *table, struct table_write **write,
+			   struct error *err);
 	/* Removes the files that catalog_keep_garbage() keeps. Called after attach(), a DROP, a
 	 * failed write, and the end of a statement that may have held dropped files. A node that
 	 * is down is no error: the backend collects its files when it returns. */

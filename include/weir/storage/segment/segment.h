@@ -3,7 +3,7 @@
 #pragma once
 
 #include "weir/storage/base/job.h"
-#include "weir/storage/types/batch.h"
+#include "weir/storage/segment/bucket.h"
 
 /* Of a table or a column, in bytes, as in PostgreSQL. */
 #define IDENTIFIER_SIZE_MAX 63
@@ -22,17 +22,36 @@ struct segment_id {
 	uint64_t serial;
 };
 
+/* The least that can move to another node: a segment's rows of one bucket, or in a table without
+ * buckets, a block or a part of one. */
+struct portion {
+	uint32_t number; /* the bucket, if there are buckets */
+	uint32_t rows;
+	uint32_t bytes; /* its share, by rows, of the blocks that it lies in */
+};
+
 /* What the catalog keeps of a segment. */
 struct segment_info {
 	struct segment_id id;
 	uint32_t node; /* 0 if embedded; the writer leaves it so */
 	uint32_t block_count;
-	uint64_t rows;
-	uint64_t bytes;
+	uint64_t rows;	/* that the table has here */
+	uint64_t bytes; /* of the file */
 	/* One for each column that the table had at the time, in the table's order. */
 	size_t bounds_count;
 	const struct bounds *bounds;
+	/* The file has these rows too, but they have gone to other segments, and are never read. */
+	uint64_t rows_moved;
+	/* Those that have not moved, in order. A scan needs them only if some have. */
+	size_t portion_count;
+	const struct portion *portions;
 };
+
+/* Whether the rows that the file has of a portion are still the table's. */
+bool segment_holds(const struct segment_info *segment, uint32_t portion);
+/* The same file, as if all had moved but the portions for which `keeps` is true. */
+struct segment_info segment_narrow(const struct segment_info *segment, const bool *keeps,
+				   struct arena *arena);
 
 /* The bounds of any column. One that was added after the segment was written is all NULL. */
 struct bounds segment_bounds(const struct segment_info *segment, size_t column);
@@ -41,6 +60,11 @@ struct bounds segment_bounds(const struct segment_info *segment, size_t column);
 void segment_bounds_encode(const struct segment_info *segment, struct buffer *bytes);
 WEIR_MUST_CHECK int segment_bounds_decode(struct span bytes, struct arena *arena,
 					  struct segment_info *segment, struct error *err);
+
+/* The same for its portions and the number of rows that have moved. */
+void segment_portions_encode(const struct segment_info *segment, struct buffer *bytes);
+WEIR_MUST_CHECK int segment_portions_decode(struct span bytes, struct arena *arena,
+					    struct segment_info *segment, struct error *err);
 
 /* Appends the segments' facts as bytes. */
 void segment_infos_encode(const struct segment_info *segments, size_t count, struct buffer *bytes);
@@ -67,6 +91,11 @@ struct segment_writer;
 struct segment_writer *segment_writer_create(struct job *job, const char *folder, uint64_t write,
 					     const struct table_column *columns,
 					     size_t column_count);
+/* Has the writer sort each span of some 65,000 rows by bucket, for which each worker holds up to
+ * 14 MiB. If it `splits`, buckets with enough rows are encoded apart, so that they can move as they
+ * are. Call it before the first push. It does nothing for a table without buckets. */
+void segment_writer_distribute(struct segment_writer *writer, struct distribution distribution,
+			       bool splits);
 /* Takes batches of all the columns from the job's workers. */
 struct row_sink *segment_writer_sink(struct segment_writer *writer);
 /* Call it once, after the last push has returned. The files are then durable. No rows make no
