@@ -96,6 +96,7 @@ static int connect_to_file(struct catalog *catalog, const char *folder, struct a
 		TRY(engine_end(catalog->writer, create_schema(catalog->writer, err), err));
 	}
 	TRY(read_state(catalog, path, arena, err));
+	TRY(contents_prepare(catalog->writer, err));
 	return engine_open(path, &catalog->reader, err);
 }
 

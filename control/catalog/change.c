@@ -63,6 +63,7 @@ static int add_segments(struct engine *engine, const struct catalog_table *table
 			const struct segment_info *segments, size_t count, struct error *err)
 {
 	TRY(check_alive(engine, table, err));
+	TRY(contents_record(engine, table, err));
 	for (size_t i = 0; i < count; i++) {
 		TRY(insert_segment(engine, &segments[i], err));
 		TRY(list_segment(engine, table, i, &segments[i], err));

@@ -65,6 +65,7 @@ static int delete_expired(struct engine *engine, const struct cell *oldest, stru
 		"DELETE FROM table_segments WHERE table_id IN " EXPIRED_TABLES,
 		"DELETE FROM table_segments WHERE dropped <= $1",
 		"DELETE FROM table_options WHERE table_id IN " EXPIRED_TABLES,
+		"DELETE FROM contents WHERE table_id IN " EXPIRED_TABLES,
 		"DELETE FROM placements WHERE table_id IN " EXPIRED_TABLES,
 		"DELETE FROM tables WHERE dropped <= $1",
 		("DELETE FROM segments WHERE (write_id, serial) IN (SELECT write_id, serial"

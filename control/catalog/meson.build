@@ -2,6 +2,7 @@ sources += files(
   'catalog.c',
   'change.c',
   'claim.c',
+  'contents.c',
   'engine.c',
   'garbage.c',
   'members.c',

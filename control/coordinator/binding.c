@@ -1,5 +1,6 @@
 #include "control/coordinator/binding.h"
 
+#include "control/coordinator/read_flows.h"
 #include "control/coordinator/views.h"
 
 int binding_snapshot(struct binding *binding, struct catalog_snapshot **snapshot, struct error *err)
@@ -50,6 +51,7 @@ void binding_init(struct binding *binding, struct session *session, struct budge
 {
 	*binding = (struct binding){
 		.environment = {.find_relation = find_relation,
+				.read_flows = read_flows,
 				.find_setting = find_setting,
 				.user = session->user,
 				.database = DATABASE_NAME,
@@ -64,6 +66,7 @@ void binding_init(struct binding *binding, struct session *session, struct budge
 
 void binding_finish(struct binding *binding)
 {
+	read_flows_finish(binding);
 	g_clear_pointer(&binding->snapshot, catalog_snapshot_close);
 	arena_free(&binding->arena);
 }

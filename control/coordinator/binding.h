@@ -10,6 +10,9 @@ struct binding {
 	struct arena arena;
 	struct catalog_snapshot *snapshot; /* absent until binding_snapshot() */
 	struct sql_command command;
+	struct query
+		*query; /* set if the statement is to run, so that read_flows() reads its rows */
+	struct file_table *file_tables;
 };
 
 /* The caller adds any parameters to the environment, and calls sql_bind(). */

@@ -62,6 +62,12 @@ int load_create_table(struct load *load, const struct table_column *columns, siz
 	return 0;
 }
 
+int load_list_contents(struct load *load, struct buffer *contents, struct error *err)
+{
+	return catalog_list_contents(load->binding.session->database->catalog,
+				     load->writing.table.id, contents, err);
+}
+
 int load_commit(struct load *load, uint64_t *rows, struct error *err)
 {
 	return writing_commit(&load->writing, rows, err);

@@ -9,6 +9,7 @@ sources += files(
   'load.c',
   'password.c',
   'pg_views.c',
+  'read_flows.c',
   'resources.c',
   'roster.c',
   'run.c',

@@ -336,6 +336,7 @@ int statement_run(struct statement *statement, const struct scalar *parameters,
 	run->channel = channel;
 	run->query = session_begin_query(session, statement->listed_text);
 	binding_init(&run->binding, session, &run->query->job.budget);
+	run->binding.query = run->query;
 
 	int rc = start(statement, parameters, run, err);
 

@@ -145,8 +145,40 @@ static int fill_tables(struct view_rows *rows, struct error *err)
 	return 0;
 }
 
+static const struct column load_columns[] = {
+	{"table_name", TYPE_TEXT},
+	{"source", TYPE_TEXT},
+	{"digest", TYPE_TEXT},
+	{"head", TYPE_TEXT},
+};
+
+static int fill_loads(struct view_rows *rows, struct error *err)
+{
+	const struct catalog_table *tables;
+	size_t count;
+	int rc = catalog_list_tables(rows->snapshot, &tables, &count, err);
+
+	for (size_t i = 0; rc >= 0 && i < count; i++) {
+		struct buffer contents = {rows->arena->budget};
+
+		rc = catalog_list_contents(rows->session->database->catalog, tables[i].id,
+					   &contents, err);
+		for (size_t j = 0; j < contents_count(&contents); j++) {
+			const struct content *content = contents_at(&contents, j);
+
+			view_add_text(rows, tables[i].name);
+			view_add_text(rows, content->source);
+			view_add_text(rows, content->fingerprint.whole);
+			view_add_text(rows, content->fingerprint.head);
+		}
+		buffer_free(&contents);
+	}
+	return rc;
+}
+
 const struct system_view weir_views[] = {
 	{"weir", "link", VIEW_COLUMNS(link_columns), fill_link},
+	{"weir", "loads", VIEW_COLUMNS(load_columns), fill_loads},
 	{"weir", "nodes", VIEW_COLUMNS(node_columns), fill_nodes},
 	{"weir", "queries", VIEW_COLUMNS(query_columns), fill_queries},
 	{"weir", "tables", VIEW_COLUMNS(table_columns), fill_tables},

@@ -26,7 +26,8 @@ int writing_begin(struct writing *writing, struct session *session, struct query
 
 	writing->table = *table;
 	writing->target = (struct ingest_target){table->name, table->column_count, table->columns,
-						 &writing->checker};
+						 &writing->checker, &writing->contents};
+	writing->contents.budget = &query->job.budget;
 	writing->checker.push = check_and_push;
 	writing->session = session;
 	writing->query = query;
@@ -38,28 +39,47 @@ int writing_begin(struct writing *writing, struct session *session, struct query
 	return 0;
 }
 
+static int finish(struct writing *writing, struct catalog_table *table, struct error *err)
+{
+	*table = writing->table;
+	TRY(writing->write->finish(writing->write, &table->segments, &table->segment_count, err));
+	table->rows = 0;
+	for (size_t i = 0; i < table->segment_count; i++)
+		table->rows += table->segments[i].rows;
+	/* The last moment at which a cancellation counts. */
+	return job_check(&writing->query->job, err);
+}
+
 int writing_commit(struct writing *writing, uint64_t *rows, struct error *err)
 {
 	struct catalog *catalog = writing->session->database->catalog;
-	struct catalog_table table = writing->table;
-	const struct segment_info *segments;
-	size_t count;
+	struct catalog_table table;
 
-	TRY(writing->write->finish(writing->write, &segments, &count, err));
-	/* The last moment at which a cancellation counts. */
-	TRY(job_check(&writing->query->job, err));
-	table.segments = segments;
-	table.segment_count = count;
+	TRY(finish(writing, &table, err));
+	table.content_count = contents_count(&writing->contents);
+	table.contents = (const struct content *)writing->contents.data;
 	if (!table.id)
 		TRY(catalog_create_table(catalog, &table, err));
-	else if (count > 0)
-		TRY(catalog_add_segments(catalog, &table, segments, count, err));
+	else if (table.segment_count > 0)
+		TRY(catalog_add_segments(catalog, &table, table.segments, table.segment_count,
+					 err));
 	writing->committed = true;
-	writing->session->block_writes += !table.id || count > 0;
+	writing->session->block_writes += !table.id || table.segment_count > 0;
+	*rows = table.rows;
+	return 0;
+}
 
-	*rows = 0;
-	for (size_t i = 0; i < count; i++)
-		*rows += segments[i].rows;
+int writing_finish_privately(struct writing *writing, struct arena *arena,
+			     struct catalog_table *table, struct error *err)
+{
+	TRY(finish(writing, table, err));
+
+	struct segment_set set = {.segment_count = table->segment_count, table->segments};
+	struct bounds *bounds = ARENA_NEW(arena, struct bounds, table->column_count);
+
+	for (size_t i = 0; i < table->column_count; i++)
+		bounds[i] = segment_set_bounds(&set, i);
+	table->bounds = bounds;
 	return 0;
 }
 
@@ -70,5 +90,6 @@ void writing_end(struct writing *writing)
 	catalog_write_end(writing->hold);
 	if (writing->write && !writing->committed)
 		database_collect(writing->session->database);
+	buffer_free(&writing->contents);
 	*writing = (struct writing){0};
 }

@@ -14,6 +14,7 @@ struct writing {
 	struct catalog_table table;
 	struct catalog_write *hold;
 	struct table_write *write;
+	struct buffer contents;
 	bool committed;
 };
 
@@ -23,5 +24,9 @@ WEIR_MUST_CHECK int writing_begin(struct writing *writing, struct session *sessi
 				  struct query *query, const struct catalog_table *table,
 				  struct error *err);
 WEIR_MUST_CHECK int writing_commit(struct writing *writing, uint64_t *rows, struct error *err);
+/* Commits nothing, and gives the table, with its rows, for the statement's own reading until
+ * writing_end(). */
+WEIR_MUST_CHECK int writing_finish_privately(struct writing *writing, struct arena *arena,
+					     struct catalog_table *table, struct error *err);
 /* Call it whatever came before. Without a commit, it removes the files. */
 void writing_end(struct writing *writing);

@@ -24,6 +24,10 @@ struct sql_environment {
 	/* `schema` is NULL if the statement gave none. `relation` starts cleared. */
 	int (*find_relation)(struct sql_environment *environment, const char *schema,
 			     const char *name, struct sql_relation *relation, struct error *err);
+	/* The files that a pattern matches, as a table. One pattern always gives the same pointer.
+	 */
+	int (*read_flows)(struct sql_environment *environment, const char *pattern,
+			  const struct catalog_table **table, struct error *err);
 	/* For current_setting(). Returns NULL if there is no such setting. */
 	const char *(*find_setting)(struct sql_environment *environment, const char *name);
 	const char *user;

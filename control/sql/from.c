@@ -326,6 +326,35 @@ static int bind_join(struct binder *binder, const struct scope *scope,
 	return apply_alias(binder, item, join->alias);
 }
 
+static int bind_function(struct binder *binder, const PgQuery__Node *node, struct from_item *item)
+{
+	const PgQuery__RangeFunction *range = node->range_function;
+	const PgQuery__Node *first = range->functions[0]->list->items[0];
+	const PgQuery__FuncCall *call = NODE_IS(first, FUNC_CALL) ? first->func_call : NULL;
+	const char *name = call ? builtin_name(call->funcname, call->n_funcname) : NULL;
+	const struct catalog_table *table;
+
+	if (!name || strcmp(name, "read_flows") != 0)
+		return bind_refuse(binder, node_location(node), "a function in FROM");
+	if (range->is_rowsfrom || range->ordinality || range->n_coldeflist)
+		return bind_refuse(binder, call->location,
+				   "read_flows() with ROWS FROM, ORDINALITY or column types");
+	if (call->n_args != 1 || !NODE_IS(call->args[0], A_CONST) ||
+	    call->args[0]->a_const->val_case != PG_QUERY__A__CONST__VAL_SVAL)
+		return bind_fail(binder, call->location, "42883",
+				 "read_flows() takes one constant in quotes: a path or a pattern");
+	TRY_AT(binder, call->location,
+	       binder->environment->read_flows(binder->environment,
+					       call->args[0]->a_const->sval->sval, &table,
+					       binder->err));
+
+	struct selection selection = selection_of_table(binder, table);
+
+	TRY(selection_item(binder, &selection, item));
+	TRY(name_item(binder, item, name, NULL, 0));
+	return apply_alias(binder, item, range->alias);
+}
+
 static int bind_item(struct binder *binder, const struct scope *scope, const PgQuery__Node *node,
 		     struct from_item *item)
 {
@@ -336,6 +365,8 @@ static int bind_item(struct binder *binder, const struct scope *scope, const PgQ
 		return bind_subselect(binder, scope, node->range_subselect, item);
 	case NODE(JOIN_EXPR):
 		return bind_join(binder, scope, node->join_expr, item);
+	case NODE(RANGE_FUNCTION):
+		return bind_function(binder, node, item);
 	case NODE(RANGE_TABLE_SAMPLE):
 		return bind_refuse(binder, node_location(node), "TABLESAMPLE");
 	default:

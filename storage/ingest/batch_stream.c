@@ -1,5 +1,6 @@
 /* A stream is a magic word and a version, the columns that the sender believes the table has, the
- * batches, and a size of zero. The client has done the parsing, so one thread keeps up with it. */
+ * batches, a size of zero, and the contents that the rows came from. The client has done the
+ * parsing, so one thread keeps up with it. */
 #include "storage/ingest/batch_stream.h"
 
 #include "storage/ingest/feed.h"
@@ -9,6 +10,7 @@
 
 #define MAGIC "WEIRCOPY"
 #define VERSIONED_SIZE (sizeof(MAGIC) - 1 + 4)
+#define COUNT_SIZE 4
 /* More than the longest row can take, with the batch that it ends. */
 #define BATCH_SIZE_MAX (4 * INGEST_ROW_SIZE_MAX)
 
@@ -33,9 +35,11 @@ void copy_weir_begin(const struct table_column *columns, size_t count, struct bu
 	}
 }
 
-void copy_weir_end(struct buffer *bytes)
+void copy_weir_end(const struct buffer *contents, struct buffer *bytes)
 {
 	field_put(bytes, 0, BATCH_PREFIX_SIZE);
+	field_put(bytes, contents_count(contents), COUNT_SIZE);
+	buffer_append(bytes, contents->data, contents->size);
 }
 
 static int need(struct stream *stream, size_t size, struct error *err)
@@ -111,6 +115,29 @@ static int read_batch(struct stream *stream, size_t size, uint64_t *rows, struct
 	return batch.rows ? target->sink->push(target->sink, 0, &batch, err) : 0;
 }
 
+static int read_contents(struct stream *stream, struct error *err)
+{
+	stream->bytes.size = 0;
+	TRY(need(stream, COUNT_SIZE, err));
+	for (uint64_t count =
+		     field_get(&(struct field_reader){stream->bytes.data, COUNT_SIZE}, COUNT_SIZE);
+	     count > 0; count--) {
+		stream->bytes.size = 0;
+		TRY(need(stream, sizeof(struct content), err));
+		TRY(job_check(stream->job, err));
+
+		struct content *sent = (void *)stream->bytes.data;
+
+		sent->fingerprint.head[DIGEST_SIZE - 1] = sent->fingerprint.whole[DIGEST_SIZE - 1] =
+			'\0';
+		sent->source[sizeof(sent->source) - 1] = '\0';
+		contents_add(stream->target->contents, sent->fingerprint.head,
+			     sent->fingerprint.whole, sent->source)
+			->is_forced = stream->bytes.data[offsetof(struct content, is_forced)];
+	}
+	return 0;
+}
+
 static int read_stream(struct stream *stream, uint64_t *rows, struct error *err)
 {
 	TRY(read_opening(stream, err));
@@ -124,8 +151,9 @@ static int read_stream(struct stream *stream, uint64_t *rows, struct error *err)
 			break;
 		TRY(read_batch(stream, size, rows, err));
 	}
+	TRY(read_contents(stream, err));
 
-	int ended = source_fill(stream->source, &stream->bytes, BATCH_PREFIX_SIZE + 1, err);
+	int ended = source_fill(stream->source, &stream->bytes, stream->bytes.size + 1, err);
 
 	return ended ? MIN(ended, 0) : error_sql(err, "22P04", "COPY data follows its ending");
 }

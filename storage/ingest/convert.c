@@ -172,8 +172,13 @@ static int convert_field(struct converter *converter, struct field_plan *plan,
 
 	const struct table_column *column = &mapping->target->columns[use->column];
 	bool is_text = column->type == TYPE_TEXT || column->type == TYPE_VARCHAR;
-	struct field own =
-		mapping->saved && (!is_text || mapping->trims_text) ? field_trimmed(field) : *field;
+	struct field own = *field;
+
+	if (mapping->saved && (!is_text || (mapping->format && !mapping->json_names)))
+		own = field_stripped(field);
+	else if (mapping->trims_text)
+		own = field_trimmed(field);
+
 	int rc = is_null(mapping, &mapping->fields[use->field], &own, is_text)
 			 ? READ_NULL
 			 : parse(converter, plan, &own, &value, err);
@@ -264,7 +269,10 @@ int converter_convert(struct converter *converter, const struct record *record, 
 		TRY(check_width(mapping, record, err));
 	if (mapping->filter &&
 	    !filter_passes(mapping->filter, &record->fields[mapping->filter_field]))
-		return CONVERTED_NO_FLOW;
+		return record->fields[mapping->filter_field].size > 0
+			       ? CONVERTED_NO_FLOW
+			       : error_sql(err, "22P04", ": the record has no %s",
+					   mapping->filter->field);
 	for (struct field_plan *plan = converter->plans, *end = plan + converter->plan_count;
 	     plan < end; plan++) {
 		const struct field *field = &record->fields[plan->use.field];

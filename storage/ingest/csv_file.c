@@ -7,6 +7,7 @@
 #include "storage/ingest/listener.h"
 #include "storage/ingest/parallel.h"
 #include "storage/ingest/recognise.h"
+#include "storage/ingest/spelling.h"
 
 struct csv_file {
 	struct job *job;
@@ -17,7 +18,7 @@ struct csv_file {
 	struct feed feed;
 	struct sample sample;
 	struct header header;
-	struct csv_options own_options; /* with the format's NULL */
+	struct csv_options own_options; /* with what the file itself settles */
 	GRegex *trailer;
 	bool types_inferred;
 	struct arena arena;
@@ -58,6 +59,9 @@ static int take_sample(struct csv_file *file, struct error *err)
 				 &file->header, err),
 		  err));
 	file->own_options = *file->options;
+	if (!file->options->date_order)
+		file->own_options.date_order =
+			spelling_find_date_order((struct span){text, (size_t)(sample->end - text)});
 	if (!sample->format)
 		return 0;
 	if (!file->options->null && !sample->is_json)
@@ -128,7 +132,8 @@ static int propose(struct csv_file *file, struct arena *arena, struct proposal *
 	if (!file->sample.is_json)
 		TRY(header_find(&file->sample, NULL, &file->arena, &file->header, err));
 	file->types_inferred = true;
-	return infer_columns(&file->sample, &file->header, file->options, arena, proposal, err);
+	return infer_columns(&file->sample, &file->header, &file->own_options, arena, proposal,
+			     err);
 }
 
 int csv_file_infer(struct csv_file *file, struct arena *arena, struct table_column **columns,
@@ -276,6 +281,9 @@ static int read_section(struct csv_file *file, const struct ingest_target *targe
 		  err));
 	mapping.field_count = file->header.count;
 	mapping.json_names = file->sample.is_json ? file->header.names : NULL;
+	if (file->own_options.date_order != file->options->date_order)
+		notify(file, "its dates have the %s first, as some of them show",
+		       file->own_options.date_order == DATE_ORDER_DAY_FIRST ? "day" : "month");
 	skip_header(file);
 	TRY(parse_in_parallel(file->job, &request, &totals, err));
 	report(file, &totals);

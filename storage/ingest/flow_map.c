@@ -20,10 +20,12 @@ struct outputs {
 
 static bool rule_fits(const struct field_rule *rule, const char *name)
 {
-	size_t size = strlen(rule->field);
-
-	return rule->field[size - 1] == '*' ? strncmp(rule->field, name, size - 1) == 0
-					    : strcmp(rule->field, name) == 0;
+	for (const char *wanted = rule->field;; wanted++, name++) {
+		wanted += *wanted == '_';
+		name += *name == '_' && name[1];
+		if (*wanted != *name || !*name)
+			return *wanted == '*' || *wanted == *name;
+	}
 }
 
 static bool is_fed(const struct outputs *outputs, const char *name)
@@ -43,7 +45,7 @@ static void add_unruled(const struct header *header, uint32_t field, struct aren
 	if (is_fed(outputs, name))
 		name = header_plain_name(arena_printf(arena, "own_%s", name), arena);
 	outputs->items[outputs->count++] = (struct output){
-		field, name, type == TYPE_TIMESTAMPTZ ? READ_TIME : READ_PLAIN, type};
+		field, name, type == TYPE_TIMESTAMPTZ ? READ_EARLY_TIME : READ_PLAIN, type};
 }
 
 static int list_outputs(const struct text_format *format, const struct header *header,
@@ -59,10 +61,12 @@ static int list_outputs(const struct text_format *format, const struct header *h
 		for (uint32_t i = 0; i < header->count; i++) {
 			if (!rule_fits(rule, header->names[i]))
 				continue;
+			bool takes_many = !rule->column && strchr(rule->field, '*');
+
 			has_rule[i] = true;
 			outputs->items[outputs->count++] = (struct output){
-				i, rule->column ?: header->names[i], rule->reading, rule->type};
-			if (rule->column)
+				i, takes_many ? header->names[i] : rule->column ?: rule->field, rule->reading, rule->type};
+			if (!takes_many)
 				break;
 		}
 	for (uint32_t i = 0; i < header->count; i++) {

@@ -8,7 +8,7 @@
 /* A field may have several rules. One with none keeps its name, and its type is inferred. When
  * several feed a column, the last that is not NULL counts. */
 struct field_rule {
-	const char *field;  /* a last * matches anything */
+	const char *field;  /* a last * matches anything, and _ is ignored */
 	const char *column; /* NULL for the field's own name */
 	enum reading reading;
 	enum type type; /* unless it is a flow column */

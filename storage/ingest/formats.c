@@ -15,7 +15,7 @@
 #define SHARE(field, column) {field, column, READ_COUNT}, KEPT(field, TYPE_INT8)
 
 #define ZEEK_ENDPOINTS                                                                             \
-	{"ts", "ts", READ_TIME}, KEPT("uid", TYPE_TEXT), {"id_orig_h", "src_ip"},                  \
+	{"ts", "ts", READ_EARLY_TIME}, KEPT("uid", TYPE_TEXT), {"id_orig_h", "src_ip"},            \
 		{"id_resp_h", "dst_ip"}, {"id_orig_p", "src_port", READ_PORT},                     \
 		{"id_resp_p", "dst_port", READ_PORT},                                              \
 	{                                                                                          \
@@ -201,10 +201,10 @@ const struct text_format text_formats[] = {
 	 .trailer = "^\"?(Summary|No matching flows|Time window|Total "
 		    "flows|Sys:|flows\\W+bytes|\\d+(\"?[,;|\\t]\"? *\\d+){5}\\W*$)"},
 	{"Argus binetflow",
-	 {"starttime", "srcaddr|dstaddr", "dur|sport|totpkts"},
+	 {"starttime|start_time", "srcaddr|dstaddr|src_addr", "dur|totpkts|tot_pkts|sport"},
 	 argus_rules,
 	 .header_mark = "SrcAddr"},
-	{"SiLK rwcut output", {"sip", "dip"}, silk_rules, .header_mark = "sIP"},
+	{"SiLK rwcut output", {"sip|s_ip", "dip|d_ip"}, silk_rules, .header_mark = "sIP"},
 	{VPC,
 	 .signature = {"srcaddr|dstaddr",
 		       "log_status|interface_id|account_id|start|srcport|dstport|action"},
@@ -216,7 +216,7 @@ const struct text_format text_formats[] = {
 
 bool filter_passes(const struct record_filter *filter, const struct field *field)
 {
-	struct field word = field_trimmed(field);
+	struct field word = field_stripped(field);
 
 	for (size_t i = 0; i < COUNT_OF(filter->values); i++)
 		if (strlen(filter->values[i]) == word.size &&

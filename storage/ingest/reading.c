@@ -26,7 +26,7 @@ static bool is_integer(enum type type)
 
 bool reading_suits(enum reading reading, enum type type)
 {
-	if (reading == READ_TIME)
+	if (reading == READ_TIME || reading == READ_EARLY_TIME)
 		return type == TYPE_TIMESTAMPTZ || type == TYPE_TIMESTAMP;
 	if (reading == READ_UNLESS_STATION || reading == READ_STATION)
 		return true;
@@ -136,7 +136,8 @@ bool reading_quick_time(const struct field *field, datum *value)
 }
 
 /* The number of digits tells the unit. Fourteen may be a date and time, and are not read here. */
-static int read_time(const struct field *field, datum *value, struct error *err)
+static int read_time(const struct field *field, size_t fewest_digits, datum *value,
+		     struct error *err)
 {
 	struct span text = {field->text, field->size};
 	int64_t whole;
@@ -145,7 +146,7 @@ static int read_time(const struct field *field, datum *value, struct error *err)
 
 	if (digits == 0 || text.size > 0)
 		return READ_AS_USUAL;
-	if (digits <= 10)
+	if (digits >= fewest_digits && digits <= 10)
 		*value = whole * US_PER_SECOND + fraction;
 	else if (digits == 13)
 		*value = whole * 1000 + (fraction + 500) / 1000;
@@ -269,8 +270,8 @@ int reading_parse(enum reading reading, const struct field *field, datum *value,
 
 	if (reading == READ_PLAIN)
 		return READ_AS_USUAL;
-	if (reading == READ_TIME)
-		return read_time(field, value, err);
+	if (reading == READ_TIME || reading == READ_EARLY_TIME)
+		return read_time(field, reading == READ_TIME ? 9 : 1, value, err);
 	copy_word(field, word);
 	switch (reading) {
 	case READ_COUNT:

@@ -7,6 +7,7 @@
 enum reading {
 	READ_PLAIN,
 	READ_TIME,	     /* also seconds since 1970, or milli-, micro- or nanoseconds */
+	READ_EARLY_TIME,     /* even few seconds, which elsewhere may be a spreadsheet's days */
 	READ_COUNT,	     /* not negative; several that feed one column are added */
 	READ_PORT,	     /* also in hexadecimal, or a service's name */
 	READ_PORT_OR_ICMP,   /* also TYPE.CODE, which gives 256 * TYPE + CODE as NetFlow does */

@@ -272,8 +272,9 @@ int recognise_text(struct sample *sample, bool takes_formats, struct arena *aren
 	if (matches("\\s*\\[\\s*\\{", sample->start, sample->end))
 		return error_sql(err, "22P04",
 				 "this is a JSON array, not JSON Lines: jq -c '.[]' converts it");
-	/* A log that was cut from a longer one may start within a line. */
-	if (matches("\\s*(.*\\}\\r?\\n\\s*)?\\{\\s*[\"}]", sample->start, sample->end))
+	/* A log that was cut from a longer one may start within a line, which is then a bad row. */
+	if (matches("\\s*(\\{\\s*\\}|(.*\\n\\s*){0,2}\\{\\s*\"[^\"]*\"\\s*:)", sample->start,
+		    sample->end))
 		return recognise_json(sample, takes_formats, arena, header, err);
 	return takes_formats ? recognise_delimited(sample, arena, header, err) : 0;
 }

@@ -29,6 +29,15 @@ struct field {
 /* The field without the spaces and tabs around it, unless it is quoted. */
 struct field field_trimmed(const struct field *field);
 
+/* The same, even within quotes. */
+static inline struct field field_stripped(const struct field *field)
+{
+	struct field own = field_trimmed(&(struct field){field->text, field->size});
+
+	own.quoted = field->quoted;
+	return own;
+}
+
 /* Start with record_init(). */
 struct record {
 	struct span bytes; /* with its line end */

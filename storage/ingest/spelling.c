@@ -34,6 +34,51 @@ static bool find_day_and_month(struct span text, size_t *first, size_t *second)
 	return *second - 1 <= 1 && count_digits(text, end + 1) > 0 && bytes[end] == bytes[*first];
 }
 
+/* The number of one or two digits. */
+static int small_number(const char *digits, size_t size)
+{
+	return size == 1 ? digits[0] - '0' : (digits[0] - '0') * 10 + digits[1] - '0';
+}
+
+/* With a year of two digits, that could come first too. */
+static enum date_order proven_order(struct span text)
+{
+	const char *bytes = text.data;
+	size_t first;
+	size_t second;
+
+	if (!find_day_and_month(text, &first, &second) ||
+	    count_digits(text, first + second + 2) != 4)
+		return DATE_ORDER_UNKNOWN;
+
+	int one = small_number(bytes, first);
+	int other = small_number(bytes + first + 1, second);
+
+	if (MIN(one, other) < 1 || MIN(one, other) > 12 || MAX(one, other) <= 12 ||
+	    MAX(one, other) > 31)
+		return DATE_ORDER_UNKNOWN;
+	return one > other ? DATE_ORDER_DAY_FIRST : DATE_ORDER_MONTH_FIRST;
+}
+
+enum date_order spelling_find_date_order(struct span text)
+{
+	const char *bytes = text.data;
+	enum date_order found = DATE_ORDER_UNKNOWN;
+
+	for (size_t at = 1; at < text.size; at++) {
+		if (!g_ascii_isdigit(bytes[at]) || g_ascii_isdigit(bytes[at - 1]) ||
+		    !strchr(",;|\t\r\n\" ", bytes[at - 1]))
+			continue;
+
+		enum date_order order = proven_order((struct span){bytes + at, text.size - at});
+
+		if (order && found && order != found)
+			return DATE_ORDER_UNKNOWN;
+		found = order ?: found;
+	}
+	return found;
+}
+
 /* Rewrites a date as month/day/year, which is how it is then read. */
 static int order_date(enum date_order order, struct span *text, struct arena *arena,
 		      struct error *err)

@@ -8,3 +8,7 @@
 WEIR_MUST_CHECK int spelling_parse(const struct csv_options *options, enum type type,
 				   struct span text, struct arena *arena, datum *value,
 				   struct error *err);
+
+/* The order that a text's own dates prove, as 25/01/2026 does; unknown if none or both is proved.
+ */
+enum date_order spelling_find_date_order(struct span text);

@@ -16,23 +16,27 @@ struct destination {
 	void (*close)(struct destination *destination);
 };
 
-/* These set `destination` even when they fail, and it must be closed. The arguments outlive it. */
+/* These set `destination` even when they fail, and it must be closed. The arguments outlive it.
+ * They add the contents that the table has to `loaded`, unless that is NULL. */
 WEIR_MUST_CHECK int destination_open_embedded(const char *folder, const char *table,
 					      const struct resource_options *resources,
+					      struct buffer *loaded,
 					      struct destination **destination, struct error *err);
 WEIR_MUST_CHECK int destination_open_remote(const char *url, const char *table,
 					    const struct resource_options *resources,
-					    struct destination **destination, struct error *err);
+					    struct buffer *loaded, struct destination **destination,
+					    struct error *err);
 
 static inline WEIR_MUST_CHECK int destination_open(const struct target *target, const char *table,
 						   const struct resource_options *resources,
+						   struct buffer *loaded,
 						   struct destination **destination,
 						   struct error *err)
 {
-	return target->url
-		       ? destination_open_remote(target->url, table, resources, destination, err)
-		       : destination_open_embedded(target->folder, table, resources, destination,
-						   err);
+	return target->url ? destination_open_remote(target->url, table, resources, loaded,
+						     destination, err)
+			   : destination_open_embedded(target->folder, table, resources, loaded,
+						       destination, err);
 }
 
 /* "a integer, b inet", with the names quoted if they are for SQL. To be freed with g_free(). */

@@ -38,7 +38,7 @@ static void close_embedded(struct destination *destination)
 }
 
 int destination_open_embedded(const char *folder, const char *table,
-			      const struct resource_options *resources,
+			      const struct resource_options *resources, struct buffer *loaded,
 			      struct destination **destination, struct error *err)
 {
 	struct embedded *embedded = g_new(struct embedded, 1);
@@ -52,5 +52,5 @@ int destination_open_embedded(const char *folder, const char *table,
 	TRY(load_begin(embedded->session, table, &embedded->load, err));
 	embedded->destination.job = load_target(embedded->load)->job;
 	embedded->destination.table = load_target(embedded->load)->table;
-	return 0;
+	return loaded ? load_list_contents(embedded->load, loaded, err) : 0;
 }

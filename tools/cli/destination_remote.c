@@ -10,6 +10,7 @@
 	"SELECT attname, atttypid, atttypmod, attnotnull FROM pg_catalog.pg_attribute"             \
 	" WHERE attrelid IN (SELECT oid FROM pg_catalog.pg_class"                                  \
 	" WHERE relname = $1 AND relkind = 'r') ORDER BY attnum"
+#define CONTENTS_QUERY "SELECT head, digest, source FROM weir.loads WHERE table_name = $1"
 
 struct remote_load {
 	struct destination destination;
@@ -17,7 +18,8 @@ struct remote_load {
 	struct job job;
 	struct arena arena;
 	struct buffer *encoded; /* for each worker */
-	pthread_mutex_t lock;	/* for the connection */
+	struct buffer contents;
+	pthread_mutex_t lock; /* for the connection */
 	PGconn *connection;
 	bool answered; /* the server has ended the COPY */
 };
@@ -109,7 +111,7 @@ static int begin_copy(struct remote_load *load, const struct table_column *colum
 
 	PQclear(result);
 	TRY(rc);
-	*table = (struct ingest_target){table->name, count, columns, &load->sink};
+	*table = (struct ingest_target){table->name, count, columns, &load->sink, &load->contents};
 	copy_weir_begin(columns, count, &load->encoded[0]);
 	return send_bytes(load, &load->encoded[0], err);
 }
@@ -127,7 +129,7 @@ static int commit(struct destination *destination, uint64_t *rows, struct error 
 {
 	struct remote_load *load = CONTAINER_OF(destination, struct remote_load, destination);
 
-	copy_weir_end(&load->encoded[0]);
+	copy_weir_end(&load->contents, &load->encoded[0]);
 	TRY(send_bytes(load, &load->encoded[0], err));
 
 	int rc = finish(load, rows, err);
@@ -144,6 +146,7 @@ static void close_remote(struct destination *destination)
 	PQfinish(load->connection);
 	for (unsigned worker = 0; worker < load->job.workers; worker++)
 		buffer_free(&load->encoded[worker]);
+	buffer_free(&load->contents);
 	arena_free(&load->arena);
 	job_finish(&load->job);
 	g_free(load);
@@ -169,8 +172,21 @@ static int begin_existing(struct remote_load *load, const PGresult *result, stru
 	return begin_copy(load, columns, (size_t)count, NULL, err);
 }
 
+static int list_contents(struct remote_load *load, struct buffer *loaded, struct error *err)
+{
+	PGresult *result;
+
+	TRY(remote_query(load->connection, CONTENTS_QUERY, 1, &load->destination.table.name,
+			 &result, err));
+	for (int i = 0; i < PQntuples(result); i++)
+		contents_add(loaded, PQgetvalue(result, i, 0), PQgetvalue(result, i, 1),
+			     PQgetvalue(result, i, 2));
+	PQclear(result);
+	return 0;
+}
+
 int destination_open_remote(const char *url, const char *table,
-			    const struct resource_options *resources,
+			    const struct resource_options *resources, struct buffer *loaded,
 			    struct destination **destination, struct error *err)
 {
 	struct remote_load *load = g_new(struct remote_load, 1);
@@ -184,6 +200,8 @@ int destination_open_remote(const char *url, const char *table,
 	load->encoded = ARENA_NEW(&load->arena, struct buffer, load->job.workers);
 	*destination = &load->destination;
 	TRY(remote_connect(url, &load->connection, err));
+	if (loaded)
+		TRY(list_contents(load, loaded, err));
 	TRY(remote_query(load->connection, COLUMNS_QUERY, 1, &table, &result, err));
 
 	int rc = PQntuples(result) > 0 ? begin_existing(load, result, err) : 0;

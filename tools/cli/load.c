@@ -16,6 +16,8 @@ struct loader {
 
 	struct input_list inputs;
 	struct flow_files *files;
+	GHashTable *heads;   /* of the contents that the table has, or is being given */
+	GHashTable *sources; /* of the same, by digest */
 
 	struct progress_bar *bar;
 	_Atomic uint64_t bytes_read;
@@ -107,17 +109,57 @@ static int create_table(struct loader *loader, struct error *err)
 	return 0;
 }
 
+static void remember(struct loader *loader, const struct content *content)
+{
+	g_hash_table_add(loader->heads, g_strdup(content->fingerprint.head));
+	g_hash_table_insert(loader->sources, g_strdup(content->fingerprint.whole),
+			    g_strdup(content->source));
+}
+
+/* A file is read twice only if it starts as one that was loaded does. */
+static int is_new(struct loader *loader, struct input_file *input, struct error *err)
+{
+	if (loader->options.forces ||
+	    !g_hash_table_contains(loader->heads, input->fingerprint.head))
+		return true;
+	TRY(input_file_survey(input, err));
+
+	const char *source = g_hash_table_lookup(loader->sources, input->fingerprint.whole);
+
+	if (source)
+		notice(&loader->listener, arena_printf(&loader->arena,
+						       "%s: skipped, since its content is already "
+						       "in %s, from %s (--force loads it again)",
+						       input->name, loader->options.table, source));
+	return !source;
+}
+
 static int read_rows(struct loader *loader, struct input_file *input, bool was_found,
 		     struct error *err)
 {
 	struct ingest_target *table = &loader->destination->table;
-	int has_flows = flow_files_open(loader->files, input, was_found, err);
+	int is_wanted = is_new(loader, input, err);
 
-	if (has_flows <= 0)
-		return has_flows;
+	if (is_wanted > 0)
+		is_wanted = flow_files_open(loader->files, input, was_found, err);
+	if (is_wanted <= 0)
+		return is_wanted;
+	/* A load that skips everything leaves the last one's rejects alone. */
+	if (loader->options.rejects && !loader->rejects) {
+		loader->rejects = fopen(loader->options.rejects, "we");
+		if (!loader->rejects)
+			return cannot("write", loader->options.rejects, err);
+	}
 	if (!table->sink)
 		TRY(create_table(loader, err));
-	return flow_files_read(loader->files, table, err);
+	TRY(flow_files_read(loader->files, table, err));
+
+	struct content *content = contents_add(table->contents, input->fingerprint.head,
+					       input->fingerprint.whole, input->name);
+
+	content->is_forced = loader->options.forces;
+	remember(loader, content);
+	return 0;
 }
 
 static int load_file(struct loader *loader, const struct input_path *path, struct error *err)
@@ -131,16 +173,39 @@ static int load_file(struct loader *loader, const struct input_path *path, struc
 	return rc;
 }
 
+static int open_destination(struct loader *loader, struct error *err)
+{
+	const struct load_options *options = &loader->options;
+	struct buffer loaded = {0};
+	int rc = destination_open(&options->target, options->table, &options->resources, &loaded,
+				  &loader->destination, err);
+
+	for (size_t i = 0; i < contents_count(&loaded); i++)
+		remember(loader, contents_at(&loaded, i));
+	buffer_free(&loaded);
+	return rc;
+}
+
+/* If another load has won the race with this one's only file, all that was asked for is done. */
+static int commit(struct loader *loader, uint64_t *rows, struct error *err)
+{
+	struct destination *destination = loader->destination;
+	int rc = destination->commit(destination, rows, err);
+
+	if (rc == 0 || strcmp(err->sqlstate, SQLSTATE_ALREADY_LOADED) != 0 ||
+	    contents_count(destination->table.contents) > 1)
+		return rc;
+	error_prefix(err, "skipped");
+	notice(&loader->listener, err->message);
+	return 0;
+}
+
 static int load(struct loader *loader, uint64_t *rows, struct error *err)
 {
 	const struct load_options *options = &loader->options;
 
 	TRY(survey(loader, err));
-	TRY(destination_open(&options->target, options->table, &options->resources,
-			     &loader->destination, err));
-	loader->rejects = options->rejects ? fopen(options->rejects, "we") : NULL;
-	if (options->rejects && !loader->rejects)
-		return cannot("write", options->rejects, err);
+	TRY(open_destination(loader, err));
 	show_bar(loader);
 	loader->files =
 		flow_files_create(loader->destination->job, &options->csv, &loader->listener);
@@ -152,7 +217,7 @@ static int load(struct loader *loader, uint64_t *rows, struct error *err)
 	/* A skipped row is safe in its file before the rest are committed. */
 	if (loader->rejects && fclose(g_steal_pointer(&loader->rejects)) != 0)
 		return cannot("write", options->rejects, err);
-	return loader->destination->commit(loader->destination, rows, err);
+	return commit(loader, rows, err);
 }
 
 static void report(const struct loader *loader, uint64_t rows, uint64_t elapsed_ns)
@@ -168,7 +233,10 @@ static void report(const struct loader *loader, uint64_t rows, uint64_t elapsed_
 
 int command_load(int argc, char **argv)
 {
-	struct loader loader = {.listener = {notice, reject}};
+	g_autoptr(GHashTable) heads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) sources =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	struct loader loader = {.heads = heads, sources, .listener = {notice, reject}};
 	uint64_t started_ns = clock_now_ns();
 	uint64_t rows = 0;
 	struct error err;

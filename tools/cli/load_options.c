@@ -5,6 +5,7 @@
 enum {
 	OPTION_MAX_ERRORS = 256,
 	OPTION_REJECTS,
+	OPTION_FORCE,
 	OPTION_FORMAT,
 	OPTION_DELIMITER,
 	OPTION_ENCODING,
@@ -18,6 +19,7 @@ enum {
 static const struct argp_option known_options[] = {
 	{"max-errors", OPTION_MAX_ERRORS, "N", 0, "Skip up to N bad rows (default 0)"},
 	{"rejects", OPTION_REJECTS, "FILE", 0, "Write the skipped rows here, under their header"},
+	{"force", OPTION_FORCE, NULL, 0, "Load even the content that the table already has"},
 	{"format", OPTION_FORMAT, "plain|packets|netflow", 0,
 	 "Keep a text file's own field names, or say what rows a capture gives"},
 	{"delimiter", OPTION_DELIMITER, "CHAR", 0, "By default a comma, tab, semicolon or bar"},
@@ -89,6 +91,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		break;
 	case OPTION_REJECTS:
 		options->rejects = text;
+		break;
+	case OPTION_FORCE:
+		options->forces = true;
 		break;
 	case OPTION_FORMAT:
 		options->csv.format = parse_format(state, text);

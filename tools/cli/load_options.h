@@ -12,6 +12,7 @@ struct load_options {
 	size_t path_count;
 	uint64_t max_errors;
 	const char *rejects;
+	bool forces;
 	struct csv_options csv;
 };
 

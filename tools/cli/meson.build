@@ -1,9 +1,11 @@
 cli_sources = files(
   'appliance.c',
+  'backlog.c',
   'backslash.c',
   'cluster.c',
   'cluster_folder.c',
   'cluster_process.c',
+  'collect.c',
   'command.c',
   'ctl.c',
   'daemon.c',

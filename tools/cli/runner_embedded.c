@@ -134,8 +134,9 @@ int runner_open_embedded(const char *folder, const struct resource_options *reso
 
 	*embedded = (struct embedded){{run, cancel, poll_progress, close_embedded}, database};
 
-	int rc = session_open(database, &(struct session_options){.notice = print_notice},
-			      &embedded->session, err);
+	int rc = session_open(
+		database, &(struct session_options){.notice = print_notice, .may_read_files = true},
+		&embedded->session, err);
 
 	if (rc < 0)
 		close_embedded(&embedded->runner);

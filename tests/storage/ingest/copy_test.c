@@ -111,7 +111,7 @@ static void a_stream_of_batches_is_checked(void **state)
 
 	copy_weir_begin((struct table_column[]){columns[0], test->second}, 2, &bytes);
 	batch_encode(&(struct batch){1, 2, vectors}, &bytes);
-	copy_weir_end(&bytes);
+	copy_weir_end(&(struct buffer){0}, &bytes);
 	buffer_append(&bytes, "x", 1);
 	rig_open(&rig, (struct span){bytes.data, bytes.size - 1 + test->size_change}, columns, 2);
 	rig_expect(&rig, copy(&rig, &(struct copy_options){COPY_WEIR}), test->expected);

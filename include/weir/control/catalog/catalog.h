@@ -3,6 +3,7 @@
  * same folder; one thread at a time uses a snapshot or a write. */
 #pragma once
 
+#include "weir/storage/io/content.h"
 #include "weir/storage/segment/segment.h"
 
 struct catalog;
@@ -35,6 +36,9 @@ struct catalog_table {
 	/* catalog_list_tables() gives these. */
 	size_t option_count;
 	const struct table_option *options;
+	/* For a change that adds segments to record: what their rows came from. */
+	size_t content_count;
+	const struct content *contents;
 };
 
 /* NULL if the table does not have the option. */
@@ -95,6 +99,10 @@ WEIR_MUST_CHECK int catalog_add_column(struct catalog *catalog, const struct cat
 WEIR_MUST_CHECK int catalog_drop_tables(struct catalog *catalog,
 					const struct catalog_table *const *tables, size_t count,
 					struct error *err);
+
+/* Appends the contents of a table's newest version, but not its receipts. */
+WEIR_MUST_CHECK int catalog_list_contents(struct catalog *catalog, uint64_t table,
+					  struct buffer *contents, struct error *err);
 
 /* Collection: list a folder's segments, pass the list through this, and remove what is left. It
  * keeps only the ids that no table, snapshot or write needs, now or later. */

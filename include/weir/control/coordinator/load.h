@@ -19,6 +19,9 @@ const struct load_target *load_target(const struct load *load);
 /* Gives a missing table its columns, and the target its sink. The commit makes the table. */
 WEIR_MUST_CHECK int load_create_table(struct load *load, const struct table_column *columns,
 				      size_t count, struct error *err);
+/* Appends what the table has been loaded from, as in content.h. */
+WEIR_MUST_CHECK int load_list_contents(struct load *load, struct buffer *contents,
+				       struct error *err);
 /* Makes the rows durable and visible. */
 WEIR_MUST_CHECK int load_commit(struct load *load, uint64_t *rows, struct error *err);
 /* Frees the load. Without a commit, it leaves no trace. */

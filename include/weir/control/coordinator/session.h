@@ -12,6 +12,7 @@ struct session_options {
 	/* `severity` is "NOTICE" or "WARNING". Called on the session's thread. May be absent. */
 	void (*notice)(void *context, const char *severity, const struct error *notice);
 	void *context;
+	bool may_read_files; /* for read_flows(); never in a session that serves a client */
 };
 
 WEIR_MUST_CHECK int session_open(struct database *database, const struct session_options *options,

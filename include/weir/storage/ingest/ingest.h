@@ -3,7 +3,7 @@
  * A failure names the first bad row of the input. */
 #pragma once
 
-#include "weir/storage/io/input.h"
+#include "weir/storage/io/content.h"
 #include "weir/storage/segment/segment.h"
 #include "weir/storage/types/zone.h"
 
@@ -16,6 +16,7 @@ struct ingest_target {
 	size_t column_count;
 	const struct table_column *columns;
 	struct row_sink *sink;
+	struct buffer *contents; /* what the commit is to record, as in content.h */
 };
 
 enum copy_format {
@@ -60,6 +61,6 @@ WEIR_MUST_CHECK int ingest_copy(struct job *job, struct byte_source *source,
 				struct error *err);
 
 /* A COPY_WEIR stream is this opening, then batch_encode()'s bytes for each batch, then this
- * ending. */
+ * ending, which carries the contents. */
 void copy_weir_begin(const struct table_column *columns, size_t count, struct buffer *bytes);
-void copy_weir_end(struct buffer *bytes);
+void copy_weir_end(const struct buffer *contents, struct buffer *bytes);

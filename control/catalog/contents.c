@@ -1,0 +1,72 @@
+/* What has been loaded into each table. A row is added by the commit that adds the content's rows.
+ */
+#include "control/catalog/state.h"
+
+int contents_prepare(struct engine *engine, struct error *err)
+{
+	int made = engine_has_table(engine, "contents", err);
+
+	if (made != 0)
+		return MIN(made, 0);
+	TRY(engine_begin(engine, err));
+	return engine_end(
+		engine,
+		engine_query(
+			engine,
+			"CREATE TABLE contents (table_id bigint NOT NULL, digest text NOT NULL,"
+			" head text NOT NULL, source text NOT NULL, PRIMARY KEY (table_id, "
+			"digest))",
+			NULL, NULL, err),
+		err);
+}
+
+static int record(struct engine *engine, const struct catalog_table *table,
+		  const struct content *content, struct error *err)
+{
+	const struct cell parameters[] = {
+		cell_number(table->id), cell_text(content->fingerprint.whole),
+		cell_text(content->fingerprint.head), cell_text(content->source)};
+	int added = engine_query(
+		engine,
+		"INSERT INTO contents VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING 1",
+		parameters, NULL, err);
+
+	TRY(added);
+	if (!added && !content->is_forced)
+		return error_sql(err, SQLSTATE_ALREADY_LOADED,
+				 "another load has meanwhile put the content of %s into \"%s\", so "
+				 "this one added nothing",
+				 content->source, table->name);
+	if (*content->fingerprint.head)
+		return 0;
+	return engine_query(engine,
+			    "DELETE FROM contents WHERE table_id = $1 AND digest <> $2 AND head = "
+			    "$3 AND source = $4",
+			    parameters, NULL, err);
+}
+
+int contents_record(struct engine *engine, const struct catalog_table *table, struct error *err)
+{
+	for (size_t i = 0; i < table->content_count; i++)
+		TRY(record(engine, table, &table->contents[i], err));
+	return 0;
+}
+
+int catalog_list_contents(struct catalog *catalog, uint64_t table, struct buffer *contents,
+			  struct error *err)
+{
+	struct arena arena = {0};
+	struct result result = {&arena};
+	int count = engine_query(catalog->reader,
+				 "SELECT head, digest, source FROM contents WHERE table_id = $1 "
+				 "AND head <> '' ORDER BY source",
+				 PARAMETERS(cell_number(table)), &result, err);
+
+	for (int i = 0; i < count; i++) {
+		const struct cell *cells = result_row(&result, (size_t)i);
+
+		contents_add(contents, cells[0].text, cells[1].text, cells[2].text);
+	}
+	arena_free(&arena);
+	return MIN(count, 0);
+}

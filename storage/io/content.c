@@ -1,0 +1,25 @@
+#include "weir/storage/io/content.h"
+
+#include <glib.h>
+
+/* Keeps the text's end, which says most of a path. */
+static void copy_text(char *to, size_t size, const char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	size_t length = strlen(valid);
+
+	g_strlcpy(to, length < size ? valid : g_utf8_find_next_char(valid + length - size, NULL),
+		  size);
+}
+
+struct content *contents_add(struct buffer *list, const char *head, const char *digest,
+			     const char *source)
+{
+	struct content *content = buffer_extend(list, sizeof(*content));
+
+	*content = (struct content){0};
+	copy_text(content->fingerprint.head, DIGEST_SIZE, head);
+	copy_text(content->fingerprint.whole, DIGEST_SIZE, digest);
+	copy_text(content->source, sizeof(content->source), source);
+	return content;
+}
