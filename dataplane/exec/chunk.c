@@ -18,13 +18,20 @@ static size_t blob_bytes(const struct batch *batch, size_t first, size_t count)
 	return total;
 }
 
+size_t chunk_rows(const struct batch *batch, size_t first)
+{
+	size_t rows = batch->rows - first;
+
+	while (rows > 1 && blob_bytes(batch, first, rows) > CHUNK_BLOBS_MAX)
+		rows /= 2;
+	return rows;
+}
+
 size_t chunk_write(const struct batch *batch, size_t first, struct buffer *bytes)
 {
-	struct batch slice = {batch->rows - first, batch->column_count, batch->columns};
+	struct batch slice = {chunk_rows(batch, first), batch->column_count, batch->columns};
 	struct vector *columns = NULL;
 
-	while (slice.rows > 1 && blob_bytes(batch, first, slice.rows) > CHUNK_BLOBS_MAX)
-		slice.rows /= 2;
 	if (first > 0) {
 		slice.columns = columns = memory_alloc(NULL, slice.column_count * sizeof(*columns));
 		columns_slice(batch->columns, slice.column_count, first, columns);

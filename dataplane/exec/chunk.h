@@ -4,6 +4,8 @@
 #include "dataplane/exec/rowset.h"
 #include "weir/storage/segment/codec.h"
 
+/* How many rows, from `first` on, the next chunk takes. */
+size_t chunk_rows(const struct batch *batch, size_t first);
 /* Appends rows from `first` on as one chunk, and returns how many. That is all of them, unless
  * their blobs are large. */
 size_t chunk_write(const struct batch *batch, size_t first, struct buffer *bytes);

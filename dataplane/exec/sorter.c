@@ -3,6 +3,7 @@
  * those is the bar that later rows must beat. */
 #include "dataplane/exec/sorter.h"
 
+#include "dataplane/exec/chunk.h"
 #include "dataplane/exec/runs.h"
 
 /* Picking rows in sorted order slows down once they outgrow the caches. */
@@ -91,10 +92,9 @@ static int write_run(void *context, unsigned worker, size_t index, struct error 
 	return spool_seal(run, err);
 }
 
-static int push(struct row_sink *sink, unsigned worker, const struct batch *batch,
-		struct error *err)
+static int add_rows(struct sorter *sorter, unsigned worker, const struct batch *batch,
+		    struct error *err)
 {
-	struct sorter *sorter = CONTAINER_OF(sink, struct sorter, sink);
 	struct pile *pile = &sorter->piles[worker];
 	struct batch wanted = *batch;
 
@@ -120,6 +120,28 @@ static int push(struct row_sink *sink, unsigned worker, const struct batch *batc
 	if (pile->rowset->budget.used + rows * ORDER_BYTES_PER_ROW > sorter->run_size)
 		return write_run(sorter, worker, worker, err);
 	return 0;
+}
+
+/* A join can repeat one long value in every row of a batch, and each row gets a copy of it. */
+static int push(struct row_sink *sink, unsigned worker, const struct batch *batch,
+		struct error *err)
+{
+	struct sorter *sorter = CONTAINER_OF(sink, struct sorter, sink);
+
+	if (chunk_rows(batch, 0) == batch->rows)
+		return add_rows(sorter, worker, batch, err);
+
+	struct vector *columns = memory_alloc(NULL, batch->column_count * sizeof(*columns));
+	struct batch slice = {0, batch->column_count, columns};
+	int rc = 0;
+
+	for (size_t first = 0; first < batch->rows && rc == 0; first += slice.rows) {
+		slice.rows = chunk_rows(batch, first);
+		columns_slice(batch->columns, batch->column_count, first, columns);
+		rc = add_rows(sorter, worker, &slice, err);
+	}
+	memory_free(NULL, columns);
+	return rc;
 }
 
 struct sorter *sorter_create(struct page_store *store, struct order order, struct shape shape,

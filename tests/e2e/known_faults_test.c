@@ -162,26 +162,40 @@ static void two_distincts_cost_no_more_together_than_apart(void **state)
 				cost_of("count(DISTINCT n % 997)", measures[i]));
 }
 
-/* 9,216 squared bigints take 648 MiB. A product spreads them widely, so that they pack badly. */
-static void one_group_of_ten_times_the_memory_limit_is_exact(void **state)
+static void assert_rows_within_64m(const char *sql, const char *expected)
 {
-	(void)state;
 #ifdef __SANITIZE_ADDRESS__
 	print_message("skipping: the sanitizer's own memory would count\n");
 	skip();
 #endif
-	prepare_numbers(embedded, 9216);
-
-	const char *sql = "SELECT count(DISTINCT (a.n * 9216 + b.n) * 100000000003) FROM t a, t b;"
-			  "SELECT max(spill_bytes) > 64000000 AS spilled FROM weir.queries";
-
 	struct outcome outcome = weir_run(NULL, "sql", embedded->argument, "--memory-limit=64M",
 					  "--format=csv", "-c", sql);
 
 	assert_status(&outcome, 0);
-	assert_string_equal(outcome.output, "count\n84934656\nspilled\nt\n");
+	assert_string_equal(outcome.output, expected);
 	assert_in_range(outcome.peak_memory_bytes, 1, 64 * MIB);
 	outcome_free(&outcome);
+}
+
+/* 9,216 squared bigints take 648 MiB. A product spreads them widely, so that they pack badly. */
+static void one_group_of_ten_times_the_memory_limit_is_exact(void **state)
+{
+	(void)state;
+	prepare_numbers(embedded, 9216);
+	assert_rows_within_64m(
+		"SELECT count(DISTINCT (a.n * 9216 + b.n) * 100000000003) FROM t a, t b;"
+		"SELECT max(spill_bytes) > 64000000 AS spilled FROM weir.queries",
+		"count\n84934656\nspilled\nt\n");
+}
+
+static void a_long_value_that_a_join_repeats_is_sorted_within_the_limit(void **state)
+{
+	(void)state;
+	prepare_numbers(embedded, 1024);
+	assert_rows_within_64m("CREATE TABLE note AS SELECT repeat('x', 100000) AS x;"
+			       "SELECT length(x) FROM (SELECT x, n FROM t, note"
+			       " ORDER BY n DESC OFFSET 1023) AS last",
+			       "length\n100000\n");
 }
 
 int main(void)
@@ -190,6 +204,7 @@ int main(void)
 		cmocka_unit_test(rare_values_come_last_from_the_slowest_node),
 		cmocka_unit_test(two_distincts_cost_no_more_together_than_apart),
 		cmocka_unit_test(one_group_of_ten_times_the_memory_limit_is_exact),
+		cmocka_unit_test(a_long_value_that_a_join_repeats_is_sorted_within_the_limit),
 	};
 
 	embedded = target_open_embedded();
