@@ -16,7 +16,7 @@ void environment_init(struct environment *environment, struct job *job, const st
 	environment->outputs = ARENA_NEW(arena, struct spool *, plan->stage_count);
 	environment->parameters = ARENA_NEW(arena, struct scalar, plan->stage_count);
 	environment->context =
-		(struct expr_context){plan->zone, plan->now, environment->parameters};
+		(struct expr_context){plan->zone, plan->now, environment->parameters, job};
 	for (size_t i = 0; i < plan->stage_count; i++)
 		environment->parameters[i].is_null = true;
 }

@@ -65,6 +65,7 @@ WEIR_INLINE int run_rows_of(size_t argument_count, struct call *call, const uint
 {
 	const struct function *function = function_at(call->expr->index);
 	const struct operand *operands = call->operands;
+	struct job *job = call->context->job;
 	size_t held = call->arena->held;
 	datum in[CALL_ARGUMENTS_MAX];
 	int outcome = 0;
@@ -90,6 +91,9 @@ WEIR_INLINE int run_rows_of(size_t argument_count, struct call *call, const uint
 		if (call->arena->held != held)
 			TRY(budget_check(call->arena->budget, call->err));
 		held = call->arena->held;
+		/* One row can take tens of milliseconds, so a batch is too long to wait. */
+		if (job && job->rc)
+			return job_check(job, call->err);
 	}
 	return outcome;
 }

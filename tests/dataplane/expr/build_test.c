@@ -184,6 +184,22 @@ static void a_parameter_takes_a_type_and_a_value(void **state)
 	assert_int_equal(result.value, 42);
 }
 
+static void a_failed_job_stops_a_function_that_goes_row_by_row(void **state)
+{
+	struct job job;
+	struct expr_context context = {.parameters = &(struct scalar){0}, .job = &job};
+	const struct expr *expr;
+	struct scalar result;
+
+	(void)state;
+	job_init(&job, NULL, SIZE_MAX, 1, NULL);
+	assert_ok(build("$ '%a ~~:2", &expr), &err);
+	assert_ok(expr_evaluate(expr, &context, &arena, &result, &err), &err);
+	job_fail(&job, error_set(&err, -ECANCELED, "cancelled"), &err);
+	assert_int_equal(expr_evaluate(expr, &context, &arena, &result, &err), -ECANCELED);
+	job_finish(&job);
+}
+
 static const struct expr *replace_port(void *context, const struct expr *expr)
 {
 	return expr->kind == EXPR_COLUMN && expr->index == 0 ? context : NULL;
@@ -290,6 +306,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_parameter_takes_a_type_and_a_value),
+		cmocka_unit_test(a_failed_job_stops_a_function_that_goes_row_by_row),
 		cmocka_unit_test(rewriting_shares_what_it_leaves),
 		cmocka_unit_test(long_lists_take_little_memory),
 		cmocka_unit_test(large_trees_are_refused),

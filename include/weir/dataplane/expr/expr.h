@@ -2,6 +2,7 @@
  * build.h makes them from SQL's names and rules, and evaluator.h runs them. */
 #pragma once
 
+#include "weir/storage/base/job.h"
 #include "weir/storage/types/batch.h"
 #include "weir/storage/types/value.h"
 
@@ -48,6 +49,7 @@ struct expr_context {
 	const struct zone *zone;
 	datum now; /* a timestamptz */
 	const struct scalar *parameters;
+	struct job *job; /* if set, its failure stops a function between two rows */
 };
 
 const struct expr *expr_column(struct arena *arena, enum type type, uint32_t index);
