@@ -33,6 +33,7 @@ static int plan(struct run *run, struct error *err)
 int run_start_query(struct run *run, struct error *err)
 {
 	TRY(plan(run, err));
+	stack_trim();
 	if (run->planned.plan.table_count > 0)
 		TRY(begin_read(run, err));
 	else if (run->capture)

@@ -166,6 +166,8 @@ static int converse(struct connection *connection, struct error *err)
 			return wire_refuse_type(wire, type, err);
 		if (request->handle && (!connection->awaits_sync || type == 'S'))
 			TRY(serve_request(connection, request, err));
+		if (wire->in_start == wire->in_end)
+			stack_trim();
 	}
 }
 

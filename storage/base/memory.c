@@ -6,11 +6,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "weir/storage/base/log.h"
 
 #define CACHE_LINE 64
 #define SPARE_SLABS_MAX 1024
+/* Whole pages, and ample for the calls that give the rest back. */
+#define STACK_KEPT (16 * KIB)
 
 static struct {
 	pthread_mutex_t lock;
@@ -149,6 +152,29 @@ void slab_free(struct budget *budget, void *slab)
 	pthread_mutex_unlock(&spare.lock);
 	if (!kept)
 		munmap(slab, SLAB_SIZE);
+}
+
+static uint8_t *find_stack_end(void)
+{
+	pthread_attr_t attributes;
+	void *end = NULL;
+	size_t size;
+
+	/* The first thread's stack has no fixed end, and there is only one such thread. */
+	if (gettid() == getpid() || pthread_getattr_np(pthread_self(), &attributes) != 0)
+		return NULL;
+	pthread_attr_getstack(&attributes, &end, &size);
+	pthread_attr_destroy(&attributes);
+	return end;
+}
+
+void stack_trim(void)
+{
+	uint8_t *end = find_stack_end();
+	size_t unused = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)end;
+
+	if (end && unused > STACK_KEPT)
+		madvise(end, (unused - STACK_KEPT) / STACK_KEPT * STACK_KEPT, MADV_DONTNEED);
 }
 
 void buffer_grow(struct buffer *buffer, size_t extra)

@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include "tests/support/test.h"
 #include "weir/storage/base/arena.h"
 #include "weir/storage/base/job.h"
@@ -94,11 +96,35 @@ static void each_task_runs_once_and_the_first_failure_stands(void **state)
 	job_finish(&job);
 }
 
+static void *touch_and_trim(void *resident)
+{
+	uint8_t *frame = __builtin_frame_address(0);
+	uint8_t *deep = frame - (uintptr_t)frame % (64 * KIB) - 256 * KIB;
+
+	*(volatile uint8_t *)deep = 1;
+	mincore(deep, 1, resident);
+	stack_trim();
+	mincore(deep, 1, (uint8_t *)resident + 1);
+	return NULL;
+}
+
+static void a_thread_gives_back_the_stack_that_it_has_left(void **state)
+{
+	uint8_t resident[2] = {0, 1};
+	pthread_t thread;
+
+	(void)state;
+	assert_int_equal(pthread_create(&thread, NULL, touch_and_trim, resident), 0);
+	pthread_join(thread, NULL);
+	assert_memory_equal(resident, "\1\0", 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_query_is_held_to_the_process_limit_too),
 		cmocka_unit_test(arenas_and_buffers_return_all_that_they_took),
+		cmocka_unit_test(a_thread_gives_back_the_stack_that_it_has_left),
 		cmocka_unit_test(a_long_message_is_cut_between_characters),
 		cmocka_unit_test(each_task_runs_once_and_the_first_failure_stands),
 	};

@@ -37,6 +37,10 @@ void memory_free(struct budget *budget, void *block);
 WEIR_ALLOCATOR void *slab_alloc(struct budget *budget);
 void slab_free(struct budget *budget, void *slab);
 
+/* No budget counts stacks, so a thread that may have recursed deeply calls this before it waits.
+ * It gives back the pages that lie below the caller. */
+void stack_trim(void);
+
 /* Growable bytes, owned by one thread. Start with `{.budget = budget}`. Growth moves `data`. */
 struct buffer {
 	struct budget *budget;
