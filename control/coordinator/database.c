@@ -1,26 +1,14 @@
-#include <ftw.h>
-#include <stdio.h>
-
 #include "control/coordinator/embedded.h"
 #include "control/coordinator/state.h"
 #include "weir/storage/base/log.h"
 
-static int make_temporary_folder(char **folder, struct error *err)
-{
-	g_autoptr(GError) failure = NULL;
-
-	*folder = g_dir_make_tmp("weir-XXXXXX", &failure);
-	if (!*folder)
-		return error_set(err, -EIO, "cannot make a temporary database: %s",
-				 failure->message);
-	return 0;
-}
-
 static int start(struct database *database, const struct database_options *options,
 		 struct error *err)
 {
-	if (database->is_temporary)
-		TRY(make_temporary_folder(&database->folder, err));
+	if (!database->folder) {
+		TRY(temporary_folder_make(&database->temporary, err));
+		database->folder = g_strdup(temporary_folder_path(database->temporary));
+	}
 	if (!database->backend)
 		database->backend = embedded_backend_create(database->folder);
 	TRY(catalog_open(database->folder, &database->catalog, err));
@@ -36,9 +24,8 @@ int database_open(const struct database_options *options, struct database **data
 		  struct error *err)
 {
 	*database = g_new(struct database, 1);
-	**database = (struct database){.folder = g_strdup(options->folder),
-				       .is_temporary = !options->folder,
-				       .backend = options->backend};
+	**database =
+		(struct database){.folder = g_strdup(options->folder), .backend = options->backend};
 	g_mutex_init(&(*database)->long_parse_lock);
 
 	int rc = start(*database, options, err);
@@ -46,12 +33,6 @@ int database_open(const struct database_options *options, struct database **data
 	if (rc < 0)
 		g_clear_pointer(database, database_close);
 	return rc;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-	(void)status, (void)kind, (void)walk;
-	return remove(path);
 }
 
 void database_close(struct database *database)
@@ -62,9 +43,7 @@ void database_close(struct database *database)
 		database->backend->close(database->backend);
 	resources_close(&database->resources);
 	catalog_close(database->catalog);
-	if (database->is_temporary && database->folder &&
-	    nftw(database->folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS) != 0)
-		log_warning("cannot remove %s: %m", database->folder);
+	g_clear_pointer(&database->temporary, temporary_folder_remove);
 	g_mutex_clear(&database->long_parse_lock);
 	g_free(database->administrator);
 	g_free(database->folder);

@@ -18,6 +18,7 @@ sources += files(
   'settings.c',
   'statement.c',
   'table_commands.c',
+  'temporary.c',
   'user_commands.c',
   'views.c',
   'weir_views.c',

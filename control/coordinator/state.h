@@ -3,6 +3,7 @@
 
 #include "control/coordinator/roster.h"
 #include "control/coordinator/settings.h"
+#include "control/coordinator/temporary.h"
 #include "weir/control/coordinator/backend.h"
 #include "weir/control/coordinator/session.h"
 
@@ -12,7 +13,7 @@
 
 struct database {
 	char *folder;
-	bool is_temporary;
+	struct temporary_folder *temporary; /* absent if the folder is the user's */
 	struct resources resources;
 	struct catalog *catalog;
 	struct backend *backend;

@@ -230,33 +230,63 @@ static void the_prompt_edits_cancels_and_remembers(void **state)
 		check_prompt(targets[i]);
 }
 
-static void a_temporary_database_goes_even_after_a_signal(void **state)
+/* Returns once the shell has a table, and is waiting for its rows. */
+static struct process start_temporary(const char *variable)
 {
-	char *folder = test_make_folder();
-	g_autofree char *variable = g_strconcat("TMPDIR=", folder, NULL);
+	static const char statement[] = "CREATE TABLE t (a int); COPY t FROM STDIN;\n";
 	struct process process =
 		process_start(ARGUMENTS("env", variable, weir_program(), "sql"), NULL);
-	static const char statement[] = "CREATE TABLE t (a int); COPY t FROM STDIN;\n";
 	struct stat said = {0};
 
-	(void)state;
 	assert_int_equal(write(process.input, statement, strlen(statement)), strlen(statement));
 	for (int waited_ms = 0; said.st_size == 0; waited_ms++) {
 		assert_in_range(waited_ms, 0, PATIENCE_MS);
 		g_usleep(1000);
 		assert_int_equal(fstat(process.errors, &said), 0);
 	}
-	assert_int_not_equal(rmdir(folder), 0);
-	kill(process.pid, SIGTERM);
+	return process;
+}
+
+static void end_by_signal(struct process *process, int number)
+{
+	kill(process->pid, number);
 	/* Its input stays open, so only the signal can end it. */
-	assert_int_equal(waitid(P_PID, process.pid, &(siginfo_t){0}, WEXITED | WNOWAIT), 0);
+	assert_int_equal(waitid(P_PID, process->pid, &(siginfo_t){0}, WEXITED | WNOWAIT), 0);
 
-	struct outcome outcome = process_wait(&process);
+	struct outcome outcome = process_wait(process);
 
-	assert_status(&outcome, 1);
-	assert_int_equal(rmdir(folder), 0);
+	if (number != SIGKILL)
+		assert_status(&outcome, 1);
 	outcome_free(&outcome);
-	g_free(folder);
+}
+
+static unsigned count_entries(const char *folder)
+{
+	g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+	unsigned count = 0;
+
+	while (g_dir_read_name(entries))
+		count++;
+	return count;
+}
+
+static void a_temporary_database_goes_even_after_a_signal(void **state)
+{
+	g_autofree char *folder = test_make_folder();
+	g_autofree char *variable = g_strconcat("TMPDIR=", folder, NULL);
+	struct process first = start_temporary(variable);
+	struct process killed = start_temporary(variable);
+
+	(void)state;
+	end_by_signal(&killed, SIGKILL);
+	assert_int_equal(count_entries(folder), 2);
+
+	struct process next = start_temporary(variable);
+
+	assert_int_equal(count_entries(folder), 2);
+	end_by_signal(&first, SIGTERM);
+	end_by_signal(&next, SIGHUP);
+	assert_int_equal(rmdir(folder), 0);
 }
 
 int main(void)
