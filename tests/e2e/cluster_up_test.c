@@ -44,6 +44,8 @@ static void an_added_node_takes_its_share_of_new_rows(void **state)
 		    "node1\nnode2\nnode3\n");
 	assert_ends(weir_run(NULL, "cluster", "up", "--dir", target->data, "--nodes=2"), 1,
 		    "cannot shrink");
+	assert_ends(weir_run(NULL, "sql", "--db", target->data, "-c", "SELECT 1"), 2,
+		    "a cluster's folder");
 }
 
 static void ctl_lists_nodes_and_queries(void **state)

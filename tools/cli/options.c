@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <netdb.h>
 
+#include "tools/cli/cluster_folder.h"
 #include "weir/storage/base/size.h"
 #include "weir/storage/segment/segment.h"
 
@@ -66,10 +67,15 @@ static error_t parse_target(int key, char *argument, struct argp_state *state)
 		argp_error(state, "give one --db or one --connect");
 	if (key == KEY_CONNECT)
 		target->url = option_url(state, argument);
-	else if (*argument)
-		target->folder = argument;
-	else
+	else if (!*argument)
 		argp_error(state, "--db needs the name of a folder");
+	else if (cluster_folder_exists(argument))
+		argp_error(state,
+			   "%s is a cluster's folder: use --connect, with the URL that "
+			   "`weir cluster up` prints",
+			   argument);
+	else
+		target->folder = argument;
 	return 0;
 }
 
