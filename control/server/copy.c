@@ -3,7 +3,7 @@
 #include "weir/storage/base/clock.h"
 
 #define RECHECK_NS (250 * NS_PER_MS)
-/* Each read has its own deadline, which a client on a slow network must be able to meet. */
+/* This much data earns a client the whole of its patience back; a trickle earns next to none. */
 #define READ_SIZE_MAX (64 * KIB)
 #define FAILURE_SIZE_MAX (64 * KIB)
 
@@ -12,6 +12,7 @@ struct copy {
 	const struct service *service;
 	struct wire *wire;
 	const struct statement_shape *shape;
+	uint64_t patience_ns; /* what is left of it */
 	bool announced;
 	bool ended;
 };
@@ -84,13 +85,18 @@ static ssize_t read_data(struct copy_channel *channel, void *bytes, size_t capac
 {
 	struct copy *copy = CONTAINER_OF(channel, struct copy, channel);
 	struct wire *wire = copy->wire;
+	uint64_t whole_ns = copy->service->patience_ns;
+	uint64_t deadline_ns = clock_now_ns() + copy->patience_ns;
 
-	wire->deadline_ns = clock_now_ns() + copy->service->patience_ns;
+	wire->deadline_ns = deadline_ns;
 	wire->extend = extend_deadline;
 	wire->context = copy;
 
 	ssize_t size = receive(copy, bytes, capacity, err);
+	uint64_t now_ns = clock_now_ns();
+	uint64_t earned_ns = whole_ns / READ_SIZE_MAX * (uint64_t)MAX(size, 0);
 
+	copy->patience_ns = MIN(MAX(deadline_ns, now_ns) - now_ns + earned_ns, whole_ns);
 	wire->deadline_ns = 0;
 	wire->extend = NULL;
 	return size;
@@ -111,8 +117,11 @@ int copy_run(struct connection *connection, struct statement *statement,
 	     const struct scalar *parameters, struct cursor **cursor, struct error *err)
 {
 	struct wire *wire = &connection->wire;
-	struct copy copy = {
-		{read_data, write_row}, connection->service, wire, statement_shape(statement)};
+	struct copy copy = {{read_data, write_row},
+			    connection->service,
+			    wire,
+			    statement_shape(statement),
+			    connection->service->patience_ns};
 
 	TRY(statement_run(statement, parameters, &copy.channel, cursor, err));
 	if (copy.shape->result == RESULT_COPY_OUT) {

@@ -30,7 +30,7 @@ int wire_check(const struct wire *wire, struct error *err)
 	if (!wire->failure)
 		return 0;
 	return error_set(err, wire->failure, "%s",
-			 wire->failure == -ETIMEDOUT ? "the client was silent for too long"
+			 wire->failure == -ETIMEDOUT ? "the client kept the server waiting too long"
 						     : "the connection to the client was lost");
 }
 

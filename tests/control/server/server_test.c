@@ -226,6 +226,31 @@ static void silent_logins_and_copies_run_out_of_time(void **state)
 	fixture_stop(&hasty);
 }
 
+static void a_copy_that_trickles_gives_way(void **state)
+{
+	struct fixture hasty = fixture_start((struct server_options){.patience_ms = 300});
+	PGconn *copies[8]; /* more than the memory holds */
+	struct pollfd last = {.events = POLLIN};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(copies); i++)
+		copies[i] = fixture_connect(&hasty, "");
+	run_sql(copies[0], "CREATE TABLE t (i int)");
+	for (size_t i = 0; i < COUNT_OF(copies); i++) {
+		last.fd = PQsocket(copies[i]);
+		assert_true(PQsendQuery(copies[i], "COPY t FROM STDIN"));
+		for (int round = 0; poll(&last, 1, 20) == 0; round++) {
+			assert_in_range(round, 0, 1000);
+			for (size_t earlier = 0; earlier < i; earlier++)
+				send(PQsocket(copies[earlier]), "d\0\0\0\0061\n", 7, MSG_NOSIGNAL);
+		}
+		assert_transcript(last.fd, 'G', "G");
+	}
+	for (size_t i = 0; i < COUNT_OF(copies); i++)
+		PQfinish(copies[i]);
+	fixture_stop(&hasty);
+}
+
 static void large_messages_share_a_part_of_the_memory(void **state)
 {
 	static const struct raw_message promise[] = {RAW(0, "Q\0\xff\0\0"), {0}};
@@ -330,6 +355,7 @@ int main(void)
 		cmocka_unit_test(stalled_clients_hold_up_no_one),
 		cmocka_unit_test(large_messages_share_a_part_of_the_memory),
 		cmocka_unit_test(silent_logins_and_copies_run_out_of_time),
+		cmocka_unit_test(a_copy_that_trickles_gives_way),
 		cmocka_unit_test(connections_are_limited_and_end_with_the_server),
 		cmocka_unit_test(unsafe_or_broken_options_are_refused),
 		cmocka_unit_test(a_listener_off_loopback_insists_on_tls),
