@@ -1,13 +1,8 @@
 #include "control/server/extended.h"
 
+#include "control/server/parameter.h"
 #include "control/server/portal.h"
 #include "control/server/reply.h"
-
-/* Types that drivers declare and Weir has no columns of. */
-#define OID_UNSPECIFIED 0
-#define OID_NAME 19
-#define OID_UNKNOWN 705
-#define OID_BPCHAR 1042
 
 /* The unnamed statement or portal gives way to the next. A named one must be closed first. */
 static int make_room(GHashTable *table, const char *name, const char *kind, const char *sqlstate,
@@ -46,11 +41,7 @@ static int read_types(struct message *message, size_t count, enum type *types, s
 	for (size_t i = 0; i < count; i++) {
 		uint32_t oid = message_int32(message);
 
-		if (oid == OID_UNSPECIFIED || oid == OID_UNKNOWN)
-			types[i] = TYPE_INFERRED;
-		else if (oid == OID_NAME || oid == OID_BPCHAR)
-			types[i] = TYPE_TEXT;
-		else if (!type_from_oid(oid, &types[i]))
+		if (!parameter_type_from_oid(oid, &types[i]))
 			return error_set(err, -ENOTSUP,
 					 "the type of parameter $%zu (OID %u) is not supported",
 					 i + 1, oid);
@@ -101,24 +92,6 @@ static int read_formats(struct message *message, size_t count, const char *what,
 	return 0;
 }
 
-static int read_parameter(struct message *message, enum type type, bool binary,
-			  const struct zone *zone, struct arena *arena, struct scalar *parameter,
-			  struct error *err)
-{
-	uint32_t size = message_int32(message);
-
-	parameter->is_null = size == UINT32_MAX;
-	if (parameter->is_null)
-		return 0;
-
-	struct span bytes = message_bytes(message, size);
-
-	if (message->spoiled)
-		return message_end(message, err);
-	return binary ? value_receive(type, bytes, arena, &parameter->value, err)
-		      : value_parse(type, bytes, zone, arena, &parameter->value, err);
-}
-
 static int read_binding(struct portal *portal, struct message *message, const struct zone *zone,
 			struct error *err)
 {
@@ -137,7 +110,7 @@ static int read_binding(struct portal *portal, struct message *message, const st
 			count, shape->parameter_count);
 	portal->parameters = ARENA_NEW(arena, struct scalar, count);
 	for (size_t i = 0; i < count; i++) {
-		int rc = read_parameter(message, shape->parameter_types[i], binary[i], zone, arena,
+		int rc = parameter_read(message, shape->parameter_types[i], binary[i], zone, arena,
 					&portal->parameters[i], err);
 
 		if (rc < 0) {
@@ -206,7 +179,7 @@ int extended_describe(struct connection *connection, struct message *message, st
 	wire_begin(wire, 't');
 	wire_put_int16(wire, (uint16_t)prepared->shape->parameter_count);
 	for (size_t i = 0; i < prepared->shape->parameter_count; i++)
-		wire_put_int32(wire, type_oid(prepared->shape->parameter_types[i]));
+		wire_put_int32(wire, parameter_type_oid(prepared->shape->parameter_types[i]));
 	wire_end(wire);
 	reply_describe(wire, prepared->shape, NULL);
 	return 0;

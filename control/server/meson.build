@@ -5,6 +5,7 @@ sources += files(
   'extended.c',
   'introspection.c',
   'login.c',
+  'parameter.c',
   'portal.c',
   'prepared.c',
   'reply.c',

@@ -148,6 +148,8 @@ int bind_expr(struct binder *binder, const struct scope *scope, const PgQuery__N
 	      const struct expr **result);
 int bind_exprs(struct binder *binder, const struct scope *scope, PgQuery__Node *const *nodes,
 	       size_t count, const struct expr ***results);
+/* Fails if the statement has no such parameter. */
+int bind_parameter_index(struct binder *binder, const PgQuery__ParamRef *reference, size_t *index);
 /* Gives NULL if there is no node. */
 int bind_condition(struct binder *binder, const struct scope *scope, const char *clause,
 		   const PgQuery__Node *node, const struct expr **result);

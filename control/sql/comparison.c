@@ -1,5 +1,5 @@
 /* Binds operators, and the forms that expand into them: row comparisons, BETWEEN, IN lists, and
- * ANY or ALL over an array that is written out. */
+ * ANY or ALL over an array that is written out or is a parameter. */
 #include <glib.h>
 
 #include "control/sql/binder.h"
@@ -202,6 +202,65 @@ static int read_array(struct binder *binder, const char *literal, struct operand
 	return bind_fail(binder, NO_LOCATION, "22P02", "malformed array literal: \"%s\"", literal);
 }
 
+static int cast_elements(struct binder *binder, struct operands elements, enum type type,
+			 int32_t modifier)
+{
+	for (size_t i = 0; i < elements.count; i++)
+		TRY(build_cast(&binder->build, elements.items[i], type, modifier, CAST_EXPLICIT,
+			       &elements.items[i]));
+	return 0;
+}
+
+/* Where there are no elements to read, one stands in for them. */
+static const struct expr *stand_in(struct binder *binder, enum type type, size_t index)
+{
+	if (type == TYPE_COUNT)
+		return expr_untyped_parameter(binder->arena, index);
+	return binder->environment->parameters
+		       ? expr_null(binder->arena, type_element(type))
+		       : expr_parameter(binder->arena, type_element(type), index);
+}
+
+static int bind_array_parameter(struct binder *binder, const PgQuery__ParamRef *reference,
+				bool will_cast, struct operands *elements)
+{
+	const struct sql_environment *environment = binder->environment;
+	size_t index;
+
+	TRY(bind_parameter_index(binder, reference, &index));
+	enum type type = environment->parameter_types[index];
+	bool is_cast_text = will_cast && (type == TYPE_TEXT || type == TYPE_VARCHAR);
+
+	if (type != TYPE_COUNT && !type_is_array(type) && !is_cast_text)
+		return bind_fail(binder, NO_LOCATION, "42809",
+				 "op ANY/ALL (array) requires array on right side");
+	if (!environment->parameters || environment->parameters[index].is_null) {
+		LIST_PUSH(binder->arena, elements->items, elements->count,
+			  stand_in(binder, type, index));
+		return 0;
+	}
+	struct span text = datum_to_text(&environment->parameters[index].value);
+
+	TRY(read_array(binder,
+		       arena_printf(binder->arena, "%.*s", (int)text.size, (const char *)text.data),
+		       elements));
+	return cast_elements(binder, *elements, type_element(type), TYPE_NO_MODIFIER);
+}
+
+/* If the array is a parameter whose type is yet to be inferred, finds where that type goes. */
+static enum type *find_open_type(struct binder *binder, const PgQuery__Node *node)
+{
+	size_t index;
+
+	while (NODE_IS(node, TYPE_CAST))
+		node = node->type_cast->arg;
+	if (!NODE_IS(node, PARAM_REF) || bind_parameter_index(binder, node->param_ref, &index) < 0)
+		return NULL;
+	enum type *type = &binder->environment->parameter_types[index];
+
+	return *type == TYPE_COUNT ? type : NULL;
+}
+
 /* `will_cast` says that the caller gives the elements their type. */
 static int bind_array(struct binder *binder, const struct scope *scope, const PgQuery__Node *node,
 		      bool will_cast, struct operands *elements)
@@ -210,6 +269,8 @@ static int bind_array(struct binder *binder, const struct scope *scope, const Pg
 		TRY(text_check_size(strlen(node_literal(node)), binder->err));
 		return read_array(binder, node_literal(node), elements);
 	}
+	if (NODE_IS(node, PARAM_REF))
+		return bind_array_parameter(binder, node->param_ref, will_cast, elements);
 	if (NODE_IS(node, A_ARRAY_EXPR)) {
 		elements->count = node->a_array_expr->n_elements;
 		TRY(bind_exprs(binder, scope, node->a_array_expr->elements, elements->count,
@@ -230,10 +291,7 @@ static int bind_array(struct binder *binder, const struct scope *scope, const Pg
 	element_name.n_array_bounds = 0;
 	TRY(bind_type(binder, &element_name, &type, &modifier));
 	TRY(bind_array(binder, scope, node->type_cast->arg, true, elements));
-	for (size_t i = 0; i < elements->count; i++)
-		TRY(build_cast(&binder->build, elements->items[i], type, modifier, CAST_EXPLICIT,
-			       &elements->items[i]));
-	return 0;
+	return cast_elements(binder, *elements, type, modifier);
 }
 
 static int build_test(struct binder *binder, const char *name, const struct expr *left,
@@ -246,15 +304,10 @@ static int build_test(struct binder *binder, const char *name, const struct expr
 	return 0;
 }
 
-static int bind_quantified(struct binder *binder, const struct scope *scope,
-			   const PgQuery__AExpr *node, const char *name, const struct expr *left,
-			   const struct expr **result)
+static int build_quantified(struct binder *binder, const char *name, bool is_all,
+			    const struct expr *left, struct operands elements,
+			    const struct expr **result)
 {
-	bool is_all = node->kind == KIND(OP_ALL);
-	struct operands elements = {0};
-
-	TRY_AT(binder, node_location(node->rexpr),
-	       bind_array(binder, scope, node->rexpr, false, &elements));
 	if (!elements.count) {
 		/* The operator must still be one that could have been used. */
 		TRY(build_test(binder, name, left, expr_literal(binder->arena, NULL), result));
@@ -273,6 +326,22 @@ static int bind_quantified(struct binder *binder, const struct scope *scope,
 		TRY(build_test(binder, name, left, elements.items[i], &tests[i]));
 	return build_form(&binder->build, is_all ? EXPR_AND : EXPR_OR, tests, elements.count,
 			  result);
+}
+
+static int bind_quantified(struct binder *binder, const struct scope *scope,
+			   const PgQuery__AExpr *node, const char *name, const struct expr *left,
+			   const struct expr **result)
+{
+	enum type *open = find_open_type(binder, node->rexpr);
+	struct operands elements = {0};
+
+	TRY_AT(binder, node_location(node->rexpr),
+	       bind_array(binder, scope, node->rexpr, false, &elements));
+	TRY(build_quantified(binder, name, node->kind == KIND(OP_ALL), left, elements, result));
+	/* What was inferred for the stand-in is the type of the elements. */
+	if (open)
+		*open = type_array_of(*open == TYPE_COUNT ? TYPE_TEXT : *open);
+	return 0;
 }
 
 /* The forms whose left side may not be a row. */

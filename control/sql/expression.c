@@ -32,17 +32,26 @@ static int bind_constant(struct binder *binder, const PgQuery__AConst *constant,
 	}
 }
 
+int bind_parameter_index(struct binder *binder, const PgQuery__ParamRef *reference, size_t *index)
+{
+	*index = (size_t)reference->number - 1;
+	if (*index >= binder->environment->parameter_count)
+		return bind_fail(binder, reference->location, "42P02", "there is no parameter $%d",
+				 reference->number);
+	return 0;
+}
+
 static int bind_parameter(struct binder *binder, const PgQuery__ParamRef *reference,
 			  const struct expr **result)
 {
 	const struct sql_environment *environment = binder->environment;
-	size_t index = (size_t)reference->number - 1;
+	size_t index;
 
-	if (index >= environment->parameter_count)
-		return bind_fail(binder, reference->location, "42P02", "there is no parameter $%d",
-				 reference->number);
+	TRY(bind_parameter_index(binder, reference, &index));
 	enum type type = environment->parameter_types[index];
 
+	if (type_is_array(type))
+		return bind_refuse(binder, reference->location, "an array outside ANY and ALL");
 	if (type == TYPE_COUNT)
 		*result = expr_untyped_parameter(binder->arena, index);
 	else if (!environment->parameters)

@@ -77,6 +77,11 @@ public class JdbcClient {
         expect(false, result.next());
         db.commit();
         db.setAutoCommit(true);
+
+        PreparedStatement some =
+            db.prepareStatement("SELECT i FROM numbers WHERE i = ANY (?) ORDER BY i");
+        some.setArray(1, db.createArrayOf("integer", new Integer[] {9, null, 4}));
+        expect("4 9", rows(some.executeQuery(), "i"));
     }
 
     static void theCatalogIsDescribed() throws SQLException {

@@ -52,6 +52,18 @@ class Client(unittest.TestCase):
             rows = self.db.execute("SELECT * FROM py ORDER BY 1", binary=binary).fetchall()
             self.assertEqual(rows, [values, values, nulls, nulls])
 
+    def test_a_list_of_any_type_stands_in_any_and_all(self):
+        for mark in "%t", "%b":
+            for name, value in SAMPLES.items():
+                sql = f"SELECT %s::{name} = ANY({mark}), %s::{name} <> ALL({mark})"
+                row = self.db.execute(sql, [value, [None, value], value, [value]]).fetchone()
+                self.assertEqual(row, (True, False), name)
+        self.db.execute("INSERT INTO py VALUES (1, 'a'), (7, 'NULL'), (70000, '\"{,}'), (8, NULL)")
+        count = "SELECT count(*) FROM py WHERE "
+        self.assertEqual(self.value(count + "i = ANY(%s)", list(range(5, 10005))), 2)
+        self.assertEqual(self.value(count + "i = ANY(%s)", []), 0)
+        self.assertEqual(self.value(count + "s = ANY(%b)", ["NULL", '"{,}']), 2)
+
     def test_a_prepared_statement_sees_new_rows(self):
         self.db.prepared_max = 2  # so that the driver deallocates, too
         for i in range(8):

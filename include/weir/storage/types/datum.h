@@ -37,6 +37,9 @@ enum type {
 	TYPE_NUMERIC,
 	TYPE_INTERVAL,
 	TYPE_COUNT,
+	/* A flag on the type of a statement's parameter, and nowhere else: the parameter is an
+	 * array of that type, and its datum is the array's text. */
+	TYPE_ARRAY = 0x80,
 };
 
 typedef int64_t datum;
@@ -54,6 +57,21 @@ struct blob {
 static inline bool type_is_boxable(enum type type)
 {
 	return type >= TYPE_TEXT;
+}
+
+static inline enum type type_array_of(enum type element)
+{
+	return (enum type)(element | TYPE_ARRAY);
+}
+
+static inline bool type_is_array(enum type type)
+{
+	return type & TYPE_ARRAY;
+}
+
+static inline enum type type_element(enum type array)
+{
+	return (enum type)(array & ~TYPE_ARRAY);
 }
 
 static inline bool type_is_float(enum type type)
