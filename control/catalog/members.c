@@ -21,12 +21,23 @@ int catalog_add_node(struct catalog *catalog, const char *name, const char *iden
 int catalog_set_draining(struct catalog *catalog, const char *name, bool is_draining,
 			 struct error *err)
 {
+	const struct cell parameters[] = {cell_text(name), cell_number(is_draining)};
+	int found = engine_query(catalog->reader, "SELECT 1 FROM nodes WHERE name = $1", parameters,
+				 NULL, err);
+
+	TRY(found);
+	if (!found)
+		return error_sql(err, "42704", "node \"%s\" does not exist", name);
+
 	int changed = engine_query(
-		catalog->writer, "UPDATE nodes SET draining = $2 WHERE name = $1 RETURNING 1",
-		PARAMETERS(cell_text(name), cell_number(is_draining)), NULL, err);
+		catalog->writer,
+		"UPDATE nodes SET draining = $2 WHERE name = $1 AND ($2 = 0 OR EXISTS"
+		" (SELECT 1 FROM nodes WHERE name <> $1 AND draining = 0)) RETURNING 1",
+		parameters, NULL, err);
 
 	return changed ? MIN(changed, 0)
-		       : error_sql(err, "42704", "node \"%s\" does not exist", name);
+		       : error_sql(err, "55000", "node \"%s\" is the last that can hold rows",
+				   name);
 }
 
 int catalog_list_nodes(struct catalog *catalog, struct arena *arena, struct catalog_node **nodes,

@@ -55,6 +55,11 @@ void catalog_snapshot_close(struct catalog_snapshot *snapshot)
 	g_free(snapshot);
 }
 
+int64_t catalog_snapshot_version(const struct catalog_snapshot *snapshot)
+{
+	return snapshot->version;
+}
+
 /* The query's $1 is the snapshot's version, and its $2 is `key`. */
 static int look_up(struct catalog_snapshot *snapshot, const char *sql, struct cell key,
 		   struct result *result, struct error *err)

@@ -3,11 +3,19 @@
 
 #include <poll.h>
 
-#include "control/cluster/cluster.h"
+#include "control/cluster/balancer.h"
 #include "control/cluster/collector.h"
 #include "weir/control/coordinator/database.h"
 #include "weir/control/server/server.h"
 #include "weir/storage/base/log.h"
+
+static void on_join(void *context, struct member *member)
+{
+	struct cluster *cluster = context;
+
+	collector_visit(cluster->collector, member);
+	balancer_nodes_changed(&cluster->backend);
+}
 
 static int attach(struct backend *backend, struct catalog *catalog, struct resources *resources,
 		  struct error *err)
@@ -18,12 +26,14 @@ static int attach(struct backend *backend, struct catalog *catalog, struct resou
 	cluster->catalog = catalog;
 	cluster->resources = resources;
 	cluster->collector = collector_create(catalog);
+	cluster->balancer = balancer_create(cluster);
 	TRY(intake_open(&config->link, resources->threads, config->cores.cores, &cluster->intake,
 			err));
-	return membership_open(&(struct membership_settings){config, catalog, cluster->intake,
-							     resources, collector_visit,
-							     cluster->collector},
-			       &cluster->membership, err);
+	TRY(membership_open(&(struct membership_settings){config, catalog, cluster->intake,
+							  resources, on_join, cluster},
+			    &cluster->membership, err));
+	balancer_start(cluster->balancer);
+	return 0;
 }
 
 static int collect(struct backend *backend, struct error *err)
@@ -42,12 +52,17 @@ static struct node_status node_status(struct backend *backend, const struct cata
 				      struct arena *arena)
 {
 	g_autoptr(GPtrArray) members = membership_list(cluster_of(backend)->membership);
-	const struct member *member = members_find(members, node->id);
+	struct member *member = members_find(members, node->id);
 
 	(void)arena;
 	if (!member)
 		return (struct node_status){"down"};
-	return (struct node_status){"up", link_kind_name(member->link), member->pid};
+
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&member->lock);
+
+	return (struct node_status){node->is_draining ? "draining" : "up",
+				    link_kind_name(member->link), member->pid,
+				    clock_now_ns() - member->heartbeat_ns, member->link_counters};
 }
 
 static struct link_counters link_counters(struct backend *backend)
@@ -59,7 +74,10 @@ static void close_cluster(struct backend *backend)
 {
 	struct cluster *cluster = cluster_of(backend);
 
+	if (cluster->balancer)
+		balancer_stop(cluster->balancer);
 	g_clear_pointer(&cluster->membership, membership_close);
+	g_clear_pointer(&cluster->balancer, balancer_destroy);
 	g_clear_pointer(&cluster->collector, collector_destroy);
 	g_clear_pointer(&cluster->intake, intake_close);
 }
@@ -104,6 +122,9 @@ int appliance_run(const struct config *config, int stop, struct error *err)
 		 .collect = collect,
 		 .node_status = node_status,
 		 .link_counters = link_counters,
+		 .rebalance = balancer_rebalance,
+		 .nodes_changed = balancer_nodes_changed,
+		 .list_migrations = balancer_list_migrations,
 		 .close = close_cluster},
 		config,
 	};

@@ -4,6 +4,7 @@
 #include "control/cluster/membership.h"
 #include "weir/control/coordinator/backend.h"
 
+struct balancer;
 struct collector;
 
 struct cluster {
@@ -14,6 +15,7 @@ struct cluster {
 	struct intake *intake;
 	struct collector *collector;
 	struct membership *membership;
+	struct balancer *balancer;
 	atomic_uint turn; /* where the next write starts its round of the nodes */
 };
 

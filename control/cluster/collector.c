@@ -75,10 +75,8 @@ void collector_destroy(struct collector *collector)
 	g_free(collector);
 }
 
-void collector_visit(void *context, struct member *member)
+void collector_visit(struct collector *collector, struct member *member)
 {
-	struct collector *collector = context;
-
 	g_mutex_lock(&collector->lock);
 	collector->under_way++;
 	g_mutex_unlock(&collector->lock);

@@ -13,6 +13,6 @@ void collector_destroy(struct collector *collector);
 
 /* Starts a collection on the node; `context` is the collector. A failure is logged, and the files
  * wait for the next one. */
-void collector_visit(void *context, struct member *member);
+void collector_visit(struct collector *collector, struct member *member);
 /* Waits for the collections under way, but not for long: a node may be stopped. */
 void collector_settle(struct collector *collector);

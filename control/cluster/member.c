@@ -12,6 +12,7 @@ struct member *member_create(struct channel *channel)
 	struct member *member = g_atomic_rc_box_new0(struct member);
 
 	member->channel = channel;
+	member->heartbeat_ns = clock_now_ns();
 	member->calls = g_hash_table_new(g_int64_hash, g_int64_equal);
 	g_mutex_init(&member->lock);
 	g_cond_init(&member->changed);
@@ -65,6 +66,10 @@ static struct call *running_call(struct member *member, uint64_t id)
 
 static void on_heartbeat(struct member *member, const Rpc__Heartbeat *heartbeat)
 {
+	member->heartbeat_ns = clock_now_ns();
+	member->link_counters =
+		(struct link_counters){heartbeat->frames_received, heartbeat->frames_sent,
+				       heartbeat->frames_resent, heartbeat->frames_damaged};
 	for (size_t i = 0; i < heartbeat->n_calls; i++) {
 		struct call *call = running_call(member, heartbeat->calls[i]->call);
 
@@ -265,4 +270,23 @@ void calls_close(struct call *calls, size_t count)
 	for (size_t i = 0; i < count; i++)
 		if (calls[i].member)
 			forget(&calls[i], deadline_us);
+}
+
+int member_ask(struct member *member, struct job *job, Rpc__Message *message, struct span payload,
+	       struct buffer *answer, struct error *err)
+{
+	struct call call;
+
+	call_open(&call, member, job, NULL);
+	message->call = call.id;
+
+	int rc = call_send(&call, message, payload, err) ?: call_wait(&call, err);
+
+	*answer = (struct buffer){0};
+	if (rc == 0) {
+		*answer = call.answer;
+		call.answer = (struct buffer){0};
+	}
+	calls_close(&call, 1);
+	return rc;
 }

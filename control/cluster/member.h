@@ -24,6 +24,8 @@ struct member {
 	uint64_t last_call;
 	bool is_gone;
 	struct error departure;
+	struct link_counters link_counters; /* as of the latest heartbeat */
+	uint64_t heartbeat_ns;
 };
 
 /* Takes over the channel. */
@@ -60,6 +62,9 @@ WEIR_MUST_CHECK int call_send(struct call *call, const Rpc__Message *message, st
 WEIR_MUST_CHECK int call_send_rows(struct call *call, struct span run, struct error *err);
 /* Waits for the outcome, or for the job to fail. */
 WEIR_MUST_CHECK int call_wait(struct call *call, struct error *err);
+/* Makes a whole call of one message, whose id it sets. `answer` is for the caller to free. */
+WEIR_MUST_CHECK int member_ask(struct member *member, struct job *job, Rpc__Message *message,
+			       struct span payload, struct buffer *answer, struct error *err);
 /* Cancels the calls that have not ended, gives their nodes a moment to free what they hold, and
  * forgets them all. Calls that were never opened are zeroed. */
 void calls_close(struct call *calls, size_t count);

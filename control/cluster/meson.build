@@ -1,2 +1,3 @@
 sources += files(
-  'appliance.c', 'collector.c', 'member.c', 'membership.c', 'read.c', 'router.c', 'tap.c', 'write.c')
+  'appliance.c', 'balancer.c', 'collector.c', 'hot_keys.c', 'member.c', 'membership.c',
+  'migration.c', 'read.c', 'router.c', 'scene.c', 'tap.c', 'write.c')

@@ -158,9 +158,7 @@ static int check_holders_are_up(struct reading *reading, struct error *err)
 static Rpc__Table *encode_part(const struct catalog_table *table, uint32_t node,
 			       struct arena *arena, size_t *held)
 {
-	Rpc__Table *part = ARENA_NEW(arena, Rpc__Table, 1);
 	struct buffer own = {0};
-	struct buffer bytes = {0};
 	size_t count = 0;
 
 	for (size_t i = 0; i < table->segment_count; i++)
@@ -172,13 +170,13 @@ static Rpc__Table *encode_part(const struct catalog_table *table, uint32_t node,
 			buffer_append(&own, &segment, sizeof(segment));
 			count++;
 		}
-	segment_infos_encode((const struct segment_info *)own.data, count, &bytes);
-	rpc__table__init(part);
-	part->columns = columns_encode(table->columns, table->column_count, arena);
-	part->segments =
-		(ProtobufCBinaryData){bytes.size, arena_copy(arena, bytes.data, bytes.size)};
+
+	Rpc__Table *part =
+		table_encode(&(struct segment_set){NULL, table->column_count, table->columns, count,
+						   (const void *)own.data},
+			     arena);
+
 	buffer_free(&own);
-	buffer_free(&bytes);
 	*held += count;
 	return part;
 }

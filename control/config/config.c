@@ -67,6 +67,13 @@ static const struct setting {
 	{"link", "port", "0", ROLE_NODE, ON_MEMIF, ON_MEMIF, FIELD(link.memif_port, number), 0,
 	 LINK_MEMIF_PORTS_MAX - 1},
 
+	{"rebalance", "threshold", "10", ROLE_APPLIANCE, ALWAYS, NEVER,
+	 FIELD(rebalance_threshold, number), 3, 10000},
+	{"rebalance", "delay", "60", ROLE_APPLIANCE, ALWAYS, NEVER,
+	 FIELD(rebalance_delay_s, number), 1, 1000000},
+	{"rebalance", "rate", "50M", ROLE_APPLIANCE, ALWAYS, NEVER, FIELD(rebalance_rate, size),
+	 64 * KIB},
+
 	{"clients", "listen", "127.0.0.1:5433", ROLE_APPLIANCE, ALWAYS, ALWAYS,
 	 FIELD(clients, host_and_port), 1},
 	{"clients", "user", "weir", ROLE_APPLIANCE, ALWAYS, NEVER, FIELD(user, string)},
@@ -229,7 +236,11 @@ int config_read(const char *path, enum role role, struct config *config, struct 
 	g_autofree char *folder = g_path_get_dirname(full_path);
 	struct reading reading = {path, folder, role, config, fopen(path, "re"), .err = err};
 
-	*config = (struct config){.user = "weir", .link.address.sin_family = AF_INET};
+	*config = (struct config){.user = "weir",
+				  .link.address.sin_family = AF_INET,
+				  .rebalance_threshold = 3,
+				  .rebalance_delay_s = 10,
+				  .rebalance_rate = 256 * MIB};
 	if (!reading.file)
 		return error_set(err, -errno, "cannot read %s: %m", path);
 

@@ -10,6 +10,8 @@ sources += files(
   'password.c',
   'pg_views.c',
   'read_flows.c',
+  'placement_views.c',
+  'procedures.c',
   'resources.c',
   'roster.c',
   'run.c',

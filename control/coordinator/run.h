@@ -47,7 +47,9 @@ command_runner run_create_table, run_drop_table, run_add_column, run_insert, run
 /* copy_out.c */
 command_runner run_copy_to;
 /* session_commands.c */
-command_runner run_set, run_show, run_discard_all, run_call;
+command_runner run_set, run_show, run_discard_all;
 command_runner run_begin, run_set_transaction, run_commit, run_rollback;
+/* procedures.c */
+command_runner run_call;
 /* user_commands.c */
 command_runner run_create_user, run_alter_user, run_drop_user;

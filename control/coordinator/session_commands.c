@@ -137,17 +137,3 @@ int run_commit(struct run *run, const struct sql_command *command, struct error 
 	settings_commit(run->session->settings);
 	return 0;
 }
-
-int run_call(struct run *run, const struct sql_command *command, struct error *err)
-{
-	struct session *session = run->session;
-	gint64 id;
-
-	if (strcmp(command->name, "cancel_query") != 0)
-		return error_set(err, -ENOTSUP, "procedure %s() is not supported", command->name);
-	if (command->argument_count != 1 || !command->arguments[0].value ||
-	    !g_ascii_string_to_signed(command->arguments[0].value, 10, 1, INT64_MAX, &id, NULL))
-		return error_set(err, -EINVAL, "cancel_query() takes one id from weir.queries");
-	return roster_cancel(session->database->roster, id,
-			     session->is_administrator ? NULL : session->user, err);
-}

@@ -3,9 +3,26 @@
 #include "weir/storage/base/clock.h"
 
 static const struct column node_columns[] = {
-	{"name", TYPE_TEXT}, {"state", TYPE_TEXT},     {"pid", TYPE_INT4},
-	{"link", TYPE_TEXT}, {"row_count", TYPE_INT8}, {"bytes", TYPE_INT8},
+	{"name", TYPE_TEXT},
+	{"state", TYPE_TEXT},
+	{"pid", TYPE_INT4},
+	{"link", TYPE_TEXT},
+	{"row_count", TYPE_INT8},
+	{"bytes", TYPE_INT8},
+	{"heartbeat_age_ms", TYPE_INT8},
+	{"frames_sent", TYPE_INT8},
+	{"frames_resent", TYPE_INT8},
+	{"frames_received", TYPE_INT8},
+	{"frames_damaged", TYPE_INT8},
 };
+
+static void add_if_up(struct view_rows *rows, const struct node_status *status, uint64_t number)
+{
+	if (status->link)
+		view_add_datum(rows, (datum)number);
+	else
+		view_add_null(rows);
+}
 
 static int fill_nodes(struct view_rows *rows, struct error *err)
 {
@@ -20,13 +37,15 @@ static int fill_nodes(struct view_rows *rows, struct error *err)
 
 		view_add_text(rows, nodes[i].name);
 		view_add_text(rows, status.state);
-		if (status.pid)
-			view_add_datum(rows, status.pid);
-		else
-			view_add_null(rows);
+		add_if_up(rows, &status, (uint64_t)status.pid);
 		view_add_text(rows, status.link);
 		view_add_datum(rows, (datum)nodes[i].rows);
 		view_add_datum(rows, (datum)nodes[i].bytes);
+		add_if_up(rows, &status, status.silence_ns / NS_PER_MS);
+		add_if_up(rows, &status, status.counters.frames_sent);
+		add_if_up(rows, &status, status.counters.frames_resent);
+		add_if_up(rows, &status, status.counters.frames_received);
+		add_if_up(rows, &status, status.counters.frames_damaged);
 	}
 	return 0;
 }
@@ -120,31 +139,6 @@ static int fill_queries(struct view_rows *rows, struct error *err)
 	return 0;
 }
 
-static const struct column table_columns[] = {
-	{"name", TYPE_TEXT},
-	{"row_count", TYPE_INT8},
-	{"bytes", TYPE_INT8},
-	{"segments", TYPE_INT8},
-};
-
-static int fill_tables(struct view_rows *rows, struct error *err)
-{
-	const struct catalog_table *listed;
-	size_t count;
-
-	TRY(catalog_list_tables(rows->snapshot, &listed, &count, err));
-	for (size_t i = 0; i < count; i++) {
-		const struct catalog_table *table;
-
-		TRY(catalog_find_table(rows->snapshot, listed[i].name, &table, err));
-		view_add_text(rows, table->name);
-		view_add_datum(rows, (datum)table->rows);
-		view_add_datum(rows, (datum)table->bytes);
-		view_add_datum(rows, (datum)table->segment_count);
-	}
-	return 0;
-}
-
 static const struct column load_columns[] = {
 	{"table_name", TYPE_TEXT},
 	{"source", TYPE_TEXT},
@@ -181,6 +175,5 @@ const struct system_view weir_views[] = {
 	{"weir", "loads", VIEW_COLUMNS(load_columns), fill_loads},
 	{"weir", "nodes", VIEW_COLUMNS(node_columns), fill_nodes},
 	{"weir", "queries", VIEW_COLUMNS(query_columns), fill_queries},
-	{"weir", "tables", VIEW_COLUMNS(table_columns), fill_tables},
 	{0},
 };

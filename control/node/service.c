@@ -135,6 +135,14 @@ static task_work *work_for(const Rpc__Message *message)
 		return task_list_segments;
 	case RPC__MESSAGE__BODY_REMOVE_SEGMENTS:
 		return task_remove_segments;
+	case RPC__MESSAGE__BODY_EXPORT_BLOCKS:
+		return task_export_blocks;
+	case RPC__MESSAGE__BODY_BEGIN_IMPORT:
+		return task_import_segment;
+	case RPC__MESSAGE__BODY_VERIFY_SEGMENT:
+		return task_verify_segment;
+	case RPC__MESSAGE__BODY_FIND_KEY:
+		return task_find_key;
 	default:
 		return NULL;
 	}
@@ -188,7 +196,12 @@ static int send_heartbeat(struct service *service, struct error *err)
 	struct arena arena = {0};
 	GHashTableIter tasks;
 	void *task;
+	struct link_counters link = uplink_counters(service->workplace->uplink);
 
+	heartbeat.frames_sent = link.frames_sent;
+	heartbeat.frames_resent = link.frames_resent;
+	heartbeat.frames_received = link.frames_received;
+	heartbeat.frames_damaged = link.frames_damaged;
 	pthread_mutex_lock(&service->lock);
 	heartbeat.calls = ARENA_NEW(&arena, Rpc__Figures *, g_hash_table_size(service->tasks));
 	g_hash_table_iter_init(&tasks, service->tasks);

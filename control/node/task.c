@@ -15,17 +15,13 @@ void task_close_inbox(struct task *task)
 	g_async_queue_push(task->inbox, g_new0(struct delivery, 1));
 }
 
-static int decode_table(struct task *task, const Rpc__Table *table, struct segment_set *set,
-			struct error *err)
+int task_acknowledge_rows(struct task *task, struct error *err)
 {
-	struct segment_info *segments;
+	Rpc__Empty taken = RPC__EMPTY__INIT;
 
-	*set = (struct segment_set){task->workplace->segment_folder, table->columns->n_types};
-	TRY(columns_decode(table->columns, &task->arena, &set->columns, err));
-	TRY(segment_infos_decode(bytes_to_span(table->segments), &task->arena, &segments,
-				 &set->segment_count, err));
-	set->segments = segments;
-	return 0;
+	return channel_send(task->workplace->channel,
+			    RPC_MESSAGE(task->call, ROWS_TAKEN, rows_taken, &taken), NO_PAYLOAD,
+			    err);
 }
 
 static int write_stream(struct task *task, struct outflow *outflow, struct error *err)
@@ -34,8 +30,10 @@ static int write_stream(struct task *task, struct outflow *outflow, struct error
 	struct segment_set *tables = ARENA_NEW(&task->arena, struct segment_set, stage->n_tables);
 	struct stream_writer *writer = outflow_writer(outflow);
 
-	for (size_t i = 0; i < stage->n_tables; i++)
-		TRY(decode_table(task, stage->tables[i], &tables[i], err));
+	for (size_t i = 0; i < stage->n_tables; i++) {
+		tables[i].folder = task->workplace->segment_folder;
+		TRY(table_decode(stage->tables[i], &task->arena, &tables[i], err));
+	}
 	if (stage->preamble.len)
 		TRY(writer->write(writer, stage->preamble.data, stage->preamble.len, err));
 	TRY(execution_serve(&task->job, buffer_to_span(&task->request.payload), tables,
@@ -71,7 +69,6 @@ static int write_run(struct write *write, unsigned worker, struct batch_decoder 
 		     const struct buffer *run, struct error *err)
 {
 	struct task *task = write->task;
-	Rpc__Empty taken = RPC__EMPTY__INIT;
 
 	for (size_t at = 0, size; at < run->size; at += size) {
 		size_t left = run->size - at;
@@ -83,9 +80,7 @@ static int write_run(struct write *write, unsigned worker, struct batch_decoder 
 		TRY(batch_decode(decoder, (struct span){run->data + at, size}, &batch, err));
 		TRY(write->sink->push(write->sink, worker, &batch, err));
 	}
-	return channel_send(task->workplace->channel,
-			    RPC_MESSAGE(task->call, ROWS_TAKEN, rows_taken, &taken), NO_PAYLOAD,
-			    err);
+	return task_acknowledge_rows(task, err);
 }
 
 /* A worker that stops, for any reason, wakes the next. */

@@ -38,7 +38,14 @@ task_work task_run_stage;
 task_work task_write_segments;
 task_work task_list_segments;
 task_work task_remove_segments;
+/* moves.c */
+task_work task_export_blocks;
+task_work task_import_segment;
+task_work task_verify_segment;
+task_work task_find_key;
 
+/* Tells the appliance that one `rows` message has been dealt with. */
+WEIR_MUST_CHECK int task_acknowledge_rows(struct task *task, struct error *err);
 void task_close_inbox(struct task *task);
 /* Frees a delivery that was taken from an inbox. */
 void inbox_entry_free(void *delivery);

@@ -75,6 +75,12 @@ int survey_store(const struct survey *survey, struct catalog *catalog, bool repl
 		&(struct catalog_placement){count, homes, survey->is_migrating}, replaces, err);
 }
 
+void survey_plan(struct survey *survey, struct node_set nodes)
+{
+	if (nodes.count && survey->table->rows)
+		lots_rebalance(survey->lots, survey->lot_count, nodes);
+}
+
 uint32_t survey_home(const struct survey *survey, size_t segment, size_t portion)
 {
 	return survey

@@ -22,6 +22,9 @@ WEIR_MUST_CHECK int survey_take(struct catalog *catalog, const struct catalog_ta
 /* Stores the buckets' homes, as catalog_set_placement() does. */
 WEIR_MUST_CHECK int survey_store(const struct survey *survey, struct catalog *catalog,
 				 bool replaces, struct error *err);
+/* Changes where the rows are meant to be, as lots_rebalance() does. With no nodes or no rows it
+ * does nothing, since a first load will choose better. */
+void survey_plan(struct survey *survey, struct node_set nodes);
 /* The node that a segment's portion is meant to be on. */
 uint32_t survey_home(const struct survey *survey, size_t segment, size_t portion);
 

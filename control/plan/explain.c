@@ -200,10 +200,19 @@ static void explain_order(struct buffer *text, const struct plan_stage *stage, s
 			      stage->limit + (on_nodes ? stage->offset : 0));
 }
 
+static void explain_groups(struct explainer *explainer, const struct plan_stage *stage,
+			   const char *verb, struct names *names)
+{
+	explain_grouping(explainer, stage->grouping, verb, *names, names);
+	for (size_t i = 0; i < stage->steps.count; i++)
+		explain_step(explainer, &stage->steps.items[i], names);
+}
+
 static struct names explain_stage(struct explainer *explainer, const struct plan_stage *stage)
 {
 	bool is_split = explainer->clustered && stage_reads_tables(stage);
 	struct buffer *text = explainer->text;
+	bool merges = stage->grouping && !stage->groups_on_nodes;
 	struct names names, partial;
 
 	buffer_printf(text, "  %s\n",
@@ -215,20 +224,19 @@ static struct names explain_stage(struct explainer *explainer, const struct plan
 		buffer_printf(text, "    Union all\n");
 		explain_input(explainer, &stage->inputs[i]);
 	}
+	if (stage->groups_on_nodes)
+		explain_groups(explainer, stage, "Finish locally (related to the distribution key)",
+			       &names);
 	if (is_split) {
-		if (stage->grouping)
+		if (merges)
 			explain_grouping(explainer, stage->grouping, "Sort and pre-aggregate",
 					 names, &partial);
 		else if (stage->has_limit)
 			explain_order(text, stage, names, true);
-		buffer_printf(text, "  On the appliance\n%s",
-			      stage->grouping ? "" : "    Gather rows\n");
+		buffer_printf(text, "  On the appliance\n%s", merges ? "" : "    Gather rows\n");
 	}
-	if (stage->grouping)
-		explain_grouping(explainer, stage->grouping, is_split ? "Merge" : "Group", names,
-				 &names);
-	for (size_t i = 0; i < stage->steps.count; i++)
-		explain_step(explainer, &stage->steps.items[i], &names);
+	if (merges)
+		explain_groups(explainer, stage, is_split ? "Merge" : "Group", &names);
 	explain_order(text, stage, names, false);
 	names.count = stage->column_count;
 	buffer_printf(text, "    Output %s", names.count ? "" : "no columns");

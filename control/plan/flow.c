@@ -275,6 +275,7 @@ int flow_close(struct planner *planner, struct flow *flow, struct plan_stage sta
 		stage.inputs = first->grouped->inputs;
 		stage.input_count = first->grouped->input_count;
 		stage.grouping = first->grouped->grouping;
+		stage.groups_on_nodes = first->grouped->groups_on_nodes;
 		stage.steps = (struct plan_steps){first->step_count, first->steps};
 	} else {
 		TRY(flow_to_inputs(planner, flow, &stage));

@@ -83,12 +83,17 @@ void conditions_push(struct planner *planner, struct conditions conditions,
 		     const struct expr *const *exprs, size_t count, struct conditions *pushed,
 		     struct conditions *kept);
 
-/* group.c, join.c and unmatched.c */
+/* group.c, join.c, related.c and unmatched.c */
 
 int plan_group(struct planner *planner, const struct query *query, struct demand demand,
 	       struct flow *flow);
 int plan_join(struct planner *planner, const struct query *query, struct demand demand,
 	      struct flow *flow);
+
+/* Opens the flow of a stage that has only inputs and a grouping, whose output has these types. The
+ * nodes do as much of it as the table's distribution allows. */
+int plan_related(struct planner *planner, struct plan_stage *stage, const enum type *types,
+		 struct flow *flow);
 
 /* Gives an equal query in which no join keeps the unmatched rows of input `side`. */
 int split_outer_join(struct planner *planner, const struct query *join, size_t side,

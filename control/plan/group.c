@@ -125,9 +125,7 @@ static int open_grouping(const struct grouper *grouper, const struct query *inpu
 		(struct grouping){grouper->key_count, grouper->aggregate_count, grouper->aggregates,
 				  .keys_unused = grouper->key_count && !grouper->keys_read};
 	stage->grouping = grouping;
-	*flow = flow_open(planner, (struct branch){.grouped = stage}, grouper->types,
-			  grouper->width);
-	return 0;
+	return plan_related(planner, stage, grouper->types, flow);
 }
 
 int plan_group(struct planner *planner, const struct query *query, struct demand demand,

@@ -1,1 +1,1 @@
-sources += files('explain.c', 'flow.c', 'group.c', 'join.c', 'planner.c', 'unmatched.c')
+sources += files('explain.c', 'flow.c', 'group.c', 'join.c', 'planner.c', 'related.c', 'unmatched.c')

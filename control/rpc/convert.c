@@ -54,3 +54,30 @@ int columns_decode(const Rpc__Columns *message, struct arena *arena,
 	*result = columns;
 	return 0;
 }
+
+Rpc__Table *table_encode(const struct segment_set *set, struct arena *arena)
+{
+	Rpc__Table *message = ARENA_NEW(arena, Rpc__Table, 1);
+	struct buffer bytes = {0};
+
+	segment_infos_encode(set->segments, set->segment_count, &bytes);
+	rpc__table__init(message);
+	message->columns = columns_encode(set->columns, set->column_count, arena);
+	message->segments =
+		(ProtobufCBinaryData){bytes.size, arena_copy(arena, bytes.data, bytes.size)};
+	buffer_free(&bytes);
+	return message;
+}
+
+int table_decode(const Rpc__Table *message, struct arena *arena, struct segment_set *set,
+		 struct error *err)
+{
+	struct segment_info *segments;
+
+	set->column_count = message->columns->n_types;
+	TRY(columns_decode(message->columns, arena, &set->columns, err));
+	TRY(segment_infos_decode(bytes_to_span(message->segments), arena, &segments,
+				 &set->segment_count, err));
+	set->segments = segments;
+	return 0;
+}

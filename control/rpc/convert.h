@@ -17,6 +17,11 @@ Rpc__Columns *columns_encode(const struct table_column *columns, size_t count, s
 WEIR_MUST_CHECK int columns_decode(const Rpc__Columns *message, struct arena *arena,
 				   const struct table_column **columns, struct error *err);
 
+/* All of the set but its folder. */
+Rpc__Table *table_encode(const struct segment_set *set, struct arena *arena);
+WEIR_MUST_CHECK int table_decode(const Rpc__Table *message, struct arena *arena,
+				 struct segment_set *set, struct error *err);
+
 static inline ProtobufCBinaryData bytes_from_span(struct span span)
 {
 	return (ProtobufCBinaryData){span.size, (uint8_t *)span.data};

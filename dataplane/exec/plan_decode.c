@@ -319,6 +319,7 @@ static int get_stage(struct decoder *decoder, struct plan_stage *stage)
 		columns[i] = (struct column){get_name(decoder), shape.types[i]};
 	stage->columns = columns;
 	stage->is_parameter = get_flag(decoder);
+	stage->groups_on_nodes = get_flag(decoder);
 	TRY(require(decoder, !stage->is_parameter || stage->column_count == 1));
 	if (stage->is_parameter)
 		decoder->parameter_types[decoder->plan->stage_count] = columns[0].type;

@@ -139,6 +139,7 @@ static void put_stage(struct buffer *bytes, const struct plan_stage *stage)
 	for (size_t i = 0; i < stage->column_count; i++)
 		put_name(bytes, stage->columns[i].name);
 	put_byte(bytes, stage->is_parameter);
+	put_byte(bytes, stage->groups_on_nodes);
 }
 
 void plan_encode(const struct plan *plan, struct buffer *bytes)

@@ -2,17 +2,22 @@
 
 #define OUTPUTS_SIZE_MAX (48 * MIB)
 
+static bool reads_side(const struct plan_steps *steps, uint32_t side)
+{
+	for (size_t i = 0; i < steps->count; i++)
+		if (step_has_side(&steps->items[i]) && steps->items[i].side == side)
+			return true;
+	return false;
+}
+
 /* Every earlier parameter is sent, since each is a single value. */
 static bool is_needed(const struct plan *plan, const struct plan_stage *stage, uint32_t earlier)
 {
-	for (size_t i = 0; i < stage->input_count; i++) {
-		const struct plan_steps *steps = &stage->inputs[i].steps;
-
-		for (size_t k = 0; k < steps->count; k++)
-			if (step_has_side(&steps->items[k]) && steps->items[k].side == earlier)
-				return true;
-	}
-	return plan->stages[earlier].is_parameter;
+	for (size_t i = 0; i < stage->input_count; i++)
+		if (reads_side(&stage->inputs[i].steps, earlier))
+			return true;
+	return (stage->groups_on_nodes && reads_side(&stage->steps, earlier)) ||
+	       plan->stages[earlier].is_parameter;
 }
 
 static int write_output(const struct spool *spool, size_t start, size_t limit, struct buffer *bytes,

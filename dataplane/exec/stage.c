@@ -82,6 +82,25 @@ static int read_here(const struct stage_run *run, struct inputs *inputs, struct 
 	return pump_rows(run, &inputs->source, sink, err);
 }
 
+static bool sends_tuples(const struct plan_stage *stage)
+{
+	return stage->grouping && !stage->groups_on_nodes;
+}
+
+/* Of the rows that are ready for the order. */
+static struct shape shape_after_steps(const struct stage_run *run, struct inputs *inputs)
+{
+	const struct plan_stage *stage = stage_of(run);
+	struct shape shape = inputs_shape(inputs);
+
+	if (stage->grouping)
+		shape = shape_after_grouping(stage->grouping, shape, &inputs->arena);
+	for (size_t i = 0; i < stage->steps.count; i++)
+		shape = shape_after_step(run->environment->plan, &stage->steps.items[i], shape,
+					 &inputs->arena);
+	return shape;
+}
+
 static int consume(const struct stage_run *run, struct span request, struct inputs *inputs,
 		   struct row_sink *sink, struct error *err)
 {
@@ -98,10 +117,10 @@ static int consume(const struct stage_run *run, struct span request, struct inpu
 		.nodes = run->nodes,
 	};
 
-	if (grouping)
+	if (sends_tuples(stage_of(run)))
 		TRY(merge_create(job, grouping, source, streams, sink, &stage.consumer, err));
 	else
-		stage.consumer = gather_create(job, inputs_shape(inputs), streams, sink);
+		stage.consumer = gather_create(job, shape_after_steps(run, inputs), streams, sink);
 
 	int rc = run->remote->run(run->remote, &stage, err);
 
@@ -126,15 +145,19 @@ static int run_inputs(const struct stage_run *run, struct inputs *inputs, struct
 {
 	const struct plan_stage *stage = stage_of(run);
 	struct shape shape = inputs_shape(inputs);
+	struct plan_steps steps = stage->steps;
 	struct tail tail;
 
 	if (!run->remote)
 		TRY(inputs_open(inputs, run->progress, err));
-	if (stage->grouping)
+	if (run->remote && stage->groups_on_nodes) {
+		shape = shape_after_steps(run, inputs);
+		steps = (struct plan_steps){0};
+	} else if (stage->grouping) {
 		shape = shape_after_grouping(stage->grouping, shape, &inputs->arena);
+	}
 
-	int rc = tail_init(&tail, run->environment, shape, &stage->steps, order, window, output,
-			   err);
+	int rc = tail_init(&tail, run->environment, shape, &steps, order, window, output, err);
 
 	if (rc == 0)
 		rc = (run->remote ? read_from_nodes : read_here)(run, inputs, &tail.sink, err);
@@ -167,7 +190,8 @@ static int send_rows(const struct stage_run *run, struct inputs *inputs,
 		     struct stream_writer *writer, struct error *err)
 {
 	const struct plan_stage *stage = stage_of(run);
-	struct window window = {0, MAX(window_of(stage).end, 1), inputs->source.column_count};
+	struct window window = {0, MAX(window_of(stage).end, 1),
+				shape_after_steps(run, inputs).width};
 	struct order order = {window.end == NO_LIMIT ? 0 : stage->order_count, stage->order};
 	struct row_sender sender;
 	int rc = row_sender_init(&sender, run->environment->job, writer, err);
@@ -192,7 +216,7 @@ int stage_send(const struct stage_run *run, struct stream_writer *writer, struct
 
 	inputs_init(&inputs, run->environment, stage_of(run));
 
-	int rc = (stage_of(run)->grouping ? send_tuples : send_rows)(run, &inputs, writer, err);
+	int rc = (sends_tuples(stage_of(run)) ? send_tuples : send_rows)(run, &inputs, writer, err);
 
 	inputs_free(&inputs);
 	return rc;

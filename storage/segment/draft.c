@@ -21,6 +21,14 @@ struct draft {
 	struct bounds bounds[];
 };
 
+struct stored_extent block_extent_from(const struct buffer *bytes, size_t start)
+{
+	size_t size = bytes->size - start;
+
+	return (struct stored_extent){start, (uint32_t)size,
+				      checksum(0, bytes->data + start, size)};
+}
+
 /* Several nodes share a write, and their files may later share a folder. */
 struct segment_id draft_id(uint64_t write)
 {

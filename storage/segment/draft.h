@@ -13,6 +13,9 @@ struct block {
 	struct slices slices;
 };
 
+/* The extent of the bytes from `start` to the end. */
+struct stored_extent block_extent_from(const struct buffer *bytes, size_t start);
+
 struct draft;
 
 /* Draws the id of a write's next segment. */

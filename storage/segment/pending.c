@@ -2,7 +2,6 @@
 
 #include <glib.h>
 
-#include "storage/io/checksum.h"
 #include "storage/segment/chunk.h"
 
 /* A block of a wide table, or of long values, has fewer rows. */
@@ -215,11 +214,7 @@ static void encode_column(struct pending *pending, size_t column)
 			bounds_add_bounds(&block->bounds[column], &bounds);
 		row += rows;
 	}
-
-	size_t size = block->bytes.size - start;
-
-	block->chunks[column] = (struct stored_extent){
-		start, (uint32_t)size, checksum(0, block->bytes.data + start, size)};
+	block->chunks[column] = block_extent_from(&block->bytes, start);
 }
 
 const struct block *pending_take(struct pending *pending, bool splits)

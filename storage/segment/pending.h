@@ -16,7 +16,7 @@ struct pending *pending_create(struct budget *budget, const struct stored_column
 /* Takes NULL. */
 void pending_destroy(struct pending *pending);
 
-/* Copies rows from `first` on: as many as there is room for, and at least one. Returns how many. */
+/* Copies rows from `first` on: at least one, unless there is no room. Returns how many. */
 size_t pending_gather(struct pending *pending, const struct batch *batch, size_t first);
 bool pending_is_full(const struct pending *pending);
 /* Orders the rows by bucket. Those of one bucket keep their order. Blocks then have slices. */

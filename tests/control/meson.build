@@ -1,6 +1,7 @@
 subdir('rpc')
 subdir('catalog')
 subdir('sql')
+subdir('placement')
 subdir('plan')
 subdir('config')
 subdir('coordinator')

@@ -1,6 +1,6 @@
 # Programs that drive the weir program, as name: files.
 e2e_tests = {}
-foreach name : ['cluster_answers', 'cluster_faults', 'cluster_up', 'replay']
+foreach name : ['cluster_answers', 'cluster_faults', 'cluster_up', 'migration', 'placement', 'replay']
   e2e_tests += {name: files(name + '_test.c', 'members.c')}
 endforeach
 e2e_tests += {'clients': files('clients_test.c'), 'shell': files('shell_test.c')}
@@ -14,7 +14,7 @@ e2e_tests += {'unsupported': files('unsupported_test.c')}
 
 subdir('sql')
 
-e2e_libraries = [support, dependency('libpq')]
+e2e_libraries = [support, dependency('libpq'), dependency('sqlite3')]
 harness = declare_dependency(
   link_with: static_library('harness', 'harness.c', dependencies: e2e_libraries,
     c_args: '-DWEIR_PROGRAM="@0@"'.format(weir.full_path())),

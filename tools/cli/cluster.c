@@ -67,7 +67,7 @@ static int find_laggard(struct start *start, const char **laggard, struct error 
 		g_clear_pointer(&start->connection, PQfinish);
 		TRY(remote_connect(url, &start->connection, err));
 	}
-	TRY(remote_query(start->connection, "SELECT name FROM weir.nodes WHERE state = 'up'", 0,
+	TRY(remote_query(start->connection, "SELECT name FROM weir.nodes WHERE state <> 'down'", 0,
 			 NULL, &result, err));
 	while (*name && lists_name(result, *name))
 		name++;

@@ -4,57 +4,78 @@
 #include <unistd.h>
 
 #include "tools/cli/command.h"
+#include "tools/cli/ctl_placement.h"
 #include "tools/cli/options.h"
-#include "tools/cli/remote.h"
+
+#define ACTION_NAMES                                                                               \
+	"status, link, placement, rebalance, drain, resume, migrations, queries, cancel or "       \
+	"capture"
 
 struct arguments {
-	const char *url;
-	enum format format;
+	struct control control;
+	bool is_dry_run;
 	const char *sql;
 	const struct action *action;
 	const char *operand;
 	uint64_t query_id;
 };
 
-static int print_query(PGconn *connection, const struct arguments *arguments, const char *sql,
-		       struct error *err)
+static int show_status(const struct arguments *arguments, struct error *err)
 {
-	struct printer *printer = printer_create(arguments->format, stdout);
-	int rc = remote_print(connection, sql, 0, NULL, printer, err);
-
-	printer_free(printer);
-	return rc;
+	return control_print(&arguments->control, "SELECT * FROM weir.nodes ORDER BY name", NULL,
+			     err);
 }
 
-static int show_status(PGconn *connection, const struct arguments *arguments, struct error *err)
+static int show_link(const struct arguments *arguments, struct error *err)
 {
-	return print_query(connection, arguments, "SELECT * FROM weir.nodes ORDER BY name", err);
+	return control_print(&arguments->control, "SELECT * FROM weir.link", NULL, err);
 }
 
-static int show_link(PGconn *connection, const struct arguments *arguments, struct error *err)
+static int show_placement(const struct arguments *arguments, struct error *err)
 {
-	return print_query(connection, arguments, "SELECT * FROM weir.link", err);
+	return control_show_placement(&arguments->control, arguments->operand, err);
 }
 
-static int show_queries(PGconn *connection, const struct arguments *arguments, struct error *err)
+static int rebalance_table(const struct arguments *arguments, struct error *err)
 {
-	return print_query(connection, arguments,
-			   arguments->format == FORMAT_JSON
-				   ? "SELECT * FROM weir.queries ORDER BY id"
-				   : "SELECT id, state, elapsed_ms, rows_scanned, wire_bytes, "
-				     "spill_bytes, query FROM weir.queries ORDER BY id",
-			   err);
+	return arguments->is_dry_run
+		       ? control_show_moves(&arguments->control, arguments->operand, err)
+		       : control_migrate(&arguments->control, "rebalance", arguments->operand, err);
 }
 
-static int cancel_query(PGconn *connection, const struct arguments *arguments, struct error *err)
+static int drain_node(const struct arguments *arguments, struct error *err)
 {
-	g_autofree char *sql =
-		g_strdup_printf("CALL cancel_query(%" PRIu64 ")", arguments->query_id);
-	PGresult *result;
+	return control_migrate(&arguments->control, "drain_node", arguments->operand, err);
+}
 
-	TRY(remote_query(connection, sql, 0, NULL, &result, err));
-	PQclear(result);
-	if (arguments->format == FORMAT_JSON)
+static int resume_node(const struct arguments *arguments, struct error *err)
+{
+	TRY(control_call(&arguments->control, "resume_node", arguments->operand, err));
+	return control_print(&arguments->control,
+			     "SELECT name, state FROM weir.nodes WHERE name = $1",
+			     arguments->operand, err);
+}
+
+static int show_migrations(const struct arguments *arguments, struct error *err)
+{
+	return control_print(&arguments->control, "SELECT * FROM weir.migrations ORDER BY id", NULL,
+			     err);
+}
+
+static int show_queries(const struct arguments *arguments, struct error *err)
+{
+	return control_print(&arguments->control,
+			     arguments->control.format == FORMAT_JSON
+				     ? "SELECT * FROM weir.queries ORDER BY id"
+				     : "SELECT id, state, elapsed_ms, rows_scanned, wire_bytes, "
+				       "spill_bytes, query FROM weir.queries ORDER BY id",
+			     NULL, err);
+}
+
+static int cancel_query(const struct arguments *arguments, struct error *err)
+{
+	TRY(control_call(&arguments->control, "cancel_query", arguments->operand, err));
+	if (arguments->control.format == FORMAT_JSON)
 		printf("{\"cancelled\":%" PRIu64 "}\n", arguments->query_id);
 	else
 		command_note("Cancelled query %" PRIu64 ".", arguments->query_id);
@@ -113,7 +134,7 @@ static FILE *open_capture(const char *path, char **draft)
 	return fd < 0 ? NULL : fdopen(fd, "w");
 }
 
-static int capture_query(PGconn *connection, const struct arguments *arguments, struct error *err)
+static int capture_query(const struct arguments *arguments, struct error *err)
 {
 	const char *path = arguments->operand;
 	g_autofree char *draft = NULL;
@@ -123,7 +144,7 @@ static int capture_query(PGconn *connection, const struct arguments *arguments, 
 	if (!file)
 		return error_set(err, -errno, "cannot write to %s: %m", path);
 
-	int rc = receive_capture(connection, arguments->sql, file, &size, err);
+	int rc = receive_capture(arguments->control.connection, arguments->sql, file, &size, err);
 	bool closed = fclose(file) == 0;
 
 	if (rc == 0 && (!closed || (draft && rename(draft, path) < 0)))
@@ -131,7 +152,7 @@ static int capture_query(PGconn *connection, const struct arguments *arguments, 
 	if (rc < 0 && draft)
 		unlink(draft);
 	TRY(rc);
-	if (arguments->format == FORMAT_JSON && strcmp(path, "-") != 0)
+	if (arguments->control.format == FORMAT_JSON && strcmp(path, "-") != 0)
 		printf("{\"bytes\":%" PRIu64 "}\n", size);
 	else
 		command_note("Captured %" PRIu64 " bytes.", size);
@@ -141,11 +162,13 @@ static int capture_query(PGconn *connection, const struct arguments *arguments, 
 static const struct action {
 	const char *name;
 	const char *operand; /* what it takes after its name, if anything */
-	int (*run)(PGconn *connection, const struct arguments *arguments, struct error *err);
+	int (*run)(const struct arguments *arguments, struct error *err);
 } actions[] = {
-	{"status", NULL, show_status},	    {"link", NULL, show_link},
-	{"queries", NULL, show_queries},    {"cancel", "ID", cancel_query},
-	{"capture", "FILE", capture_query},
+	{"status", NULL, show_status},		 {"link", NULL, show_link},
+	{"queries", NULL, show_queries},	 {"cancel", "ID", cancel_query},
+	{"capture", "FILE", capture_query},	 {"placement", "TABLE", show_placement},
+	{"rebalance", "TABLE", rebalance_table}, {"drain", "NODE", drain_node},
+	{"resume", "NODE", resume_node},	 {"migrations", NULL, show_migrations},
 };
 
 static void take_argument(struct argp_state *state, const char *text)
@@ -157,9 +180,7 @@ static void take_argument(struct argp_state *state, const char *text)
 			if (strcmp(actions[i].name, text) == 0)
 				arguments->action = &actions[i];
 		if (!arguments->action)
-			argp_error(state,
-				   "write status, link, queries, cancel or capture, not \"%s\"",
-				   text);
+			argp_error(state, "write " ACTION_NAMES ", not \"%s\"", text);
 	} else if (!arguments->action->operand || arguments->operand) {
 		argp_error(state, "\"%s\" is one argument too many", text);
 	} else {
@@ -173,19 +194,22 @@ static void check_arguments(struct argp_state *state)
 	const struct action *action = arguments->action;
 
 	if (!action)
-		argp_error(state, "write status, link, queries, cancel or capture");
-	else if (!arguments->url)
+		argp_error(state, "write " ACTION_NAMES);
+	else if (!arguments->control.url)
 		argp_error(state, "--connect is needed");
 	else if (action->operand && !arguments->operand)
 		argp_error(state, "%s needs its %s", action->name, action->operand);
 	else if ((action->run == capture_query) != (arguments->sql != NULL))
 		argp_error(state, "capture needs -c SQL, and no other command takes it");
+	else if (arguments->is_dry_run && action->run != rebalance_table)
+		argp_error(state, "only rebalance takes --dry-run");
 	else if (action->run == cancel_query)
 		arguments->query_id = option_number(state, "ID", arguments->operand, 0, INT64_MAX);
 }
 
 enum {
 	OPTION_CONNECT = 256,
+	OPTION_DRY_RUN,
 	OPTION_JSON
 };
 
@@ -195,10 +219,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 	switch (key) {
 	case OPTION_CONNECT:
-		arguments->url = option_url(state, text);
+		arguments->control.url = option_url(state, text);
 		return 0;
 	case OPTION_JSON:
-		arguments->format = FORMAT_JSON;
+		arguments->control.format = FORMAT_JSON;
+		return 0;
+	case OPTION_DRY_RUN:
+		arguments->is_dry_run = true;
 		return 0;
 	case 'c':
 		arguments->sql = text;
@@ -219,28 +246,32 @@ int command_ctl(int argc, char **argv)
 	static const struct argp_option options[] = {
 		{"connect", OPTION_CONNECT, "URL", 0, "The appliance, as a postgresql:// URL"},
 		{"json", OPTION_JSON, 0, 0, "Print a JSON object a line"},
+		{"dry-run", OPTION_DRY_RUN, 0, 0,
+		 "Show what rebalance would move, and move nothing"},
 		{"command", 'c', "SQL", 0, "The query to capture"},
 		{0},
 	};
 	static const struct argp argp = {
-		options, parse_option, "status\nlink\nqueries\ncancel ID\ncapture -c SQL FILE",
+		options, parse_option,
+		"status\nlink\nplacement TABLE\nrebalance TABLE [--dry-run]\ndrain NODE\nresume "
+		"NODE\nmigrations\nqueries\ncancel ID\ncapture -c SQL FILE",
 		"Looks at and steers a running cluster.\v"
-		"status lists the nodes, link the appliance's frame counters, and queries the "
-		"running and recent queries. cancel stops "
-		"one "
-		"of those. capture runs a query and writes its tuple traffic, in clear, to a pcap "
-		"file for `weir replay`."};
+		"status lists the nodes, and link the appliance's frame counters. placement charts "
+		"a table's rows on each node, and rebalance evens them out. drain moves all rows "
+		"off a node, and resume lets it take rows again. migrations lists what has moved. "
+		"queries lists the running and recent queries, and cancel stops one. capture runs "
+		"a query and writes its tuple traffic, in clear, to a pcap file for `weir "
+		"replay`."};
 	struct arguments arguments = {0};
-	PGconn *connection = NULL;
 	struct error err;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &arguments);
 
-	int rc = remote_connect(arguments.url, &connection, &err);
+	int rc = remote_connect(arguments.control.url, &arguments.control.connection, &err);
 
 	if (rc == 0) {
-		rc = arguments.action->run(connection, &arguments, &err);
-		PQfinish(connection);
+		rc = arguments.action->run(&arguments, &err);
+		PQfinish(arguments.control.connection);
 	}
 	return command_exit_code(rc, &err);
 }

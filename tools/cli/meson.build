@@ -8,6 +8,7 @@ cli_sources = files(
   'collect.c',
   'command.c',
   'ctl.c',
+  'ctl_placement.c',
   'daemon.c',
   'destination_embedded.c',
   'destination_remote.c',

@@ -96,6 +96,30 @@ static bool is_garbage(struct segment_id id)
 	return count == 1;
 }
 
+static void a_replaced_segment_is_kept_for_its_readers(void **state)
+{
+	struct segment_id old = create("t", 10);
+	struct segment_info copy = make_segment(10);
+	struct catalog_snapshot *before = take_snapshot(), *unread = take_snapshot();
+	const struct catalog_table *table = find(before, "t");
+
+	(void)state;
+	assert_ok(catalog_replace_segments(catalog, table, table->segments, 1, &copy, 1, &err),
+		  &err);
+	assert_int_equal(
+		catalog_replace_segments(catalog, table, table->segments, 1, NULL, 0, &err),
+		-EAGAIN);
+	catalog_snapshot_close(before);
+	assert_false(is_garbage(old));
+	assert_int_equal(find(unread, "t")->segment_count, 1);
+	assert_int_equal(find(unread, "t")->segments->id.write, old.write);
+	catalog_snapshot_close(unread);
+	assert_int_equal(catalog_awaits_collection(catalog, &err), 1);
+	assert_true(is_garbage(old));
+	assert_false(is_garbage(copy.id));
+	assert_int_equal(catalog_awaits_collection(catalog, &err), 0);
+}
+
 static void a_table_survives_reopening(void **state)
 {
 	struct segment_id id = create("t", 5);
@@ -307,6 +331,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		CATALOG_TEST(a_table_survives_reopening),
 		CATALOG_TEST(a_snapshot_sees_no_later_change),
+		CATALOG_TEST(a_replaced_segment_is_kept_for_its_readers),
 		CATALOG_TEST(a_refused_change_leaves_nothing),
 		CATALOG_TEST(a_dropped_table_is_kept_for_its_readers),
 		CATALOG_TEST(a_write_protects_its_files_until_its_process_dies),

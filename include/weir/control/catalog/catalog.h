@@ -53,6 +53,8 @@ WEIR_MUST_CHECK int catalog_snapshot_open(struct catalog *catalog,
 					  struct catalog_snapshot **snapshot, struct error *err);
 /* Takes NULL. */
 void catalog_snapshot_close(struct catalog_snapshot *snapshot);
+/* Rises with each change to any table. */
+int64_t catalog_snapshot_version(const struct catalog_snapshot *snapshot);
 /* Sets `table` to NULL if there is none. Asking again gives the same pointer. */
 WEIR_MUST_CHECK int catalog_find_table(struct catalog_snapshot *snapshot, const char *name,
 				       const struct catalog_table **table, struct error *err);
@@ -141,7 +143,7 @@ struct catalog_node {
 /* Fails with 42710 if the name is taken. */
 WEIR_MUST_CHECK int catalog_add_node(struct catalog *catalog, const char *name,
 				     const char *identity, uint32_t *id, struct error *err);
-/* Fails with 42704 if there is no such node. */
+/* Fails with 42704 if there is no such node, and with 55000 if all would then be draining. */
 WEIR_MUST_CHECK int catalog_set_draining(struct catalog *catalog, const char *name,
 					 bool is_draining, struct error *err);
 /* In order of id. */

@@ -38,6 +38,10 @@ struct config {
 
 	struct link_settings link;
 
+	unsigned rebalance_threshold; /* in percent over the mean; 3 */
+	unsigned rebalance_delay_s;   /* 10 */
+	size_t rebalance_rate;	      /* in bytes a second; 256M */
+
 	struct host_and_port clients;
 	const char *tls_certificate_file;
 	const char *tls_key_file;

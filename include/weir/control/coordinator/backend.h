@@ -35,8 +35,34 @@ struct table_write {
 
 struct node_status {
 	const char *state; /* "up", "down" or "draining" */
-	const char *link;  /* NULL if it is not known */
-	int pid;	   /* 0 if it is not known */
+	/* The rest is not known of a node that is down, which has no link. */
+	const char *link;
+	int pid;
+	uint64_t silence_ns; /* since its last heartbeat */
+	struct link_counters counters;
+};
+
+enum migration_state {
+	MIGRATION_COPYING,
+	MIGRATION_VERIFYING,
+	MIGRATION_SWITCHING,
+	MIGRATION_COLLECTING,
+	MIGRATION_DONE,
+	MIGRATION_FAILED,
+};
+
+/* One table's rebalancing, under way or over. */
+struct migration_status {
+	int64_t id;
+	char table[IDENTIFIER_SIZE_MAX + 1];
+	const char *reason;
+	enum migration_state state;
+	uint64_t rows; /* that are to move */
+	uint64_t rows_copied;
+	uint64_t bytes_copied;
+	uint64_t start_ns;
+	uint64_t end_ns; /* 0 until it is over */
+	char note[1024]; /* the error, or the keys that are too hot; may be empty */
 };
 
 struct backend {
@@ -61,6 +87,15 @@ struct backend {
 					  struct arena *arena);
 	/* Absent if the backend has no link. */
 	struct link_counters (*link_counters)(struct backend *backend);
+	/* These three are absent if the backend has no nodes. rebalance() returns when the table's
+	 * rows are where they should be; `reason` is static. */
+	int (*rebalance)(struct backend *backend, struct job *job, const char *table,
+			 const char *reason, struct migration_status *outcome, struct error *err);
+	/* Called when a node has begun or ceased to drain. */
+	void (*nodes_changed)(struct backend *backend);
+	/* The recent ones, oldest first, in `arena`. Returns how many. */
+	size_t (*list_migrations)(struct backend *backend, struct arena *arena,
+				  struct migration_status **migrations);
 	/* Called last, whether or not attach() was called or succeeded. */
 	void (*close)(struct backend *backend);
 };

@@ -109,6 +109,10 @@ struct plan_stage {
 	/* The stage is a scalar subquery of one column. Later stages read its value as the
 	 * EXPR_PARAMETER whose index is this stage's. No row gives NULL, and two are an error. */
 	bool is_parameter;
+	/* For a stage that groups tables on a cluster: each node runs the grouping and the steps
+	 * over its own rows alone, and sends plain rows. So a group comes once from each node that
+	 * has it. */
+	bool groups_on_nodes;
 };
 
 struct plan {

@@ -1,0 +1,1 @@
+unit_tests += {'balance': files('balance_test.c')}
