@@ -33,11 +33,12 @@ static struct segment_set keys_of(const struct survey *survey, size_t bucket)
 
 	for (size_t i = 0; i < table->segment_count; i++) {
 		const struct segment_info *segment = &table->segments[i];
-		g_autofree bool *keeps = g_new(bool, segment->portion_count);
+		bool *keeps = g_new(bool, segment->portion_count);
 
 		for (size_t at = 0; at < segment->portion_count; at++)
 			keeps[at] = segment->portions[at].number == bucket;
 		parts[set.segment_count] = segment_narrow(segment, keeps, survey->arena);
+		g_free(keeps);
 		set.segment_count +=
 			segment->node == survey->lots[bucket].node && parts[set.segment_count].rows;
 	}

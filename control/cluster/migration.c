@@ -114,11 +114,15 @@ static int fill_import(struct migration *migration, const struct segment_info *p
 static struct segment_info part_for(const struct survey *survey, size_t index, uint32_t node)
 {
 	const struct segment_info *segment = &survey->table->segments[index];
-	g_autofree bool *keeps = g_new(bool, segment->portion_count);
+	bool *keeps = g_new(bool, segment->portion_count);
 
 	for (size_t i = 0; i < segment->portion_count; i++)
 		keeps[i] = survey_home(survey, index, i) == node;
-	return segment_narrow(segment, keeps, survey->arena);
+
+	struct segment_info part = segment_narrow(segment, keeps, survey->arena);
+
+	g_free(keeps);
+	return part;
 }
 
 static int copy_segment(struct migration *migration, size_t index, struct error *err)

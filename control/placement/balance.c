@@ -200,7 +200,7 @@ static void move_rows(struct scales *scales, struct lot *lots)
 /* Empty lots cost nothing to move, and are where later rows will go. */
 static void deal_empty_lots(struct lot *lots, size_t count, struct node_set nodes)
 {
-	g_autofree uint64_t *held = g_new0(uint64_t, nodes.count + 1);
+	uint64_t *held = g_new0(uint64_t, nodes.count + 1);
 
 	for (size_t i = 0; i < count; i++)
 		held[node_set_find(nodes, lots[i].node)] += !lots[i].rows;
@@ -214,6 +214,7 @@ static void deal_empty_lots(struct lot *lots, size_t count, struct node_set node
 			lots[i].node = nodes.ids[node];
 		}
 	}
+	g_free(held);
 }
 
 void lots_rebalance(struct lot *lots, size_t count, struct node_set nodes)

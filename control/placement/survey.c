@@ -197,24 +197,30 @@ size_t survey_holdings(const struct survey *survey, struct holding **holdings)
 
 double table_skew(const struct catalog_table *table, struct node_set nodes)
 {
-	g_autofree uint64_t *loads = g_new0(uint64_t, nodes.count + 1);
-	uint64_t heaviest = 0;
-
 	if (!table->rows || !nodes.count)
 		return 0;
+
+	uint64_t *loads = g_new0(uint64_t, nodes.count + 1);
+	uint64_t heaviest = 0;
+
 	for (size_t i = 0; i < table->segment_count; i++)
 		loads[node_set_find(nodes, table->segments[i].node)] += table->segments[i].rows;
 	for (size_t node = 0; node < nodes.count; node++)
 		heaviest = MAX(heaviest, loads[node]);
+	g_free(loads);
 	return MAX((double)heaviest / (double)table->rows - 1 / (double)nodes.count, 0);
 }
 
 bool table_buckets_are_whole(const struct catalog_table *table)
 {
 	uint32_t bucket_count = catalog_distribution(table).bucket_count;
-	g_autofree uint32_t *holders = g_new0(uint32_t, bucket_count + 1);
 
-	for (size_t i = 0; bucket_count && i < table->segment_count; i++) {
+	if (!bucket_count || !table->segment_count)
+		return false;
+
+	uint32_t holders[BUCKETS_MAX] = {0};
+
+	for (size_t i = 0; i < table->segment_count; i++) {
 		const struct segment_info *segment = &table->segments[i];
 
 		for (size_t at = 0; at < segment->portion_count; at++) {
@@ -226,5 +232,5 @@ bool table_buckets_are_whole(const struct catalog_table *table)
 			holders[bucket] = segment->node;
 		}
 	}
-	return bucket_count && table->segment_count;
+	return true;
 }

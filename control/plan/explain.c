@@ -224,7 +224,7 @@ static struct names explain_stage(struct explainer *explainer, const struct plan
 		buffer_printf(text, "    Union all\n");
 		explain_input(explainer, &stage->inputs[i]);
 	}
-	if (stage->groups_on_nodes)
+	if (stage->grouping && !merges)
 		explain_groups(explainer, stage, "Finish locally (related to the distribution key)",
 			       &names);
 	if (is_split) {

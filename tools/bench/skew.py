@@ -15,6 +15,7 @@ from engines import WEIR, WeirCluster, execute
 
 QUERY = "SELECT dev_id, count(DISTINCT src_ip), count(DISTINCT dst_ip) FROM skewed GROUP BY 1"
 BUSY_SOURCES = 32
+NODE_FIGURES = re.compile(r"Node (\S+): rows_scanned=(\d+).*time=([\d.]+)")
 
 
 def parse_options() -> argparse.Namespace:
@@ -70,7 +71,7 @@ def slowest_node(cluster: WeirCluster) -> tuple[int, float]:
         rows: dict[str, int] = {}
         times: dict[str, float] = {}
         plan = cluster.run(f"EXPLAIN ANALYZE {QUERY};").text
-        for node, scanned, time in re.findall(r"Node (\S+): rows_scanned=(\d+).*time=([\d.]+)", plan):
+        for node, scanned, time in NODE_FIGURES.findall(plan):
             rows[node] = int(scanned)
             times[node] = times.get(node, 0) + float(time)
         runs.append((max(rows.values()), max(times.values())))
