@@ -102,10 +102,15 @@ int64_t exporter_follow(struct exporter *exporter, uint32_t sequence, int64_t us
 		exporter->missed -= (uint64_t)used;
 		return -used;
 	}
-	if (gap < 0 || gap > SEQUENCE_GAP_MAX)
+
+	/* softflowd's number counts the datagram's own flows too, though not an options record. */
+	int64_t excess = used - (int32_t)(sequence - exporter->last_sequence);
+
+	if (gap < 0 || gap > SEQUENCE_GAP_MAX || excess == 0 || excess == 1)
 		gap = 0;
 	exporter->missed += (uint64_t)gap;
 	exporter->knows_sequence = used >= 0;
+	exporter->last_sequence = sequence;
 	exporter->next_sequence = sequence + (uint32_t)used;
 	return gap;
 }

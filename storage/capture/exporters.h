@@ -17,6 +17,7 @@ struct exporter {
 	GHashTable *templates; /* by id */
 	uint64_t boot_ms;
 	bool knows_sequence;
+	uint32_t last_sequence;
 	uint32_t next_sequence;
 	uint64_t missed;
 	size_t size;

@@ -392,7 +392,7 @@ int netflow_decode(struct netflow_decoder *decoder, const struct datagram *datag
 struct netflow_decoder *netflow_decoder_create(struct netflow_output *output)
 {
 	struct netflow_decoder *decoder = g_new0(struct netflow_decoder, 1);
-	g_autofree enum type *types = g_new(enum type, netflow_column_count);
+	enum type *types = g_new(enum type, netflow_column_count);
 
 	for (size_t i = 0; i < netflow_column_count; i++)
 		types[i] = netflow_columns[i].type;
@@ -400,6 +400,7 @@ struct netflow_decoder *netflow_decoder_create(struct netflow_output *output)
 	decoder->v5 = template_of_v5();
 	decoder->waits = g_tree_new_full(compare_waits, NULL, NULL, g_free);
 	batch_builder_init(&decoder->builder, NULL, types, netflow_column_count);
+	g_free(types);
 	exporters_init(&decoder->exporters);
 	return decoder;
 }

@@ -336,20 +336,20 @@ static bool read_element(const struct element *element, struct span bytes,
 		if (bytes.size != 6)
 			return false;
 		value = mac_text(data, arena);
-	} else if (bytes.size > 8) {
+	} else if (bytes.size > 8 ||
+		   (element->encoding == NUMBER && number > greatest_number(element->slot))) {
 		return false;
-	} else if (element->encoding == NUMBER) {
-		if (number > greatest_number(element->slot))
-			return false;
 	} else if (element->encoding == LAST_BYTE) {
 		value &= 0xff;
 	} else if (element->encoding == TYPE_AND_CODE) {
 		put(slots, ICMP_CODE, value & 0xff);
 		value = value >> 8 & 0xff;
-	} else if (number == 0 && element->encoding != US_BEFORE_EXPORT) {
-		return true;
-	} else if (!read_time(element->encoding, number, header, &value)) {
-		return false;
+	} else if (element->encoding != NUMBER) {
+		/* A time of zero is one that the exporter does not know. */
+		if (number == 0 && element->encoding != US_BEFORE_EXPORT)
+			return true;
+		if (!read_time(element->encoding, number, header, &value))
+			return false;
 	}
 	put(slots, element->slot, value);
 	*source = number ? element : NULL;

@@ -300,7 +300,7 @@ int csv_file_read(struct csv_file *file, const struct ingest_target *target, str
 		TRY(feed_start(&file->feed, err));
 		TRY(take_sample(file, err));
 		if (!file->sample.format || file->sample.format->rules != format->rules ||
-		    file->header.bytes.data != file->sample.start)
+		    file->header.bytes.data != file->sample.start || file->header.bytes.size == 0)
 			return error_sql(
 				err, "22P04",
 				"%s, line %" PRIu64

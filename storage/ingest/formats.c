@@ -192,7 +192,7 @@ const struct text_format text_formats[] = {
 	 ZEEK,
 	 .is_side_log = true},
 	{"Suricata EVE",
-	 {"event_type", "timestamp", "flow_id|flow_start|dest_ip|stats_uptime"},
+	 {"event_type", "timestamp", "flow_id|flow_start|netflow_start|stats_uptime"},
 	 suricata_rules,
 	 .filter = {"event_type", {"flow", "netflow"}, true}},
 	{"nfdump CSV",

@@ -200,7 +200,7 @@ const enum type *infer_types(const struct sample *sample, const struct header *h
 			     const bool *wanted, const struct csv_options *options,
 			     struct arena *arena)
 {
-	g_autofree struct evidence *evidence = g_new0(struct evidence, header->count);
+	struct evidence *evidence = ARENA_NEW(arena, struct evidence, header->count);
 	enum type *types = ARENA_NEW(arena, enum type, header->count);
 	struct inference inference = {options, arena};
 

@@ -1,6 +1,7 @@
 #include "storage/ingest/reading.h"
 
 #include <glib.h>
+#include <math.h>
 #include <netdb.h>
 
 #include "storage/ingest/protocols.h"
@@ -135,6 +136,19 @@ bool reading_quick_time(const struct field *field, datum *value)
 	return true;
 }
 
+/* JSON writers may give seconds as 1.7672256e9. */
+static int read_scientific_time(const struct field *field, datum *value)
+{
+	g_autofree char *text = g_strndup(field->text, field->size);
+	char *end;
+	double seconds = g_ascii_strtod(text, &end);
+
+	if (end != text + field->size || seconds < 1e8 || seconds >= 1e10)
+		return READ_AS_USUAL;
+	*value = llround(seconds * US_PER_SECOND) - TIMESTAMP_UNIX_OFFSET_US;
+	return READ_VALUE;
+}
+
 /* The number of digits tells the unit. Fourteen may be a date and time, and are not read here. */
 static int read_time(const struct field *field, size_t fewest_digits, datum *value,
 		     struct error *err)
@@ -144,6 +158,8 @@ static int read_time(const struct field *field, size_t fewest_digits, datum *val
 	size_t digits = take_digits(&text, 19, &whole);
 	int64_t fraction = take_fraction(&text);
 
+	if (digits == 1 && (take_character(&text, 'e') || take_character(&text, 'E')))
+		return read_scientific_time(field, value);
 	if (digits == 0 || text.size > 0)
 		return READ_AS_USUAL;
 	if (digits >= fewest_digits && digits <= 10)

@@ -144,6 +144,7 @@ static const struct text_case flow_cases[] = {
 	 ZEEK_JSON("1767225600.0", ".") ZEEK_JSON("\"2026-01-01T00:00:00.000000Z\"", "_")
 		 ZEEK_JSON("1767225600000", "."),
 	 FLOW("~") FLOW("~") FLOW("~"), "tunnel_parents text;"},
+	{"a time with an exponent", ZEEK_JSON("1.7672256E+09", "."), FLOW("~")},
 	{"a time of a doubtful unit", ZEEK_JSON("20260101000000", "."), "!wrong number of digits"},
 	{"Suricata", EVE_STATS EVE("alert") EVE("flow"), FLOW("18"), "skipped 2 non-flow records"},
 	{"Suricata with no flow yet", EVE_STATS, "", "ts timestamptz;src_ip inet;"},
@@ -190,6 +191,8 @@ static const struct text_case flow_cases[] = {
 	{"rwcut with commas", "dIP,sIP,protocol,sTime\n10.0.0.2,10.0.0.1,17,1767225600.000\n",
 	 ENDS "~|~|17|~|~|~\n"},
 	{"VPC with no header", VPC_NODATA VPC_ROW, FLOW("~"), "skipped 1 non-flow record"},
+	{"VPC under a damaged header", "srcaddr;x dstaddr;y\n" VPC_ROW,
+	 "!line 1: the file starts as an AWS"},
 	{"VPC from CloudWatch", "2026-01-01T00:00:00.000Z " VPC_ROW, FLOW("~"), "account_id text;"},
 	{"VPC files that were joined, in other orders",
 	 VPC_ROW "tcp-flags dstaddr start srcaddr log-status\n19 10.0.0.2 1767225600 10.0.0.1 "
