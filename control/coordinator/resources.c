@@ -12,8 +12,9 @@
 #define WORKER_MEMORY (20 * MIB)
 
 /* jemalloc reads this as the program starts. By default it keeps freed pages for ten seconds,
- * during which the budget hands out their room again. */
-const char *malloc_conf = "dirty_decay_ms:0,muzzy_decay_ms:0";
+ * during which the budget hands out their room again; and each thread, so each client, keeps freed
+ * blocks of up to 32 KiB. */
+const char *malloc_conf = "dirty_decay_ms:0,muzzy_decay_ms:0,tcache_max:1024";
 
 /* A file that is missing, or that says "max", sets no limit. */
 static size_t limit_in_file(const char *folder, const char *name)

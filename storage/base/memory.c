@@ -182,7 +182,7 @@ void buffer_grow(struct buffer *buffer, size_t extra)
 	size_t capacity = MAX(buffer->size + extra, buffer->capacity + buffer->capacity / 2 + 256);
 	uint8_t *data = memory_alloc(buffer->budget, capacity);
 
-	if (buffer->size)
+	if (buffer->data)
 		memcpy(data, buffer->data, buffer->size);
 	memory_free(buffer->budget, buffer->data);
 	buffer->data = data;
