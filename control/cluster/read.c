@@ -8,6 +8,8 @@
 /* A request of this size fits in a socket's buffer. A larger one goes to each node on a thread of
  * its own, so that a node that is slow to take it holds up no other. */
 #define SMALL_REQUEST_SIZE (32 * KIB)
+/* Requests may travel as slowly as 1 MB/s. A node that dies meanwhile misses its heartbeats. */
+#define REQUEST_BYTE_NS 1000
 
 struct holder {
 	struct member *member;
@@ -110,6 +112,7 @@ static int run_stage(struct remote *remote, const struct remote_stage *stage, st
 		.consumer = &filter.consumer,
 		.tap = reading->tap.writer ? tap_packet : NULL,
 		.tap_context = &reading->tap,
+		.lead_ns = stage->request.size * remote->node_count * REQUEST_BYTE_NS,
 	};
 
 	preamble_encode(&preamble, &dispatch.preamble);

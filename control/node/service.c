@@ -1,5 +1,6 @@
-/* The node's control loop. It only reads, starts tasks and sends heartbeats, so that a cancel is
- * heard, and the node is seen to be alive, however busy the tasks are. */
+/* The node's control loop. It only reads and starts tasks, so that a cancel is heard however busy
+ * the tasks are. Heartbeats have a thread of their own, since one message can take long to arrive.
+ */
 #include "control/node/service.h"
 
 #include <poll.h>
@@ -13,7 +14,10 @@ struct service {
 	GThreadPool *threads;
 	pthread_mutex_t lock; /* a task may be used while it is in `tasks` and this is held */
 	GHashTable *tasks;    /* by call */
-	uint64_t heartbeat_ns;
+	GMutex pulse_lock;
+	GCond pulse_changed;
+	int64_t heartbeat_us; /* when the next is due, on GLib's clock */
+	bool stopping;
 };
 
 bool stop_is_asked(int stop, uint64_t timeout_ns)
@@ -174,6 +178,18 @@ static int dispatch(struct service *service, struct delivery *delivery, struct e
 	return 0;
 }
 
+static void beat_within(struct service *service, uint64_t delay_ns)
+{
+	int64_t due_us = g_get_monotonic_time() + (int64_t)(delay_ns / NS_PER_US);
+
+	g_mutex_lock(&service->pulse_lock);
+	if (due_us < service->heartbeat_us) {
+		service->heartbeat_us = due_us;
+		g_cond_signal(&service->pulse_changed);
+	}
+	g_mutex_unlock(&service->pulse_lock);
+}
+
 static int receive(struct service *service, struct error *err)
 {
 	const struct workplace *workplace = service->workplace;
@@ -186,7 +202,7 @@ static int receive(struct service *service, struct error *err)
 
 	pthread_mutex_unlock(&service->lock);
 	delivery_free(&delivery);
-	service->heartbeat_ns = MIN(service->heartbeat_ns, clock_now_ns() + PROGRESS_NS);
+	beat_within(service, PROGRESS_NS);
 	return rc;
 }
 
@@ -217,22 +233,48 @@ static int send_heartbeat(struct service *service, struct error *err)
 			      RPC_MESSAGE(0, HEARTBEAT, heartbeat, &heartbeat), NO_PAYLOAD, err);
 
 	arena_free(&arena);
-	service->heartbeat_ns =
-		clock_now_ns() + (heartbeat.n_calls ? PROGRESS_NS : RPC_HEARTBEAT_NS);
+	beat_within(service, heartbeat.n_calls ? PROGRESS_NS : RPC_HEARTBEAT_NS);
 	return rc;
+}
+
+/* Returns false once the service is stopping. */
+static bool await_beat(struct service *service)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->pulse_lock);
+
+	while (!service->stopping && g_cond_wait_until(&service->pulse_changed,
+						       &service->pulse_lock, service->heartbeat_us))
+		continue;
+	service->heartbeat_us = INT64_MAX;
+	return !service->stopping;
+}
+
+/* A send that fails ends the connection, which the control loop then reports. */
+static void *pulse(void *service)
+{
+	struct error err;
+
+	while (await_beat(service) && send_heartbeat(service, &err) >= 0)
+		continue;
+	return NULL;
+}
+
+static void stop_pulse(struct service *service, GThread *thread)
+{
+	g_mutex_lock(&service->pulse_lock);
+	service->stopping = true;
+	g_cond_signal(&service->pulse_changed);
+	g_mutex_unlock(&service->pulse_lock);
+	g_thread_join(thread);
+	g_cond_clear(&service->pulse_changed);
+	g_mutex_clear(&service->pulse_lock);
 }
 
 static int serve(struct service *service, int stop, struct error *err)
 {
-	while (!stop_is_asked(stop, 0)) {
-		uint64_t now_ns = clock_now_ns();
-
-		if (service->heartbeat_ns < now_ns + NS_PER_MS)
-			TRY(send_heartbeat(service, err));
-		else if (channel_readable(service->workplace->channel, stop,
-					  service->heartbeat_ns - now_ns))
+	while (!stop_is_asked(stop, 0))
+		if (channel_readable(service->workplace->channel, stop, RPC_SILENCE_NS))
 			TRY(receive(service, err));
-	}
 	return 0;
 }
 
@@ -242,10 +284,14 @@ int service_run(const struct workplace *workplace, int stop, struct error *err)
 				  .tasks = g_hash_table_new(g_int64_hash, g_int64_equal)};
 
 	service.threads = g_thread_pool_new(run_task, &service, -1, false, NULL);
+	g_mutex_init(&service.pulse_lock);
+	g_cond_init(&service.pulse_changed);
 
+	GThread *heartbeats = g_thread_new("heartbeat", pulse, &service);
 	int rc = serve(&service, stop, err);
 
 	channel_shutdown(workplace->channel);
+	stop_pulse(&service, heartbeats);
 	pthread_mutex_lock(&service.lock);
 	g_hash_table_foreach(service.tasks, cancel_task, NULL);
 	pthread_mutex_unlock(&service.lock);

@@ -392,7 +392,8 @@ struct inflow *inflow_open(struct intake *intake, const struct inflow_settings *
 		};
 
 		pthread_mutex_init(&inflow->lanes[i].lock, NULL);
-		inflow->lanes[i].receiver = receiver_create(&receiver, clock_now_ns());
+		inflow->lanes[i].receiver =
+			receiver_create(&receiver, clock_now_ns() + settings->lead_ns);
 	}
 	pthread_mutex_lock(&intake->lock);
 	inflow->rotation = intake->shards_dealt;

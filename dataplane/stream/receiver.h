@@ -23,6 +23,7 @@ struct receiver_settings {
 
 struct receiver;
 
+/* Until a frame comes, silence counts from `now_ns`, which may lie ahead. */
 struct receiver *receiver_create(const struct receiver_settings *settings, uint64_t now_ns);
 void receiver_destroy(struct receiver *receiver);
 

@@ -34,6 +34,7 @@ struct inflow_settings {
 	 * playback needs no secret. Pollers call it, one at a time. */
 	void (*tap)(void *context, struct span packet);
 	void *tap_context;
+	uint64_t lead_ns; /* how long the nodes may take to get their requests; it is no silence */
 };
 
 /* Call it before the nodes are told to send. */
