@@ -208,6 +208,14 @@ static void explain_groups(struct explainer *explainer, const struct plan_stage 
 		explain_step(explainer, &stage->steps.items[i], names);
 }
 
+/* A union's column is named after the first input that gives it a value. */
+static void fill_in_names(struct names *names, struct names later)
+{
+	for (size_t i = 0; i < names->count; i++)
+		if (strcmp(names->items[i], "NULL") == 0)
+			names->items[i] = later.items[i];
+}
+
 static struct names explain_stage(struct explainer *explainer, const struct plan_stage *stage)
 {
 	bool is_split = explainer->clustered && stage_reads_tables(stage);
@@ -222,7 +230,7 @@ static struct names explain_stage(struct explainer *explainer, const struct plan
 	names = explain_input(explainer, &stage->inputs[0]);
 	for (size_t i = 1; i < stage->input_count; i++) {
 		buffer_printf(text, "    Union all\n");
-		explain_input(explainer, &stage->inputs[i]);
+		fill_in_names(&names, explain_input(explainer, &stage->inputs[i]));
 	}
 	if (stage->grouping && !merges)
 		explain_groups(explainer, stage, "Finish locally (related to the distribution key)",

@@ -87,8 +87,8 @@ static int encode_held_rows(struct exporter *exporter, size_t block, const struc
 		for (uint32_t i = 0; i < width; i++)
 			all[i] = i;
 		exporter->scan = segment_scan_create(exporter->job, &exporter->set, all, width);
-		exporter->pending = pending_create(&exporter->job->budget, stored_columns(exporter),
-						   width, PENDING_BLOCK);
+		exporter->pending =
+			pending_create(&exporter->job->budget, stored_columns(exporter), width, 1);
 	}
 	pending_clear(exporter->pending);
 	TRY(exporter->scan->read(exporter->scan, 0, block, &exporter->sink, err));

@@ -7,7 +7,6 @@
 /* A block of a wide table, or of long values, has fewer rows. */
 #define BLOCK_DATUMS_MAX ((size_t)256 * 1024)
 #define BLOCK_BLOB_BYTES_MAX MIB
-#define SPAN_BLOCKS 4
 /* With fewer rows to a slice, the chunks' headers would cost too much to store and to scan. */
 #define SPLIT_ROWS_MIN 32
 
@@ -33,12 +32,12 @@ struct pending {
 };
 
 struct pending *pending_create(struct budget *budget, const struct stored_column *columns,
-			       size_t column_count, enum pending_size size)
+			       size_t column_count, size_t blocks_wanted)
 {
 	struct pending *pending = memory_alloc(budget, sizeof(*pending));
 	size_t batches = BLOCK_DATUMS_MAX / BATCH_ROWS / MAX(column_count, 1);
 	size_t block_rows = CLAMP(batches * BATCH_ROWS, BATCH_ROWS, CHUNK_ROWS_MAX);
-	size_t blocks = size == PENDING_SPAN && batches > 0 ? SPAN_BLOCKS : 1;
+	size_t blocks = batches > 0 ? blocks_wanted : 1;
 	size_t cells = column_count * blocks * block_rows;
 
 	*pending = (struct pending){
@@ -132,7 +131,7 @@ static struct vector column_from(const struct pending *pending, size_t column, s
 			       pending->nulls + at};
 }
 
-_Static_assert(CHUNK_SCRATCH_COUNT(1) >= SPAN_BLOCKS, "the scratch holds a column of a span");
+_Static_assert(CHUNK_SCRATCH_COUNT(1) >= SPAN_BLOCKS_MAX, "the scratch holds a column of a span");
 
 /* Moves each item of a column to its row's place. */
 #define PERMUTE(pending, items)                                                                    \

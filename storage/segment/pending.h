@@ -5,14 +5,14 @@
 
 struct pending;
 
-enum pending_size {
-	PENDING_BLOCK,
-	PENDING_SPAN, /* enough blocks that a bucket's rows are worth encoding apart */
-};
+/* Enough blocks that a bucket's rows are worth encoding apart. */
+#define SPAN_BLOCKS_MAX 4
+/* About the most that the rows of one block take. */
+#define PENDING_BLOCK_SIZE (4 * MIB)
 
-/* The columns outlive it. */
+/* Has room for some blocks, up to SPAN_BLOCKS_MAX. The columns outlive it. */
 struct pending *pending_create(struct budget *budget, const struct stored_column *columns,
-			       size_t column_count, enum pending_size size);
+			       size_t column_count, size_t blocks);
 /* Takes NULL. */
 void pending_destroy(struct pending *pending);
 

@@ -14,6 +14,7 @@ struct segment_writer {
 	struct stored_column *columns;
 	struct distribution distribution;
 	bool splits;
+	size_t span_blocks;
 	struct pending **pending; /* for each worker, from its first push */
 	bool finished;
 
@@ -93,7 +94,7 @@ static int flush(struct segment_writer *writer, struct pending *pending, struct 
 static struct pending *make_pending(const struct segment_writer *writer)
 {
 	return pending_create(&writer->job->budget, writer->columns, writer->column_count,
-			      writer->distribution.bucket_count ? PENDING_SPAN : PENDING_BLOCK);
+			      writer->span_blocks);
 }
 
 static int push(struct row_sink *sink, unsigned worker, const struct batch *batch,
@@ -151,6 +152,7 @@ struct segment_writer *segment_writer_create(struct job *job, const char *folder
 		.job = job,
 		.write = write,
 		.column_count = column_count,
+		.span_blocks = 1,
 		.span_lock = PTHREAD_MUTEX_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.ids.budget = &job->budget,
@@ -168,9 +170,14 @@ struct segment_writer *segment_writer_create(struct job *job, const char *folder
 void segment_writer_distribute(struct segment_writer *writer, struct distribution distribution,
 			       bool splits)
 {
+	size_t room_per_span = budget_room(&writer->job->budget) / 2 / (writer->job->workers + 1);
+
+	if (!distribution.bucket_count)
+		return;
 	writer->distribution = distribution;
 	writer->splits = splits;
-	writer->sink.push = distribution.bucket_count ? push_to_span : push;
+	writer->span_blocks = CLAMP(room_per_span / PENDING_BLOCK_SIZE, 1, SPAN_BLOCKS_MAX);
+	writer->sink.push = push_to_span;
 }
 
 struct row_sink *segment_writer_sink(struct segment_writer *writer)

@@ -218,6 +218,24 @@ static void skew_is_mended_unasked_and_a_hot_key_is_named(void **state)
 		    "src_ip = 10.9.8.7 is too hot to balance: it has 240000 rows");
 }
 
+static void a_wide_table_loads_in_little_memory(void **state)
+{
+	struct target *embedded = target_open_embedded();
+
+	(void)state;
+	load_events(embedded, 300000);
+	assert_ends(weir_run(NULL, "sql", embedded->argument, "--threads=16", "--memory-limit=64M",
+			     "-c",
+			     "CREATE TABLE wide WITH (distribute_by = a, buckets = 16384) AS "
+			     "SELECT *, src_ip || ' is the source' AS a, "
+			     "ts AS b, ts AS c, ts AS d, ts AS e, ts AS f, ts AS g FROM "
+			     "event_base, (VALUES (1), (2)) AS twice"),
+		    0, "");
+	assert_rows(embedded, "SELECT count(*), sum(row_count) FROM weir.buckets",
+		    "16384,600000\n");
+	target_close(embedded);
+}
+
 static const struct refusal_case {
 	const char *name;
 	const char *sql;
@@ -273,6 +291,7 @@ int main(void)
 		cmocka_unit_test(a_drained_node_holds_nothing_and_may_stop),
 	};
 	const struct CMUnitTest later_tests[] = {
+		cmocka_unit_test(a_wide_table_loads_in_little_memory),
 		cmocka_unit_test(rows_that_miss_their_home_count_once_and_then_go_there),
 		cmocka_unit_test(skew_is_mended_unasked_and_a_hot_key_is_named),
 	};

@@ -91,9 +91,10 @@ struct segment_writer;
 struct segment_writer *segment_writer_create(struct job *job, const char *folder, uint64_t write,
 					     const struct table_column *columns,
 					     size_t column_count);
-/* Has the writer sort each span of some 65,000 rows by bucket, for which each worker holds up to
- * 14 MiB. If it `splits`, buckets with enough rows are encoded apart, so that they can move as they
- * are. Call it before the first push. It does nothing for a table without buckets. */
+/* Has the writer sort each span of rows by bucket. Spans have up to 65,536 rows, and fewer if they
+ * would take half the job's room. If it `splits`, buckets with enough rows are encoded apart, so
+ * that they can move as they are. Call it before the first push. It does nothing for a table
+ * without buckets. */
 void segment_writer_distribute(struct segment_writer *writer, struct distribution distribution,
 			       bool splits);
 /* Takes batches of all the columns from the job's workers. */
