@@ -50,7 +50,7 @@ static const struct load_case {
 	{"the same content through a pipe", "conn 9000 | load t -; conn 9000 | gzip | load t -", 0,
 	 "standard input: skipped", 9000},
 	{"other content with the same start", "conn 9000 | load t -; conn 9001 | load t -", 0,
-	 "loaded 9001 rows", 18001},
+	 "so all of it is loaded", 18001},
 	{"a forced load", "conn 2 >a; load t a; load t a a --force; load t a", 0, "a: skipped", 6},
 	{"a table that is made again", "conn 2 >a; load t a; sql 'DROP TABLE t'; load t a", 0,
 	 "loaded 2 rows", 2},

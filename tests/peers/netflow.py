@@ -172,7 +172,8 @@ def compare_live(folder: Path, packets: Path, version: int) -> None:
                          f" dst_port, proto, packets, bytes FROM v{version}")
     compare(f"softflowd's live v{version} and nfcapd", ours, nfcapd_flows(records))
     key = "src_ip, dst_ip, src_port, dst_port, proto"
-    if version != 5:
+    # Only IPFIX's clock is finer than a second here.
+    if version == 10:
         compare(f"v{version}'s times and the packets'",
                 query(folder, f"SELECT {key}, ts, end_ts FROM v{version}"),
                 query(folder, f"SELECT {key}, min(ts), max(ts) FROM read_flows('{packets}')"

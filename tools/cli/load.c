@@ -131,6 +131,12 @@ static int is_new(struct loader *loader, struct input_file *input, struct error 
 						       "%s: skipped, since its content is already "
 						       "in %s, from %s (--force loads it again)",
 						       input->name, loader->options.table, source));
+	else
+		notice(&loader->listener,
+		       arena_printf(&loader->arena,
+				    "%s: starts as a file that is already in %s, but is not the "
+				    "same, so all of it is loaded",
+				    input->name, loader->options.table));
 	return !source;
 }
 

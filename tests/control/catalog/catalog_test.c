@@ -324,6 +324,33 @@ static void users_are_added_changed_and_dropped(void **state)
 	arena_free(&arena);
 }
 
+static void a_commit_with_a_known_receipt_adds_nothing(void **state)
+{
+	struct content receipt = {{"", "1"}, "collector"};
+	struct segment_info segments[] = {make_segment(10), make_segment(100)};
+	struct buffer listed = {0};
+
+	(void)state;
+	create("t", 1);
+
+	struct catalog_snapshot *snapshot = take_snapshot();
+	struct catalog_table table = *find(snapshot, "t");
+
+	table.content_count = 1;
+	table.contents = &receipt;
+	assert_ok(catalog_add_segments(catalog, &table, &segments[0], 1, &err), &err);
+	assert_refusal(catalog_add_segments(catalog, &table, &segments[1], 1, &err),
+		       SQLSTATE_ALREADY_LOADED);
+	receipt.fingerprint.whole[0] = '2';
+	assert_ok(catalog_add_segments(catalog, &table, &segments[1], 1, &err), &err);
+	assert_ok(catalog_list_contents(catalog, table.id, &listed, &err), &err);
+	assert_int_equal(listed.size, 0);
+	catalog_snapshot_close(snapshot);
+	snapshot = take_snapshot();
+	assert_int_equal(find(snapshot, "t")->rows, 111);
+	catalog_snapshot_close(snapshot);
+}
+
 #define CATALOG_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -332,6 +359,7 @@ int main(void)
 		CATALOG_TEST(a_table_survives_reopening),
 		CATALOG_TEST(a_snapshot_sees_no_later_change),
 		CATALOG_TEST(a_replaced_segment_is_kept_for_its_readers),
+		CATALOG_TEST(a_commit_with_a_known_receipt_adds_nothing),
 		CATALOG_TEST(a_refused_change_leaves_nothing),
 		CATALOG_TEST(a_dropped_table_is_kept_for_its_readers),
 		CATALOG_TEST(a_write_protects_its_files_until_its_process_dies),
