@@ -155,7 +155,7 @@ static void other_processes_work_beside_a_load(void **state)
 
 	struct process loader = start_unfinished_load("shared", many);
 
-	assert_outcome(load(few, "shared", "-"), 0, "loaded 10 rows");
+	assert_outcome(load(few, "shared", "-", "--force"), 0, "loaded 10 rows");
 	g_free(target_rows(target, "CREATE TABLE brief AS SELECT * FROM shared; DROP TABLE brief"));
 	assert_int_equal(target_number(target, "SELECT count(bytes) FROM shared"), 20);
 	assert_outcome(process_wait(&loader), 0, "loaded 200000 rows");
