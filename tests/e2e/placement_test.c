@@ -220,16 +220,16 @@ static void skew_is_mended_unasked_and_a_hot_key_is_named(void **state)
 
 static void a_wide_table_loads_in_little_memory(void **state)
 {
+	const char *sql = "CREATE TABLE wide WITH (distribute_by = a, buckets = 16384) AS "
+			  "SELECT *, src_ip || ' is the source' AS a, "
+			  "ts AS b, ts AS c, ts AS d, ts AS e, ts AS f, ts AS g FROM "
+			  "event_base, (VALUES (1), (2)) AS twice";
 	struct target *embedded = target_open_embedded();
 
 	(void)state;
 	load_events(embedded, 300000);
 	assert_ends(weir_run(NULL, "sql", embedded->argument, "--threads=16", "--memory-limit=64M",
-			     "-c",
-			     "CREATE TABLE wide WITH (distribute_by = a, buckets = 16384) AS "
-			     "SELECT *, src_ip || ' is the source' AS a, "
-			     "ts AS b, ts AS c, ts AS d, ts AS e, ts AS f, ts AS g FROM "
-			     "event_base, (VALUES (1), (2)) AS twice"),
+			     "-c", sql),
 		    0, "");
 	assert_rows(embedded, "SELECT count(*), sum(row_count) FROM weir.buckets",
 		    "16384,600000\n");
