@@ -213,7 +213,7 @@ static void check_prompt(const struct target *target)
 	type(&terminal, "COPY n FROM STDIN;\n", "*>> ");
 	type(&terminal, "\003", "*57014*weir> ");
 	type(&terminal, "SELECT 2 AS b;\n", "*{\"b\":2}*weir> ");
-	type(&terminal, "\004", "*");
+	type(&terminal, "\004", "*\n");
 	assert_int_equal(terminal_close(&terminal), 0);
 
 	assert_true(g_file_get_contents(history, &saved, NULL, NULL));

@@ -87,6 +87,8 @@ int prompt_read(struct prompt *prompt, const char *label, struct span *line)
 	int count;
 
 	prompt->label = label;
+	/* libedit shows the label first, and a Ctrl-D typed before it leaves line mode is lost. */
+	el_set(prompt->editor, EL_PREP_TERM, 1);
 
 	const char *text = el_gets(prompt->editor, &count);
 	bool interrupted = count < 0 && errno == EINTR;
