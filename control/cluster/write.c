@@ -5,6 +5,7 @@
 #include "control/cluster/router.h"
 #include "control/rpc/convert.h"
 #include "weir/storage/segment/codec.h"
+#include "weir/storage/types/slice.h"
 
 #define RUN_ROWS (16 * (size_t)BATCH_ROWS)
 #define RUN_SIZE (1 * MIB)
@@ -69,50 +70,9 @@ static int send_run(struct writing *writing, struct run *run, struct error *err)
 	return 0;
 }
 
-static int add_rows(struct writing *writing, struct run *run, const struct batch *batch,
-		    struct error *err);
-
 static int add_slice(struct writing *writing, struct run *run, const struct batch *batch,
-		     size_t first, size_t rows, struct error *err)
+		     struct error *err)
 {
-	struct vector *columns = g_new(struct vector, batch->column_count);
-
-	for (size_t i = 0; i < batch->column_count; i++) {
-		const struct vector *whole = &batch->columns[i];
-
-		columns[i] = (struct vector){whole->type, whole->values + first,
-					     whole->nulls ? whole->nulls + first : NULL};
-	}
-
-	int rc = add_rows(writing, run, &(struct batch){rows, batch->column_count, columns}, err);
-
-	g_free(columns);
-	return rc;
-}
-
-static size_t boxed_size(const struct batch *batch)
-{
-	size_t size = 0;
-
-	for (size_t i = 0; i < batch->column_count; i++) {
-		const struct vector *vector = &batch->columns[i];
-
-		for (size_t row = 0; type_is_boxable(vector->type) && row < batch->rows; row++)
-			if (vector->values[row] < 0)
-				size += blob_footprint(datum_blob(vector->values[row]));
-	}
-	return size;
-}
-
-static int add_rows(struct writing *writing, struct run *run, const struct batch *batch,
-		    struct error *err)
-{
-	size_t half = batch->rows / 2;
-
-	if (half && boxed_size(batch) > BOXED_SIZE_MAX) {
-		TRY(add_slice(writing, run, batch, 0, half, err));
-		return add_slice(writing, run, batch, half, batch->rows - half, err);
-	}
 	batch_encode(batch, &run->bytes);
 	run->rows += batch->rows;
 
@@ -120,6 +80,22 @@ static int add_rows(struct writing *writing, struct run *run, const struct batch
 		       run->bytes.size * writing->runs_per_worker >= RUN_SIZE;
 
 	return is_full ? send_run(writing, run, err) : 0;
+}
+
+static int add_rows(struct writing *writing, struct run *run, const struct batch *batch,
+		    struct error *err)
+{
+	struct vector *columns = g_new(struct vector, batch->column_count);
+	struct batch slice = {0, batch->column_count, columns};
+	int rc = 0;
+
+	for (size_t first = 0; rc == 0 && first < batch->rows; first += slice.rows) {
+		slice.rows = batch_rows_within(batch, first, BOXED_SIZE_MAX);
+		columns_slice(batch->columns, batch->column_count, first, columns);
+		rc = add_slice(writing, run, &slice, err);
+	}
+	g_free(columns);
+	return rc;
 }
 
 static int add_routed_rows(void *context, unsigned worker, size_t node, const struct batch *batch,

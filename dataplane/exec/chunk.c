@@ -1,30 +1,12 @@
 #include "dataplane/exec/chunk.h"
 
+#include "weir/storage/types/slice.h"
+
 #define CHUNK_BLOBS_MAX (256 * KIB)
-
-static size_t blob_bytes(const struct batch *batch, size_t first, size_t count)
-{
-	size_t total = 0;
-
-	for (size_t i = 0; i < batch->column_count; i++) {
-		const datum *values = batch->columns[i].values + first;
-		datum signs = 0;
-
-		for (size_t row = 0; type_is_boxable(batch->columns[i].type) && row < count; row++)
-			signs |= values[row];
-		for (size_t row = 0; signs < 0 && row < count; row++)
-			total += values[row] < 0 ? datum_blob(values[row])->size : 0;
-	}
-	return total;
-}
 
 size_t chunk_rows(const struct batch *batch, size_t first)
 {
-	size_t rows = batch->rows - first;
-
-	while (rows > 1 && blob_bytes(batch, first, rows) > CHUNK_BLOBS_MAX)
-		rows /= 2;
-	return rows;
+	return batch_rows_within(batch, first, CHUNK_BLOBS_MAX);
 }
 
 size_t chunk_write(const struct batch *batch, size_t first, struct buffer *bytes)

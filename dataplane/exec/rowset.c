@@ -76,13 +76,6 @@ void rowset_append(struct rowset *rowset, const struct batch *batch)
 	rowset->rows += batch->rows;
 }
 
-void columns_slice(const struct vector *from, size_t width, size_t first, struct vector *to)
-{
-	for (size_t i = 0; i < width; i++)
-		to[i] = (struct vector){from[i].type, from[i].values + first,
-					from[i].nulls ? from[i].nulls + first : NULL};
-}
-
 struct vector vector_unread(enum type type)
 {
 	static const datum zeros[BATCH_ROWS];

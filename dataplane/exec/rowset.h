@@ -3,6 +3,7 @@
 
 #include "dataplane/exec/shape.h"
 #include "weir/storage/types/builder.h"
+#include "weir/storage/types/slice.h"
 
 #define ROW_NONE UINT32_MAX
 
@@ -21,9 +22,6 @@ struct rowset *rowset_create(struct budget *budget, struct shape shape);
 void rowset_destroy(struct rowset *rowset);
 /* The caller keeps the count of rows under ROW_NONE. */
 void rowset_append(struct rowset *rowset, const struct batch *batch);
-
-/* Points `to` at the rows of `from` that start at `first`. */
-void columns_slice(const struct vector *from, size_t width, size_t first, struct vector *to);
 
 /* Stands in for a column that nothing reads. */
 struct vector vector_unread(enum type type);

@@ -3,6 +3,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "weir/storage/types/slice.h"
+
 /* Blobs are copied several times on their way, so a batch of long ones is taken in slices. */
 #define SLICE_BLOB_BYTES (128 * KIB)
 
@@ -69,16 +71,6 @@ static int pack_part(const struct key_part *part, const struct batch *batch, uns
 	return 0;
 }
 
-static size_t blob_bytes(const datum *values, size_t rows)
-{
-	static const struct blob none;
-	size_t size = 0;
-
-	for (size_t row = 0; row < rows; row++)
-		size += (values[row] < 0 ? datum_blob(values[row]) : &none)->size;
-	return size;
-}
-
 /* An upper bound on what write_part() touches for all rows together. */
 static size_t part_size(const struct key_part *part, const struct batch *batch)
 {
@@ -86,8 +78,8 @@ static size_t part_size(const struct key_part *part, const struct batch *batch)
 
 	for (size_t i = 0; i < part->field_count; i++)
 		if (part->fields[i].allows_boxed)
-			size += blob_bytes(batch->columns[part->fields[i].column].values,
-					   batch->rows);
+			size += vector_blob_bytes(&batch->columns[part->fields[i].column], 0,
+						  batch->rows);
 	return size;
 }
 
@@ -270,30 +262,18 @@ static int encode_slice(struct encoder *encoder, const struct batch *batch, stru
 			     batch->rows, sink, err);
 }
 
-static int encode_rows(struct encoder *encoder, const struct batch *batch, size_t first,
-		       size_t rows, struct tuple_sink *sink, struct error *err)
-{
-	struct vector *columns =
-		buffer_reserve(&encoder->slice_columns, batch->column_count * sizeof(*columns));
-	size_t bytes = 0;
-
-	for (size_t i = 0; i < batch->column_count; i++) {
-		const struct vector *whole = &batch->columns[i];
-
-		columns[i] = (struct vector){whole->type, whole->values + first,
-					     whole->nulls ? whole->nulls + first : NULL};
-		if (encoder->layout->input_bounds[i].has_boxed && type_is_boxable(whole->type))
-			bytes += blob_bytes(columns[i].values, rows);
-	}
-	if (bytes <= SLICE_BLOB_BYTES || rows == 1)
-		return encode_slice(encoder, &(struct batch){rows, batch->column_count, columns},
-				    sink, err);
-	TRY(encode_rows(encoder, batch, first, rows / 2, sink, err));
-	return encode_rows(encoder, batch, first + rows / 2, rows - rows / 2, sink, err);
-}
-
 int encoder_encode(struct encoder *encoder, const struct batch *batch, struct tuple_sink *sink,
 		   struct error *err)
 {
-	return batch->rows ? encode_rows(encoder, batch, 0, batch->rows, sink, err) : 0;
+	struct vector *columns =
+		buffer_reserve(&encoder->slice_columns, batch->column_count * sizeof(*columns));
+	struct batch slice = {batch->rows, batch->column_count, columns};
+
+	for (size_t first = 0; first < batch->rows; first += slice.rows) {
+		if (encoder->layout->input_has_boxed)
+			slice.rows = batch_rows_within(batch, first, SLICE_BLOB_BYTES);
+		columns_slice(batch->columns, batch->column_count, first, columns);
+		TRY(encode_slice(encoder, &slice, sink, err));
+	}
+	return 0;
 }

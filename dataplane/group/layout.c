@@ -141,8 +141,8 @@ int layout_init(struct layout *layout, const struct grouping *grouping,
 		const struct row_source *input, struct error *err)
 {
 	*layout = (struct layout){.grouping = grouping};
-	layout->input_bounds = arena_copy(&layout->arena, input->bounds,
-					  input->column_count * sizeof(*input->bounds));
+	for (size_t column = 0; column < input->column_count; column++)
+		layout->input_has_boxed |= input->bounds[column].has_boxed;
 	layout->group.fields = ARENA_NEW(&layout->arena, struct field, grouping->key_count);
 	layout->folds = ARENA_NEW(&layout->arena, struct fold, grouping->aggregate_count);
 	layout->fold_lanes = ARENA_NEW(&layout->arena, unsigned, grouping->aggregate_count);

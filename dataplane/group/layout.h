@@ -45,7 +45,7 @@ struct boxed_word {
 
 struct layout {
 	const struct grouping *grouping;
-	const struct bounds *input_bounds;
+	bool input_has_boxed;
 	struct key_part group;
 	unsigned group_bits;
 	uint64_t group_mask;
