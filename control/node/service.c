@@ -95,8 +95,12 @@ static size_t memory_grant(const struct resources *resources, const Rpc__Message
 			       ? message->run_stage->memory_share
 			       : 1;
 
-	return share > 0 && share < 1 ? (size_t)(share * (double)resources->budget.limit)
-				      : resources->budget.limit;
+	/* A share of a large appliance's memory can be too little on a small node. */
+	size_t least = MIN(32 * MIB, resources->budget.limit);
+
+	return share > 0 && share < 1
+		       ? MAX((size_t)(share * (double)resources->budget.limit), least)
+		       : resources->budget.limit;
 }
 
 static void start_task(struct service *service, task_work *work, struct delivery *delivery)

@@ -220,7 +220,12 @@ static void silent_logins_and_copies_run_out_of_time(void **state)
 	close(unnamed);
 	raw_send(last, (struct raw_message[]){RAW('d', "1\n"), RAW('c', ""), {0}});
 	assert_transcript(last, 'Z', "C(COPY 1) Z(I)");
-	assert_transcript(PQsocket(copies[0]), 0, "closed");
+	/* The earlier ones ran out together, and whichever woke first gave way. */
+	size_t dropped = 0;
+
+	while (poll(&(struct pollfd){PQsocket(copies[dropped]), POLLIN}, 1, 100) == 0)
+		assert_in_range(++dropped, 0, COUNT_OF(copies) - 2);
+	assert_transcript(PQsocket(copies[dropped]), 0, "closed");
 	for (size_t i = 0; i < COUNT_OF(copies); i++)
 		PQfinish(copies[i]);
 	fixture_stop(&hasty);
