@@ -2,24 +2,6 @@
  */
 #include "control/catalog/state.h"
 
-int contents_prepare(struct engine *engine, struct error *err)
-{
-	int made = engine_has_table(engine, "contents", err);
-
-	if (made != 0)
-		return MIN(made, 0);
-	TRY(engine_begin(engine, err));
-	return engine_end(
-		engine,
-		engine_query(
-			engine,
-			"CREATE TABLE contents (table_id bigint NOT NULL, digest text NOT NULL,"
-			" head text NOT NULL, source text NOT NULL, PRIMARY KEY (table_id, "
-			"digest))",
-			NULL, NULL, err),
-		err);
-}
-
 static int record(struct engine *engine, const struct catalog_table *table,
 		  const struct content *content, struct error *err)
 {

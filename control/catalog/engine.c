@@ -61,6 +61,11 @@ void engine_close(struct engine *engine)
 	g_free(engine);
 }
 
+const char *engine_name(const struct engine *engine)
+{
+	return engine->path;
+}
+
 static int bind_cell(sqlite3_stmt *statement, int index, const struct cell *cell)
 {
 	switch (cell->kind) {

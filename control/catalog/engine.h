@@ -54,6 +54,8 @@ static inline const struct cell *result_row(const struct result *result, size_t 
 /* The file must exist; an empty one is an empty database. */
 WEIR_MUST_CHECK int engine_open(const char *path, struct engine **engine, struct error *err);
 void engine_close(struct engine *engine);
+/* For messages. */
+const char *engine_name(const struct engine *engine);
 
 /* `sql` is one statement, in a string that lives for ever. `result` may be NULL. Returns how many
  * rows the statement gave. */

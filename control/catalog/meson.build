@@ -7,6 +7,7 @@ sources += files(
   'garbage.c',
   'members.c',
   'placement.c',
+  'schema.c',
   'snapshot.c',
 )
 libraries += dependency('sqlite3')

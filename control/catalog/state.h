@@ -15,8 +15,9 @@ struct catalog {
 WEIR_MUST_CHECK int catalog_newest_version(struct catalog *catalog, int64_t *version,
 					   struct error *err);
 
-/* Makes the list of contents, if the catalog has none yet. */
-WEIR_MUST_CHECK int contents_prepare(struct engine *engine, struct error *err);
+/* Makes the tables, or brings them to the newest format, in one transaction. */
+WEIR_MUST_CHECK int schema_prepare(struct engine *engine, struct error *err);
+
 /* Within a change to the table. */
 WEIR_MUST_CHECK int contents_record(struct engine *engine, const struct catalog_table *table,
 				    struct error *err);

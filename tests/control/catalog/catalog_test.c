@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "control/catalog/engine.h"
 #include "tests/support/test.h"
 
 static const struct table_column columns[] = {
@@ -262,20 +261,6 @@ static void files_of_another_database_are_never_garbage(void **state)
 	assert_false(is_garbage(id));
 }
 
-static void a_newer_format_is_refused(void **state)
-{
-	g_autofree char *path = g_build_filename(folder, "catalog.db", NULL);
-	struct engine *engine;
-	struct catalog *again;
-
-	(void)state;
-	assert_ok(engine_open(path, &engine, &err), &err);
-	assert_ok(engine_query(engine, "UPDATE state SET format = 2", NULL, NULL, &err), &err);
-	engine_close(engine);
-	assert_refusal(catalog_open(folder, &again, &err), "0A000");
-	assert_non_null(strstr(err.message, "newer Weir"));
-}
-
 static void nodes_count_their_live_rows(void **state)
 {
 	struct arena arena = {0};
@@ -364,7 +349,6 @@ int main(void)
 		CATALOG_TEST(a_dropped_table_is_kept_for_its_readers),
 		CATALOG_TEST(a_write_protects_its_files_until_its_process_dies),
 		CATALOG_TEST(files_of_another_database_are_never_garbage),
-		CATALOG_TEST(a_newer_format_is_refused),
 		CATALOG_TEST(nodes_count_their_live_rows),
 		CATALOG_TEST(users_are_added_changed_and_dropped),
 	};

@@ -1,0 +1,113 @@
+/* The catalog's tables, as the statements that lead from each format to the next. A new catalog
+ * takes every step, so it cannot differ from an upgraded one. A released step never changes. */
+#include <glib.h>
+
+#include "control/catalog/state.h"
+
+/* A row is seen by the versions from its `created` up to its `dropped`. A table's id is the version
+ * that made it. Segments stand apart from the tables that list them, so that tables can share one.
+ */
+static const char *const format_1[] = {
+	"CREATE TABLE state (format bigint NOT NULL, identity text NOT NULL,"
+	" version bigint NOT NULL)",
+
+	"CREATE TABLE tables (id bigint PRIMARY KEY, name text NOT NULL, created bigint NOT NULL,"
+	" dropped bigint)",
+	"CREATE INDEX tables_by_name ON tables (name)",
+
+	"CREATE TABLE columns (table_id bigint NOT NULL, id bigint NOT NULL, name text NOT NULL,"
+	" type bigint NOT NULL, modifier bigint NOT NULL, not_null bigint NOT NULL,"
+	" created bigint NOT NULL, PRIMARY KEY (table_id, id))",
+
+	"CREATE TABLE segments (write_id bigint NOT NULL, serial bigint NOT NULL,"
+	" node bigint NOT NULL, block_count bigint NOT NULL,"
+	" byte_count bigint NOT NULL, bounds bytea NOT NULL, PRIMARY KEY (write_id, serial))",
+
+	"CREATE TABLE table_segments (table_id bigint NOT NULL, created bigint NOT NULL,"
+	" place bigint NOT NULL, write_id bigint NOT NULL, serial bigint NOT NULL,"
+	" row_count bigint NOT NULL, portions bytea NOT NULL, dropped bigint,"
+	" PRIMARY KEY (table_id, created, place))",
+	"CREATE INDEX table_segments_by_file ON table_segments (write_id, serial)",
+	"CREATE INDEX table_segments_dropped ON table_segments (dropped) WHERE dropped IS NOT NULL",
+
+	"CREATE TABLE table_options (table_id bigint NOT NULL, name text NOT NULL,"
+	" value text NOT NULL, PRIMARY KEY (table_id, name))",
+
+	"CREATE TABLE placements (table_id bigint PRIMARY KEY, homes bytea NOT NULL,"
+	" migrating bigint NOT NULL)",
+
+	"CREATE TABLE nodes (id bigint PRIMARY KEY, name text NOT NULL UNIQUE,"
+	" identity text NOT NULL, draining bigint NOT NULL)",
+
+	"CREATE TABLE users (name text PRIMARY KEY, verifier text, read_only bigint NOT NULL)",
+};
+
+static const char *const format_2[] = {
+	"ALTER TABLE state ADD COLUMN epoch bigint NOT NULL DEFAULT 0",
+
+	/* Some catalogs of format 1 have it. */
+	"CREATE TABLE IF NOT EXISTS contents (table_id bigint NOT NULL, digest text NOT NULL,"
+	" head text NOT NULL, source text NOT NULL, PRIMARY KEY (table_id, digest))",
+};
+
+static const struct step {
+	const char *const *statements;
+	size_t count;
+} steps[] = {
+	{format_1, COUNT_OF(format_1)},
+	{format_2, COUNT_OF(format_2)},
+};
+
+#define NEWEST_FORMAT ((int)COUNT_OF(steps))
+
+/* Returns the format, which is 0 if there are no tables yet. */
+static int read_format(struct engine *engine, struct error *err)
+{
+	int made = engine_has_table(engine, "state", err);
+
+	if (made <= 0)
+		return made;
+
+	struct arena arena = {0};
+	struct result state = {&arena};
+	int rows = engine_query(engine, "SELECT format FROM state WHERE identity <> ''", NULL,
+				&state, err);
+	int64_t format = rows == 1 ? state.cells[0].number : 0;
+
+	arena_free(&arena);
+	TRY(rows);
+	if (format < 1)
+		return error_set(err, -EBADMSG, "the catalog %s is damaged", engine_name(engine));
+	if (format > NEWEST_FORMAT)
+		return error_set(err, -ENOTSUP,
+				 "the catalog %s has format %" PRId64
+				 ", and this Weir reads formats up to %d: use a newer Weir",
+				 engine_name(engine), format, NEWEST_FORMAT);
+	return (int)format;
+}
+
+static int take_steps(struct engine *engine, struct error *err)
+{
+	g_autofree char *identity = g_uuid_string_random();
+	int format = read_format(engine, err);
+
+	TRY(format);
+	for (const struct step *step = steps + format; step < steps + NEWEST_FORMAT; step++)
+		for (size_t i = 0; i < step->count; i++)
+			TRY(engine_query(engine, step->statements[i], NULL, NULL, err));
+	return engine_query(
+		engine,
+		format ? "UPDATE state SET format = $1"
+		       : "INSERT INTO state (format, identity, version) VALUES ($1, $2, 0)",
+		PARAMETERS(cell_number(NEWEST_FORMAT), cell_text(identity)), NULL, err);
+}
+
+int schema_prepare(struct engine *engine, struct error *err)
+{
+	int format = read_format(engine, err);
+
+	if (format < 0 || format == NEWEST_FORMAT)
+		return MIN(format, 0);
+	TRY(engine_begin(engine, err));
+	return engine_end(engine, take_steps(engine, err), err);
+}
