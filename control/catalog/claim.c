@@ -15,7 +15,8 @@ int claim_open(const char *path, struct error *err)
 static int control(int holder, int command, struct flock *lock, struct error *err)
 {
 	if (TEMP_FAILURE_RETRY(fcntl(holder, command, lock)) < 0)
-		return error_set(err, -EIO, "cannot lock the catalog: %s", strerror(errno));
+		return error_set(err, errno == EAGAIN ? -EAGAIN : -EIO,
+				 "cannot lock the catalog: %s", strerror(errno));
 	return 0;
 }
 
@@ -26,6 +27,14 @@ int claim_set(int holder, enum claim_kind kind, int64_t first, int64_t end, stru
 	struct flock lock = {.l_type = types[kind], .l_start = first, .l_len = end - first};
 
 	return first < end ? control(holder, F_OFD_SETLKW, &lock, err) : 0;
+}
+
+int claim_try(int holder, int64_t number, struct error *err)
+{
+	struct flock lock = {.l_type = F_WRLCK, .l_start = number, .l_len = 1};
+	int rc = control(holder, F_OFD_SETLK, &lock, err);
+
+	return rc == -EAGAIN ? 0 : rc ?: 1;
 }
 
 /* The kernel names any one lock in the way, so ask again below it until there is none. */

@@ -10,7 +10,10 @@ static int record(struct engine *engine, const struct catalog_table *table,
 		cell_text(content->fingerprint.head), cell_text(content->source)};
 	int added = engine_query(
 		engine,
-		"INSERT INTO contents VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING 1",
+		"INSERT INTO contents (table_id, digest, head, source, created)"
+		" VALUES ($1, $2, $3, $4, " NEW_VERSION ") ON CONFLICT (table_id, digest)"
+		" DO UPDATE SET source = $4, created = excluded.created, dropped = NULL"
+		" WHERE contents.dropped IS NOT NULL RETURNING 1",
 		parameters, NULL, err);
 
 	TRY(added);
@@ -34,15 +37,24 @@ int contents_record(struct engine *engine, const struct catalog_table *table, st
 	return 0;
 }
 
-int catalog_list_contents(struct catalog *catalog, uint64_t table, struct buffer *contents,
-			  struct error *err)
+int contents_forget(struct engine *engine, uint64_t table, int64_t version, struct error *err)
+{
+	return engine_query(engine,
+			    "UPDATE contents SET dropped = " NEW_VERSION " WHERE table_id = $2"
+			    " AND head <> '' AND created <= $1 AND dropped IS NULL",
+			    PARAMETERS(cell_number(version), cell_number(table)), NULL, err);
+}
+
+int catalog_list_contents(struct catalog *catalog, uint64_t table, int64_t version,
+			  struct buffer *contents, struct error *err)
 {
 	struct arena arena = {0};
 	struct result result = {&arena};
-	int count = engine_query(catalog->reader,
-				 "SELECT head, digest, source FROM contents WHERE table_id = $1 "
-				 "AND head <> '' ORDER BY source",
-				 PARAMETERS(cell_number(table)), &result, err);
+	int count =
+		engine_query(catalog->reader,
+			     "SELECT head, digest, source FROM contents WHERE " VISIBLE
+			     " AND table_id = $2 AND head <> '' ORDER BY source",
+			     PARAMETERS(cell_number(version), cell_number(table)), &result, err);
 
 	for (int i = 0; i < count; i++) {
 		const struct cell *cells = result_row(&result, (size_t)i);

@@ -9,6 +9,12 @@
 #include "control/catalog/state.h"
 
 #define EXPIRED_TABLES "(SELECT id FROM tables WHERE dropped <= $1)"
+/* The listings that no snapshot from version $1 on can see, nor ask for as loads. */
+#define EXPIRED_LISTINGS                                                                           \
+	"table_segments WHERE dropped <= $1 AND NOT (is_load = 1 AND EXISTS (SELECT 1"             \
+	" FROM load_holds WHERE load_holds.table_id = table_segments.table_id"                     \
+	" AND after_version < table_segments.created"                                              \
+	" AND (load_holds.dropped IS NULL OR load_holds.dropped > $1)))"
 
 struct catalog_write {
 	int holder;
@@ -58,14 +64,29 @@ void catalog_write_end(struct catalog_write *write)
 	g_free(write);
 }
 
+int loads_hold(struct engine *engine, uint64_t table, int64_t after_version, struct error *err)
+{
+	const struct cell parameters[] = {cell_number(table), cell_number(after_version)};
+
+	TRY(engine_query(engine,
+			 "UPDATE load_holds SET dropped = " NEW_VERSION
+			 " WHERE table_id = $1 AND dropped IS NULL",
+			 parameters, NULL, err));
+	if (after_version == LOADS_NONE)
+		return 0;
+	return engine_query(engine, "INSERT INTO load_holds VALUES ($1, $2, NULL)", parameters,
+			    NULL, err);
+}
+
 static int delete_expired(struct engine *engine, const struct cell *oldest, struct error *err)
 {
 	static const char *const statements[] = {
 		"DELETE FROM columns WHERE table_id IN " EXPIRED_TABLES,
 		"DELETE FROM table_segments WHERE table_id IN " EXPIRED_TABLES,
-		"DELETE FROM table_segments WHERE dropped <= $1",
+		"DELETE FROM " EXPIRED_LISTINGS,
+		"DELETE FROM load_holds WHERE dropped <= $1 OR table_id IN " EXPIRED_TABLES,
 		"DELETE FROM table_options WHERE table_id IN " EXPIRED_TABLES,
-		"DELETE FROM contents WHERE table_id IN " EXPIRED_TABLES,
+		"DELETE FROM contents WHERE dropped <= $1 OR table_id IN " EXPIRED_TABLES,
 		"DELETE FROM placements WHERE table_id IN " EXPIRED_TABLES,
 		"DELETE FROM tables WHERE dropped <= $1",
 		("DELETE FROM segments WHERE (write_id, serial) IN (SELECT write_id, serial"
@@ -81,7 +102,8 @@ static int find_dropped(struct catalog *catalog, int64_t version, struct error *
 {
 	return engine_query(catalog->reader,
 			    "SELECT 1 FROM tables WHERE dropped <= $1 UNION ALL"
-			    " SELECT 1 FROM table_segments WHERE dropped <= $1 LIMIT 1",
+			    " SELECT 1 FROM load_holds WHERE dropped <= $1 UNION ALL"
+			    " SELECT 1 FROM " EXPIRED_LISTINGS " LIMIT 1",
 			    PARAMETERS(cell_number(version)), NULL, err);
 }
 

@@ -9,5 +9,6 @@ sources += files(
   'placement.c',
   'schema.c',
   'snapshot.c',
+  'turn.c',
 )
 libraries += dependency('sqlite3')

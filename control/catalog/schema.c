@@ -48,6 +48,20 @@ static const char *const format_2[] = {
 	/* Some catalogs of format 1 have it. */
 	"CREATE TABLE IF NOT EXISTS contents (table_id bigint NOT NULL, digest text NOT NULL,"
 	" head text NOT NULL, source text NOT NULL, PRIMARY KEY (table_id, digest))",
+	"ALTER TABLE contents ADD COLUMN created bigint NOT NULL DEFAULT 0",
+	"ALTER TABLE contents ADD COLUMN dropped bigint",
+
+	"ALTER TABLE tables ADD COLUMN changed bigint NOT NULL DEFAULT 0",
+	"ALTER TABLE table_segments ADD COLUMN node bigint NOT NULL DEFAULT 0",
+	"ALTER TABLE table_segments ADD COLUMN sequence bigint NOT NULL DEFAULT 0",
+	"ALTER TABLE table_segments ADD COLUMN is_load bigint NOT NULL DEFAULT 0",
+	"UPDATE table_segments SET sequence = created * 65536 + place, node = (SELECT node"
+	" FROM segments WHERE segments.write_id = table_segments.write_id"
+	" AND segments.serial = table_segments.serial)",
+	"ALTER TABLE segments DROP COLUMN node",
+	"CREATE TABLE load_holds (table_id bigint NOT NULL, after_version bigint NOT NULL,"
+	" dropped bigint)",
+	"CREATE INDEX load_holds_by_table ON load_holds (table_id)",
 };
 
 static const struct step {

@@ -6,7 +6,9 @@
 #include "control/catalog/claim.h"
 #include "control/catalog/state.h"
 
-#define VISIBLE "created <= $1 AND (dropped IS NULL OR dropped > $1)"
+#define SELECT_SEGMENTS                                                                            \
+	"SELECT write_id, serial, node, block_count, row_count, byte_count, bounds, portions,"     \
+	" sequence FROM table_segments JOIN segments USING (write_id, serial) WHERE table_id = $2"
 
 struct catalog_snapshot {
 	struct catalog *catalog;
@@ -20,12 +22,13 @@ struct catalog_snapshot {
 static int pin(struct catalog_snapshot *snapshot, struct error *err)
 {
 	TRY(claim_set(snapshot->holder, CLAIM_SHARED, 0, CLAIM_OPENING, err));
-	TRY(catalog_newest_version(snapshot->catalog, &snapshot->version, err));
+	if (snapshot->version == CATALOG_NEWEST)
+		TRY(catalog_newest_version(snapshot->catalog, &snapshot->version, err));
 	return claim_set(snapshot->holder, CLAIM_NONE, 0, snapshot->version, err);
 }
 
-int catalog_snapshot_open(struct catalog *catalog, struct catalog_snapshot **snapshot,
-			  struct error *err)
+static int open_at(struct catalog *catalog, int64_t version, struct catalog_snapshot **snapshot,
+		   struct error *err)
 {
 	int holder = claim_open(catalog->claims_path, err);
 
@@ -33,7 +36,7 @@ int catalog_snapshot_open(struct catalog *catalog, struct catalog_snapshot **sna
 
 	struct catalog_snapshot *fresh = g_new(struct catalog_snapshot, 1);
 
-	*fresh = (struct catalog_snapshot){catalog, holder,
+	*fresh = (struct catalog_snapshot){catalog, holder, version,
 					   .tables = g_hash_table_new(g_str_hash, g_str_equal)};
 
 	int rc = pin(fresh, err);
@@ -43,6 +46,18 @@ int catalog_snapshot_open(struct catalog *catalog, struct catalog_snapshot **sna
 	else
 		*snapshot = fresh;
 	return rc;
+}
+
+int catalog_snapshot_open(struct catalog *catalog, struct catalog_snapshot **snapshot,
+			  struct error *err)
+{
+	return open_at(catalog, CATALOG_NEWEST, snapshot, err);
+}
+
+int catalog_snapshot_copy(const struct catalog_snapshot *held, struct catalog_snapshot **snapshot,
+			  struct error *err)
+{
+	return open_at(held->catalog, held->version, snapshot, err);
 }
 
 void catalog_snapshot_close(struct catalog_snapshot *snapshot)
@@ -119,16 +134,34 @@ static int read_definition(struct catalog_snapshot *snapshot, const struct cell 
 	return read_options(snapshot, table, err);
 }
 
-static int read_segments(struct catalog_snapshot *snapshot, struct catalog_table *table,
-			 struct error *err)
+void catalog_table_set_segments(struct catalog_table *table, const struct segment_info *segments,
+				size_t count, struct arena *arena)
 {
-	struct result result;
+	struct segment_set set = {.segment_count = count, .segments = segments};
+	struct bounds *bounds = ARENA_NEW(arena, struct bounds, table->column_count);
 
-	TRY(look_up(snapshot,
-		    "SELECT write_id, serial, node, block_count, row_count, byte_count, bounds,"
-		    " portions FROM table_segments JOIN segments USING (write_id, serial)"
-		    " WHERE " VISIBLE " AND table_id = $2 ORDER BY created, place",
-		    cell_number(table->id), &result, err));
+	for (size_t i = 0; i < table->column_count; i++)
+		bounds[i] = segment_set_bounds(&set, i);
+	table->segments = segments;
+	table->segment_count = count;
+	table->bounds = bounds;
+	table->rows = table->bytes = 0;
+	for (size_t i = 0; i < count; i++) {
+		table->rows += segments[i].rows;
+		table->bytes += segments[i].bytes;
+	}
+}
+
+/* `sql` is SELECT_SEGMENTS and more, and its $3 is `after_version`. */
+static int read_segments(struct catalog_snapshot *snapshot, const char *sql, int64_t after_version,
+			 struct catalog_table *table, struct error *err)
+{
+	struct result result = {&snapshot->arena};
+
+	TRY(engine_query(snapshot->catalog->reader, sql,
+			 PARAMETERS(cell_number(snapshot->version), cell_number(table->id),
+				    cell_number(after_version)),
+			 &result, err));
 
 	struct segment_info *segments =
 		ARENA_NEW(&snapshot->arena, struct segment_info, result.row_count);
@@ -140,16 +173,14 @@ static int read_segments(struct catalog_snapshot *snapshot, struct catalog_table
 						    (uint32_t)cells[2].number,
 						    (uint32_t)cells[3].number,
 						    cells[4].number,
-						    cells[5].number};
+						    cells[5].number,
+						    .position = cells[8].number};
 		TRY(segment_bounds_decode((struct span){cells[6].text, cells[6].size},
 					  &snapshot->arena, &segments[i], err));
 		TRY(segment_portions_decode((struct span){cells[7].text, cells[7].size},
 					    &snapshot->arena, &segments[i], err));
-		table->rows += segments[i].rows;
-		table->bytes += segments[i].bytes;
 	}
-	table->segments = segments;
-	table->segment_count = result.row_count;
+	catalog_table_set_segments(table, segments, result.row_count, &snapshot->arena);
 	return 0;
 }
 
@@ -169,16 +200,41 @@ int catalog_find_table(struct catalog_snapshot *snapshot, const char *name,
 	struct catalog_table *found = ARENA_NEW(&snapshot->arena, struct catalog_table, 1);
 
 	TRY(read_definition(snapshot, result.cells, found, err));
-	TRY(read_segments(snapshot, found, err));
-
-	struct segment_set set = {.segment_count = found->segment_count, found->segments};
-	struct bounds *bounds = ARENA_NEW(&snapshot->arena, struct bounds, found->column_count);
-
-	for (size_t i = 0; i < found->column_count; i++)
-		bounds[i] = segment_set_bounds(&set, i);
-	found->bounds = bounds;
+	TRY(read_segments(snapshot,
+			  SELECT_SEGMENTS " AND " VISIBLE " ORDER BY sequence, created, place", 0,
+			  found, err));
 	g_hash_table_insert(snapshot->tables, (char *)found->name, found);
 	*table = found;
+	return 0;
+}
+
+int catalog_find_loads(struct catalog_snapshot *snapshot, const struct catalog_table *table,
+		       int64_t after_version, const struct catalog_table **loaded,
+		       struct error *err)
+{
+	struct catalog_table *copy = arena_copy(&snapshot->arena, table, sizeof(*table));
+
+	*loaded = copy;
+	return read_segments(snapshot,
+			     SELECT_SEGMENTS " AND created > $3 AND created <= $1 AND is_load = 1"
+					     " ORDER BY created, place",
+			     after_version, copy, err);
+}
+
+int catalog_list_changed(struct catalog_snapshot *snapshot, int64_t since,
+			 const char *const **names, size_t *count, struct error *err)
+{
+	struct result result;
+
+	TRY(look_up(snapshot, "SELECT name FROM tables WHERE " VISIBLE " AND changed > $2",
+		    cell_number(since), &result, err));
+
+	const char **list = ARENA_NEW(&snapshot->arena, const char *, result.row_count);
+
+	for (size_t i = 0; i < result.row_count; i++)
+		list[i] = result.cells[i].text;
+	*names = list;
+	*count = result.row_count;
 	return 0;
 }
 

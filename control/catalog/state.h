@@ -18,6 +18,39 @@ WEIR_MUST_CHECK int catalog_newest_version(struct catalog *catalog, int64_t *ver
 /* Makes the tables, or brings them to the newest format, in one transaction. */
 WEIR_MUST_CHECK int schema_prepare(struct engine *engine, struct error *err);
 
-/* Within a change to the table. */
+/* Whether the version $1 sees a row. */
+#define VISIBLE "created <= $1 AND (dropped IS NULL OR dropped > $1)"
+
+/* Begins the transaction that makes the next version; engine_end() ends it. The functions below
+ * are called within one. */
+WEIR_MUST_CHECK int change_begin(struct engine *engine, struct error *err);
+#define NEW_VERSION "(SELECT version FROM state)"
+
+/* Notes that the table changes, or fails with 42P01 if it has been dropped. */
+WEIR_MUST_CHECK int change_touch_table(struct engine *engine, const struct catalog_table *table,
+				       struct error *err);
+/* As catalog_create_table(), and sets the table's id. That is the version: a change makes one. */
+WEIR_MUST_CHECK int change_create_table(struct engine *engine, struct catalog_table *table,
+					struct error *err);
+WEIR_MUST_CHECK int change_drop_table(struct engine *engine, const struct catalog_table *table,
+				      struct error *err);
+/* Once for a table in a change. Only a load's are new rows to catalog_find_loads(). */
+WEIR_MUST_CHECK int change_add_segments(struct engine *engine, const struct catalog_table *table,
+					const struct segment_info *segments, size_t count,
+					bool is_load, struct error *err);
+/* Fails as catalog_replace_segments() does. */
+WEIR_MUST_CHECK int change_remove_segments(struct engine *engine, const struct catalog_table *table,
+					   const struct segment_info *segments, size_t count,
+					   struct error *err);
+
+/* Keeps what catalog_find_loads() gives after this version from being collected. It replaces the
+ * table's last hold, which lasts for the snapshots that saw it. */
+WEIR_MUST_CHECK int loads_hold(struct engine *engine, uint64_t table, int64_t after_version,
+			       struct error *err);
+#define LOADS_NONE INT64_MAX
+
 WEIR_MUST_CHECK int contents_record(struct engine *engine, const struct catalog_table *table,
+				    struct error *err);
+/* Those that were recorded by a version, but not the receipts. */
+WEIR_MUST_CHECK int contents_forget(struct engine *engine, uint64_t table, int64_t version,
 				    struct error *err);

@@ -103,6 +103,7 @@ static int fill_import(struct migration *migration, const struct segment_info *p
 		return error_set(err, -EBADMSG, "node %s did not store the rows that it was sent",
 				 import->member->name);
 	copy->node = import->member->id;
+	copy->position = part->position;
 	g_array_append_vals(migration->copies, copy, 1);
 	g_mutex_lock(migration->report.lock);
 	migration->report.status->rows_copied += copy->rows;

@@ -65,7 +65,7 @@ int load_create_table(struct load *load, const struct table_column *columns, siz
 int load_list_contents(struct load *load, struct buffer *contents, struct error *err)
 {
 	return catalog_list_contents(load->binding.session->database->catalog,
-				     load->writing.table.id, contents, err);
+				     load->writing.table.id, CATALOG_NEWEST, contents, err);
 }
 
 int load_commit(struct load *load, uint64_t *rows, struct error *err)

@@ -156,7 +156,8 @@ static int fill_loads(struct view_rows *rows, struct error *err)
 		struct buffer contents = {rows->arena->budget};
 
 		rc = catalog_list_contents(rows->session->database->catalog, tables[i].id,
-					   &contents, err);
+					   catalog_snapshot_version(rows->snapshot), &contents,
+					   err);
 		for (size_t j = 0; j < contents_count(&contents); j++) {
 			const struct content *content = contents_at(&contents, j);
 

@@ -73,13 +73,7 @@ int writing_finish_privately(struct writing *writing, struct arena *arena,
 			     struct catalog_table *table, struct error *err)
 {
 	TRY(finish(writing, table, err));
-
-	struct segment_set set = {.segment_count = table->segment_count, table->segments};
-	struct bounds *bounds = ARENA_NEW(arena, struct bounds, table->column_count);
-
-	for (size_t i = 0; i < table->column_count; i++)
-		bounds[i] = segment_set_bounds(&set, i);
-	table->bounds = bounds;
+	catalog_table_set_segments(table, table->segments, table->segment_count, arena);
 	return 0;
 }
 

@@ -328,7 +328,7 @@ static void a_commit_with_a_known_receipt_adds_nothing(void **state)
 		       SQLSTATE_ALREADY_LOADED);
 	receipt.fingerprint.whole[0] = '2';
 	assert_ok(catalog_add_segments(catalog, &table, &segments[1], 1, &err), &err);
-	assert_ok(catalog_list_contents(catalog, table.id, &listed, &err), &err);
+	assert_ok(catalog_list_contents(catalog, table.id, CATALOG_NEWEST, &listed, &err), &err);
 	assert_int_equal(listed.size, 0);
 	catalog_snapshot_close(snapshot);
 	snapshot = take_snapshot();

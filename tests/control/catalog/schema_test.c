@@ -34,7 +34,8 @@ static void assert_has_tables(struct catalog *catalog)
 	assert_ok(catalog_snapshot_open(catalog, &snapshot, &err), &err);
 	assert_ok(catalog_list_tables(snapshot, &tables, &count, &err), &err);
 	assert_true(count > 0);
-	assert_ok(catalog_list_contents(catalog, tables->id, &contents, &err), &err);
+	assert_ok(catalog_list_contents(catalog, tables->id, CATALOG_NEWEST, &contents, &err),
+		  &err);
 	buffer_free(&contents);
 	catalog_snapshot_close(snapshot);
 }

@@ -41,6 +41,9 @@ struct catalog_table {
 	const struct content *contents;
 };
 
+/* Gives a table these segments, which it borrows, and their bounds and totals. */
+void catalog_table_set_segments(struct catalog_table *table, const struct segment_info *segments,
+				size_t count, struct arena *arena);
 /* NULL if the table does not have the option. */
 const char *catalog_option(const struct catalog_table *table, const char *name);
 struct distribution catalog_distribution(const struct catalog_table *table);
@@ -51,6 +54,9 @@ struct catalog_snapshot;
 
 WEIR_MUST_CHECK int catalog_snapshot_open(struct catalog *catalog,
 					  struct catalog_snapshot **snapshot, struct error *err);
+/* Pins the version that `held` has. */
+WEIR_MUST_CHECK int catalog_snapshot_copy(const struct catalog_snapshot *held,
+					  struct catalog_snapshot **snapshot, struct error *err);
 /* Takes NULL. */
 void catalog_snapshot_close(struct catalog_snapshot *snapshot);
 /* Rises with each change to any table. */
@@ -58,6 +64,11 @@ int64_t catalog_snapshot_version(const struct catalog_snapshot *snapshot);
 /* Sets `table` to NULL if there is none. Asking again gives the same pointer. */
 WEIR_MUST_CHECK int catalog_find_table(struct catalog_snapshot *snapshot, const char *name,
 				       const struct catalog_table **table, struct error *err);
+/* Gives the table with only the segments that loads added after a version, as they were added,
+ * whatever has rewritten or deleted their rows since. That version must be pinned or held. */
+WEIR_MUST_CHECK int catalog_find_loads(struct catalog_snapshot *snapshot,
+				       const struct catalog_table *table, int64_t after_version,
+				       const struct catalog_table **loaded, struct error *err);
 /* In order of name. */
 WEIR_MUST_CHECK int catalog_list_tables(struct catalog_snapshot *snapshot,
 					const struct catalog_table **tables, size_t *count,
@@ -73,6 +84,17 @@ uint64_t catalog_write_id(const struct catalog_write *write);
 /* Takes NULL. */
 void catalog_write_end(struct catalog_write *write);
 
+/* Those who replace a table's segments take turns, so that none works in vain. Take the turn before
+ * the snapshot. Loads and queries need none. */
+struct catalog_turn;
+
+/* Waits until the job fails. With no job it does not wait, and leaves `turn` NULL if it is taken.
+ */
+WEIR_MUST_CHECK int catalog_turn_take(struct catalog *catalog, uint64_t table, struct job *job,
+				      struct catalog_turn **turn, struct error *err);
+/* Takes NULL. */
+void catalog_turn_end(struct catalog_turn *turn);
+
 /* Each change below is one atomic, durable commit, with PostgreSQL's SQLSTATEs: 42P07 if the table
  * exists, 42P01 if it does not (or no longer does), and 42701 for a repeated column name. */
 
@@ -86,14 +108,26 @@ WEIR_MUST_CHECK int catalog_create_table(struct catalog *catalog, const struct c
 WEIR_MUST_CHECK int catalog_add_segments(struct catalog *catalog, const struct catalog_table *table,
 					 const struct segment_info *segments, size_t segment_count,
 					 struct error *err);
-/* Lists `added` in place of `removed`, which came from a snapshot. An added one may be a removed
- * one that segment_narrow() has cut down. Fails with -EAGAIN and 40001 if a removed one has been
- * replaced since. */
+/* Lists `added` in place of `removed`, which came from a snapshot. An added one has the position of
+ * a removed one, and may be one that segment_narrow() has cut down. Fails with -EAGAIN and 40001 if
+ * a removed one has been replaced since. */
 WEIR_MUST_CHECK int catalog_replace_segments(struct catalog *catalog,
 					     const struct catalog_table *table,
 					     const struct segment_info *removed,
 					     size_t removed_count, const struct segment_info *added,
 					     size_t added_count, struct error *err);
+/* Removes every row of all the tables, which forget what they were loaded from. */
+WEIR_MUST_CHECK int catalog_truncate_tables(struct catalog *catalog,
+					    const struct catalog_table *const *tables, size_t count,
+					    struct error *err);
+/* As catalog_replace_segments() with none added, where those are all of a snapshot's. The table
+ * forgets what it had been loaded from by that version. */
+WEIR_MUST_CHECK int catalog_empty_table(struct catalog *catalog, const struct catalog_table *table,
+					int64_t version, struct error *err);
+/* Sets these options, and removes those whose value is NULL. */
+WEIR_MUST_CHECK int catalog_set_options(struct catalog *catalog, const struct catalog_table *table,
+					const struct table_option *options, size_t count,
+					struct error *err);
 /* Its id is chosen here. Stored rows read it as NULL, so it may not be NOT NULL (0A000). */
 WEIR_MUST_CHECK int catalog_add_column(struct catalog *catalog, const struct catalog_table *table,
 				       const struct table_column *column, struct error *err);
@@ -102,9 +136,15 @@ WEIR_MUST_CHECK int catalog_drop_tables(struct catalog *catalog,
 					const struct catalog_table *const *tables, size_t count,
 					struct error *err);
 
-/* Appends the contents of a table's newest version, but not its receipts. */
-WEIR_MUST_CHECK int catalog_list_contents(struct catalog *catalog, uint64_t table,
+/* Appends the contents that a table has in a version, but not its receipts. */
+WEIR_MUST_CHECK int catalog_list_contents(struct catalog *catalog, uint64_t table, int64_t version,
 					  struct buffer *contents, struct error *err);
+#define CATALOG_NEWEST INT64_MAX
+
+/* The names of the tables that have changed since a version. Any table has, since -1. */
+WEIR_MUST_CHECK int catalog_list_changed(struct catalog_snapshot *snapshot, int64_t since,
+					 const char *const **names, size_t *count,
+					 struct error *err);
 
 /* Collection: list a folder's segments, pass the list through this, and remove what is left. It
  * keeps only the ids that no table, snapshot or write needs, now or later. */

@@ -45,6 +45,9 @@ struct segment_info {
 	/* Those that have not moved, in order. A scan needs them only if some have. */
 	size_t portion_count;
 	const struct portion *portions;
+	/* Its place among the table's segments, which one that replaces it takes over. It is 0 for
+	 * new rows, and only the catalog keeps it. */
+	uint64_t position;
 };
 
 /* Whether the rows that the file has of a portion are still the table's. */
