@@ -1,5 +1,6 @@
 /* Plans a query's nodes, other than groupings and joins. flow.h tells how the planner works. */
 #include "control/plan/flow.h"
+#include "control/sql/window.h"
 
 /* Bounds the planner's own recursion, which chains of WITH queries drive past the syntax's. */
 #define PLAN_DEPTH_MAX (2 * SQL_DEPTH_MAX)
@@ -310,6 +311,9 @@ static int plan_by_kind(struct planner *planner, const struct query *query, stru
 		return plan_union(planner, query, demand, flow);
 	case QUERY_REPEAT:
 		return plan_repeat(planner, query, demand, flow);
+	case QUERY_HOP:
+		TRY(window_expand_hop(&planner->build, query, &query));
+		return plan_node(planner, query, demand, flow);
 	default:
 		return plan_barrier(planner, query, demand, flow);
 	}

@@ -117,15 +117,23 @@ struct slots {
 	struct slot *items;
 };
 
+/* A SELECT's one hop(). Until hop_lift(), expressions read its window as `start`. */
+struct hop_call {
+	const struct expr *start; /* absent if there is none */
+	const struct expr *time;
+	struct hop hop;
+};
+
 struct scope {
 	const struct scope *outer;
 	const struct common_table *common_tables;
 	const struct from_item *from; /* may be absent */
 	struct slots *slots;	      /* absent where aggregates are not allowed */
+	struct hop_call *hop;	      /* absent where hop() is not allowed */
 	const char *clause;	      /* for messages: "WHERE"; NULL inside an aggregate */
 };
 
-/* A scope for a clause that allows no aggregates. */
+/* A scope for a clause that allows no aggregates, and no hop(). */
 struct scope scope_for(const struct scope *scope, const char *clause);
 /* A scope inside `outer`, which may be absent, with no columns of its own. */
 struct scope scope_within(const struct scope *outer);
@@ -176,6 +184,15 @@ int bind_grouping_call(struct binder *binder, const struct scope *scope,
 		       const PgQuery__GroupingFunc *call, const struct expr **result);
 int bind_subquery(struct binder *binder, const struct scope *scope, const PgQuery__SubLink *link,
 		  const struct expr **result);
+
+/* window.c */
+
+bool is_window_name(const char *name);
+int bind_window(struct binder *binder, const struct scope *scope, const char *name,
+		const PgQuery__FuncCall *call, const struct expr **result);
+/* Gives the rows in their windows, if hop() was called, and has the expressions read those. */
+const struct query *hop_lift(struct binder *binder, const struct hop_call *call,
+			     const struct query *rows, const struct expr **exprs, size_t count);
 
 /* selection.c, select.c, from.c, group_by.c and set_operation.c. */
 

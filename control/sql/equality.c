@@ -39,6 +39,8 @@ static bool shapes_equal(const struct query *left, const struct query *right)
 	       left->input_count == right->input_count && left->table == right->table &&
 	       left->row_count == right->row_count && left->expr_count == right->expr_count &&
 	       left->aggregate_count == right->aggregate_count &&
+	       left->hop.size_us == right->hop.size_us &&
+	       left->hop.slide_us == right->hop.slide_us &&
 	       left->keeps_unmatched[0] == right->keeps_unmatched[0] &&
 	       left->keeps_unmatched[1] == right->keeps_unmatched[1] &&
 	       memcmp(left->types, right->types, left->width * sizeof(*left->types)) == 0;

@@ -136,6 +136,8 @@ int bind_call(struct binder *binder, const struct scope *scope, const PgQuery__F
 		return bind_refuse(binder, call->location, "VARIADIC");
 	if (is_aggregate_name(name))
 		return bind_aggregate(binder, scope, name, call, result);
+	if (is_window_name(name) && !call->agg_distinct && !call->agg_filter)
+		return bind_window(binder, scope, name, call, result);
 	TRY(bind_exprs(binder, scope, call->args, call->n_args, &arguments));
 	TRY_AT(binder, call->location, build_call(binder, name, arguments, call->n_args, result));
 	if (call->agg_star || call->agg_distinct || call->agg_filter)

@@ -55,6 +55,7 @@ static int bind_key(struct grouper *grouper, const PgQuery__Node *node, const st
 	const struct named_column *column;
 
 	*key = NULL;
+	scope.hop = grouper->scope->hop;
 	if (!name || !columns_find(&from->columns, name, &column))
 		TRY(bind_target_reference(binder, "GROUP BY", node, grouper->selection, key));
 	if (!*key)
@@ -236,9 +237,9 @@ static const struct expr *read_from_groups(void *context, const struct expr *exp
 	/* A constant is a key only where GROUP BY named that very column. */
 	if (at < grouper->key_count && (expr->kind != EXPR_CONSTANT || expr == grouper->keys[at]))
 		return expr_column(grouper->binder->arena, expr->type, at);
-	if (expr->kind != EXPR_COLUMN)
+	if (expr->kind != EXPR_COLUMN && expr != grouper->scope->hop->start)
 		return NULL;
-	if (expr->index >= width)
+	if (expr->kind == EXPR_COLUMN && expr->index >= width)
 		return expr_column(grouper->binder->arena, expr->type,
 				   grouper->key_count + expr->index - width);
 	if (!grouper->ungrouped)
@@ -268,7 +269,6 @@ int bind_group_by(struct binder *binder, const struct scope *scope,
 	struct key_sets sets = {0};
 
 	TRY(bind_clause(&grouper, select, &sets));
-	const struct query *input = query_shared(arena, selection->source, sets.count);
 	const struct query **groups = ARENA_NEW(arena, const struct query *, sets.count);
 	struct sort_key *order = ordering_copy_keys(arena, &selection->ordering);
 
@@ -278,6 +278,10 @@ int bind_group_by(struct binder *binder, const struct scope *scope,
 		TRY(regroup(&grouper, &order[i].expr));
 	if (having)
 		TRY(regroup(&grouper, &having));
+	const struct query *rows =
+		hop_lift(binder, scope->hop, selection->source, grouper.keys, grouper.key_count);
+	const struct query *input = query_shared(arena, rows, sets.count);
+
 	for (size_t i = 0; i < sets.count; i++)
 		TRY(group_by_set(&grouper, input, &sets.items[i], &groups[i]));
 	selection->source = query_filter(arena, query_union(arena, groups, sets.count), having);

@@ -156,6 +156,21 @@ struct query *query_repeat(struct arena *arena, const struct query *input, const
 	return query;
 }
 
+struct query *query_hop(struct arena *arena, const struct query *input, const struct expr *time,
+			struct hop hop)
+{
+	struct query *query = query_over(arena, QUERY_HOP, &input, 1);
+	enum type *types = new_types(arena, query, input->width + 1);
+
+	memcpy(types, input->types, input->width * sizeof(*types));
+	types[input->width] = time->type;
+	query->exprs = arena_copy(arena, &time, sizeof(time));
+	query->expr_count = 1;
+	query->hop = hop;
+	query->rows *= (double)hop.size_us / (double)hop.slide_us;
+	return query;
+}
+
 struct query *query_order(struct arena *arena, const struct query *input, size_t width,
 			  const struct ordering *ordering)
 {

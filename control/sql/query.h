@@ -21,6 +21,13 @@ enum query_kind {
 	QUERY_REPEAT,  /* each row, exprs[0] times */
 	QUERY_ORDER,   /* ordering; gives the input's first `width` columns */
 	QUERY_SHARED,  /* its input, which `uses` nodes read */
+	QUERY_HOP, /* each row once for each window of `hop` that holds exprs[0], and its start */
+};
+
+/* Windows that overlap, as in window.h. The slide is less than the size. */
+struct hop {
+	int64_t size_us;
+	int64_t slide_us;
 };
 
 /* As in grouping.h, over expressions. */
@@ -76,6 +83,7 @@ struct query {
 	const struct query_aggregate *aggregates;
 	struct ordering ordering;
 	size_t uses;
+	struct hop hop;
 };
 
 /* These borrow the lists that they are given. */
@@ -100,6 +108,8 @@ const struct query *query_union(struct arena *arena, const struct query *const *
 				size_t count);
 struct query *query_repeat(struct arena *arena, const struct query *input,
 			   const struct expr *times);
+struct query *query_hop(struct arena *arena, const struct query *input, const struct expr *time,
+			struct hop hop);
 struct query *query_order(struct arena *arena, const struct query *input, size_t width,
 			  const struct ordering *ordering);
 struct query *query_shared(struct arena *arena, const struct query *input, size_t uses);

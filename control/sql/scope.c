@@ -6,6 +6,7 @@ struct scope scope_for(const struct scope *scope, const char *clause)
 	struct scope narrowed = *scope;
 
 	narrowed.slots = NULL;
+	narrowed.hop = NULL;
 	narrowed.clause = clause;
 	return narrowed;
 }

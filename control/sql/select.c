@@ -204,17 +204,30 @@ static void apply_distinct(struct binder *binder, struct selection *selection)
 	selection->exprs = query_columns(arena, selection->source, 0);
 }
 
+static void apply_hop(struct binder *binder, const struct hop_call *hop,
+		      struct selection *selection)
+{
+	struct sort_key *keys = ordering_copy_keys(binder->arena, &selection->ordering);
+
+	for (size_t i = 0; i < selection->ordering.key_count; i++)
+		hop_lift(binder, hop, selection->source, &keys[i].expr, 1);
+	selection->source =
+		hop_lift(binder, hop, selection->source, selection->exprs, selection->count);
+}
+
 static int bind_plain(struct binder *binder, const struct scope *outer,
 		      const PgQuery__SelectStmt *select, struct selection *selection)
 {
 	struct from_item from;
 	struct slots slots = {0};
+	struct hop_call hop = {0};
 	struct scope scope = *outer;
 	const struct expr *where, *having;
 
 	TRY(bind_from(binder, outer, select->from_clause, select->n_from_clause, &from));
 	scope.from = &from;
 	scope.slots = &slots;
+	scope.hop = &hop;
 	struct scope rows = scope_for(&scope, "WHERE");
 
 	*selection = (struct selection){0};
@@ -228,6 +241,8 @@ static int bind_plain(struct binder *binder, const struct scope *outer,
 	selection->source = query_filter(binder->arena, from.query, where);
 	if (select->n_group_clause || having || slots.count)
 		TRY(bind_group_by(binder, &scope, select, having, selection));
+	else if (hop.start)
+		apply_hop(binder, &hop, selection);
 	else if (!select->n_sort_clause && !select->n_distinct_clause)
 		selection->ordering = from.ordering;
 	if (select->n_distinct_clause)
