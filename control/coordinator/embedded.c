@@ -2,10 +2,13 @@
 
 #include <glib.h>
 
+#include "weir/storage/io/file.h"
+
 struct embedded {
 	struct backend backend;
 	struct catalog *catalog;
 	char *folder;
+	struct store *store;
 };
 
 struct embedded_write {
@@ -34,7 +37,7 @@ static int attach(struct backend *backend, struct catalog *catalog, struct resou
 				 "this folder is an appliance's, and its rows are on the nodes; "
 				 "use --connect");
 	embedded_of(backend)->catalog = catalog;
-	return segment_folder_prepare(embedded_of(backend)->folder, err);
+	return folder_make(embedded_of(backend)->folder, err);
 }
 
 static int begin_read(struct backend *backend, struct table_read *read, struct error *err)
@@ -45,7 +48,7 @@ static int begin_read(struct backend *backend, struct table_read *read, struct e
 	struct segment_set *sets = g_new(struct segment_set, read->plan->table_count);
 
 	for (size_t i = 0; i < read->plan->table_count; i++)
-		sets[i] = (struct segment_set){.folder = embedded_of(backend)->folder,
+		sets[i] = (struct segment_set){.store = embedded_of(backend)->store,
 					       .column_count = read->tables[i]->column_count,
 					       .columns = read->tables[i]->columns,
 					       .segment_count = read->tables[i]->segment_count,
@@ -82,7 +85,7 @@ static int begin_write(struct backend *backend, struct job *job, uint64_t id,
 	struct embedded_write *own = g_new(struct embedded_write, 1);
 
 	(void)err;
-	own->writer = segment_writer_create(job, embedded_of(backend)->folder, id, table->columns,
+	own->writer = segment_writer_create(job, embedded_of(backend)->store, id, table->columns,
 					    table->column_count);
 	segment_writer_distribute(own->writer, catalog_distribution(table), false);
 	own->write = (struct table_write){.sink = segment_writer_sink(own->writer),
@@ -97,9 +100,9 @@ static int remove_garbage(struct embedded *embedded, struct arena *arena, struct
 	struct segment_id *ids;
 	size_t count;
 
-	TRY(segment_folder_list(embedded->folder, arena, &ids, &count, err));
+	TRY(segment_folder_list(embedded->store, arena, &ids, &count, err));
 	TRY(catalog_keep_garbage(embedded->catalog, ids, &count, err));
-	return segment_folder_remove(embedded->folder, ids, count, err);
+	return segment_folder_remove(embedded->store, ids, count, err);
 }
 
 static int collect(struct backend *backend, struct error *err)
@@ -113,6 +116,7 @@ static int collect(struct backend *backend, struct error *err)
 
 static void close_backend(struct backend *backend)
 {
+	store_close(embedded_of(backend)->store);
 	g_free(embedded_of(backend)->folder);
 	g_free(embedded_of(backend));
 }
@@ -122,6 +126,7 @@ struct backend *embedded_backend_create(const char *database_folder)
 	struct embedded *embedded = g_new0(struct embedded, 1);
 
 	embedded->folder = g_build_filename(database_folder, "segments", NULL);
+	embedded->store = store_of_folder(embedded->folder);
 	embedded->backend = (struct backend){.attach = attach,
 					     .begin_read = begin_read,
 					     .end_read = end_read,

@@ -20,7 +20,7 @@ int task_export_blocks(struct task *task, struct error *err)
 	struct segment_info *segment;
 
 	TRY(read_segment(task, &segment, err));
-	return segment_export(&task->job, task->workplace->segment_folder, segment, blocks->first,
+	return segment_export(&task->job, task->workplace->store, segment, blocks->first,
 			      blocks->count, &task->answer, err);
 }
 
@@ -51,7 +51,7 @@ int task_import_segment(struct task *task, struct error *err)
 	TRY(read_segment(task, &source, err));
 
 	struct segment_import *import =
-		segment_import_create(&task->job, task->workplace->segment_folder,
+		segment_import_create(&task->job, task->workplace->store,
 				      task->request.message->begin_import->write, source);
 	int rc = import_parcels(task, import, err);
 
@@ -64,7 +64,7 @@ int task_verify_segment(struct task *task, struct error *err)
 	struct segment_info *segment;
 
 	TRY(read_segment(task, &segment, err));
-	return segment_verify(&task->job, task->workplace->segment_folder, segment, err);
+	return segment_verify(&task->job, task->workplace->store, segment, err);
 }
 
 /* Boyer and Moore's majority vote: one pass finds the only value that can have a majority, and a
@@ -121,7 +121,7 @@ static int hold_vote(struct task *task, struct row_source *keys, struct vote *vo
 
 int task_find_key(struct task *task, struct error *err)
 {
-	struct segment_set set = {task->workplace->segment_folder};
+	struct segment_set set = {task->workplace->store};
 	struct vote vote = {{cast_votes}, {&task->job.budget}};
 
 	TRY(table_decode(task->request.message->find_key->table, &task->arena, &set, err));

@@ -7,6 +7,7 @@
 #include "control/node/service.h"
 #include "control/rpc/convert.h"
 #include "weir/storage/base/log.h"
+#include "weir/storage/io/file.h"
 
 #define RETRY_NS (200 * NS_PER_MS)
 #define RETRY_AFTER_REFUSAL_NS (5 * NS_PER_S)
@@ -114,15 +115,15 @@ static int keep_attending(struct node *node, int stop, struct error *err)
 int node_run(const struct config *config, int stop, struct error *err)
 {
 	g_autofree char *segment_folder = g_build_filename(config->folder, "segments", NULL);
-	struct node node = {config, .workplace.segment_folder = segment_folder};
 
-	TRY(segment_folder_prepare(config->folder, err));
-	TRY(segment_folder_prepare(segment_folder, err));
+	TRY(folder_make(segment_folder, err));
 
+	struct node node = {config, .workplace.store = store_of_folder(segment_folder)};
 	int rc = identity_open(&node.identity, config->folder, err);
 
 	if (rc == 0)
 		rc = keep_attending(&node, stop, err);
 	identity_close(&node.identity);
+	store_close(node.workplace.store);
 	return rc;
 }

@@ -31,7 +31,7 @@ static int write_stream(struct task *task, struct outflow *outflow, struct error
 	struct stream_writer *writer = outflow_writer(outflow);
 
 	for (size_t i = 0; i < stage->n_tables; i++) {
-		tables[i].folder = task->workplace->segment_folder;
+		tables[i].store = task->workplace->store;
 		TRY(table_decode(stage->tables[i], &task->arena, &tables[i], err));
 	}
 	if (stage->preamble.len)
@@ -139,8 +139,8 @@ int task_write_segments(struct task *task, struct error *err)
 	for (size_t i = 0; i < count; i++)
 		types[i] = columns[i].type;
 
-	struct segment_writer *writer = segment_writer_create(
-		&task->job, task->workplace->segment_folder, begin->write, columns, count);
+	struct segment_writer *writer = segment_writer_create(&task->job, task->workplace->store,
+							      begin->write, columns, count);
 	struct write write = {task, segment_writer_sink(writer), types, count};
 
 	segment_writer_distribute(
@@ -157,7 +157,7 @@ int task_list_segments(struct task *task, struct error *err)
 	struct segment_id *ids;
 	size_t count;
 
-	TRY(segment_folder_list(task->workplace->segment_folder, &task->arena, &ids, &count, err));
+	TRY(segment_folder_list(task->workplace->store, &task->arena, &ids, &count, err));
 	buffer_append(&task->answer, ids, count * sizeof(*ids));
 	return 0;
 }
@@ -166,6 +166,6 @@ int task_remove_segments(struct task *task, struct error *err)
 {
 	const struct buffer *ids = &task->request.payload;
 
-	return segment_folder_remove(task->workplace->segment_folder, (const void *)ids->data,
+	return segment_folder_remove(task->workplace->store, (const void *)ids->data,
 				     ids->size / sizeof(struct segment_id), err);
 }

@@ -10,7 +10,7 @@
 
 /* What a connection's tasks work with. */
 struct workplace {
-	const char *segment_folder;
+	struct store *store;
 	struct resources *resources;
 	struct uplink *uplink;
 	struct sockaddr_in intake; /* where streams go */

@@ -1,10 +1,8 @@
 #include "storage/segment/draft.h"
 
-#include <glib.h>
 #include <stdlib.h>
 
 #include "storage/io/checksum.h"
-#include "weir/storage/io/file.h"
 
 /* A segment ends at whichever comes first. The last three bound the index, which readers hold. */
 #define SEGMENT_BYTES_MAX (256 * MIB)
@@ -14,7 +12,7 @@
 
 struct draft {
 	struct budget *budget;
-	struct file file;
+	struct store_file file;
 	struct segment_info info;
 	struct buffer sections[SECTION_KIND_COUNT];
 	struct buffer portions; /* by number, so some may be empty */
@@ -29,7 +27,7 @@ struct stored_extent block_extent_from(const struct buffer *bytes, size_t start)
 				      checksum(0, bytes->data + start, size)};
 }
 
-/* Several nodes share a write, and their files may later share a folder. */
+/* Several nodes share a write, and their files may later share a store. */
 struct segment_id draft_id(uint64_t write)
 {
 	struct segment_id id = {write};
@@ -38,14 +36,14 @@ struct segment_id draft_id(uint64_t write)
 	return id;
 }
 
-int draft_create(struct budget *budget, const char *folder, struct segment_id id,
+int draft_create(struct job *job, struct store *store, struct segment_id id,
 		 const struct stored_column *columns, size_t column_count, struct draft **draft,
 		 struct error *err)
 {
-	g_autofree char *path = segment_path(folder, id);
-	struct file file;
+	struct budget *budget = &job->budget;
+	struct store_file file;
 
-	TRY(file_create(&file, path, err));
+	TRY(store_create(store, job, segment_name(id).text, &file, err));
 
 	struct draft *fresh =
 		memory_zalloc(budget, sizeof(*fresh) + column_count * sizeof(fresh->bounds[0]));
@@ -67,7 +65,7 @@ void draft_destroy(struct draft *draft)
 {
 	if (!draft)
 		return;
-	file_close(&draft->file);
+	store_file_close(&draft->file);
 	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
 		buffer_free(&draft->sections[kind]);
 	buffer_free(&draft->portions);
@@ -76,7 +74,7 @@ void draft_destroy(struct draft *draft)
 
 static int append(struct draft *draft, struct span bytes, struct error *err)
 {
-	TRY(file_write(&draft->file, draft->info.bytes, bytes, err));
+	TRY(store_append(&draft->file, bytes, err));
 	draft->info.bytes += bytes.size;
 	return 0;
 }
@@ -187,5 +185,5 @@ int draft_finish(struct draft *draft, struct arena *arena, struct segment_info *
 
 	buffer_free(&ending);
 	*info = describe(draft, arena);
-	return rc < 0 ? rc : file_sync(&draft->file, err);
+	return rc < 0 ? rc : store_finish(&draft->file, err);
 }

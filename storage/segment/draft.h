@@ -21,7 +21,7 @@ struct draft;
 /* Draws the id of a write's next segment. */
 struct segment_id draft_id(uint64_t write);
 
-WEIR_MUST_CHECK int draft_create(struct budget *budget, const char *folder, struct segment_id id,
+WEIR_MUST_CHECK int draft_create(struct job *job, struct store *store, struct segment_id id,
 				 const struct stored_column *columns, size_t column_count,
 				 struct draft **draft, struct error *err);
 /* Leaves the file, finished or not. Takes NULL. */
@@ -29,6 +29,6 @@ void draft_destroy(struct draft *draft);
 
 WEIR_MUST_CHECK int draft_add(struct draft *draft, const struct block *block, struct error *err);
 bool draft_is_full(const struct draft *draft);
-/* Ends the file and syncs it, though not its folder. The bounds and portions live in `arena`. */
+/* Ends the file and syncs it, though not its store. The bounds and portions live in `arena`. */
 WEIR_MUST_CHECK int draft_finish(struct draft *draft, struct arena *arena,
 				 struct segment_info *info, struct error *err);

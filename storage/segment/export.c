@@ -136,7 +136,7 @@ static int export_block(struct exporter *exporter, size_t block, struct buffer *
 static int export_blocks(struct exporter *exporter, size_t first, size_t end, struct buffer *parcel,
 			 struct error *err)
 {
-	TRY(segment_reader_open(&exporter->reader, exporter->set.folder, exporter->set.segments,
+	TRY(segment_reader_open(&exporter->reader, exporter->set.store, exporter->set.segments,
 				err));
 
 	size_t width = exporter->reader.column_count;
@@ -158,19 +158,19 @@ static int export_blocks(struct exporter *exporter, size_t first, size_t end, st
 	return 0;
 }
 
-int segment_export(struct job *job, const char *folder, const struct segment_info *segment,
+int segment_export(struct job *job, struct store *store, const struct segment_info *segment,
 		   size_t first, size_t count, struct buffer *parcel, struct error *err)
 {
 	struct exporter exporter = {
 		.job = job,
 		.arena.budget = &job->budget,
-		.set = {folder, .segment_count = 1, segment},
+		.set = {store, .segment_count = 1, segment},
 		.stored.budget = &job->budget,
 		.block.bytes.budget = &job->budget,
 		.sink = {gather_rows},
 	};
 
-	segment_reader_init(&exporter.reader, &job->budget);
+	segment_reader_init(&exporter.reader, job);
 
 	int rc = export_blocks(&exporter, first, MIN(first + count, segment->block_count), parcel,
 			       err);

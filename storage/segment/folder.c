@@ -1,59 +1,45 @@
-/* The names of segment files. */
-#include <dirent.h>
+/* The names of segment files in a store. */
 #include <glib.h>
 #include <stdio.h>
 
 #include "storage/segment/layout.h"
-#include "weir/storage/io/file.h"
 
-#define NAME_FORMAT "%016" PRIx64 "-%016" PRIx64 ".seg"
-
-char *segment_path(const char *folder, struct segment_id id)
+struct segment_name segment_name(struct segment_id id)
 {
-	return g_strdup_printf("%s/" NAME_FORMAT, folder, id.write, id.serial);
+	struct segment_name name;
+
+	snprintf(name.text, sizeof(name.text), "%016" PRIx64 "-%016" PRIx64 ".seg", id.write,
+		 id.serial);
+	return name;
 }
 
-static bool parse_name(const char *name, struct segment_id *id)
+static void note_segment(void *found, const char *name)
 {
-	char proper[64];
-
-	if (sscanf(name, "%16" SCNx64 "-%16" SCNx64, &id->write, &id->serial) != 2)
-		return false;
-	snprintf(proper, sizeof(proper), NAME_FORMAT, id->write, id->serial);
-	return strcmp(name, proper) == 0;
-}
-
-int segment_folder_prepare(const char *folder, struct error *err)
-{
-	return folder_make(folder, err);
-}
-
-int segment_folder_list(const char *folder, struct arena *arena, struct segment_id **ids,
-			size_t *count, struct error *err)
-{
-	DIR *listing = opendir(folder);
-	struct buffer found = {0};
 	struct segment_id id;
 
-	if (!listing)
-		return error_set(err, -EIO, "cannot list %s: %s", folder, strerror(errno));
-	for (const struct dirent *entry = readdir(listing); entry; entry = readdir(listing))
-		if (parse_name(entry->d_name, &id))
-			buffer_append(&found, &id, sizeof(id));
-	closedir(listing);
-	*ids = arena_copy(arena, found.data, found.size);
-	*count = found.size / sizeof(id);
-	buffer_free(&found);
-	return 0;
+	if (sscanf(name, "%16" SCNx64 "-%16" SCNx64, &id.write, &id.serial) == 2 &&
+	    strcmp(name, segment_name(id).text) == 0)
+		buffer_append(found, &id, sizeof(id));
 }
 
-int segment_folder_remove(const char *folder, const struct segment_id *ids, size_t count,
+int segment_folder_list(struct store *store, struct arena *arena, struct segment_id **ids,
+			size_t *count, struct error *err)
+{
+	struct buffer found = {0};
+	int rc = store_list(store, note_segment, &found, err);
+
+	*ids = arena_copy(arena, found.data, found.size);
+	*count = found.size / sizeof(**ids);
+	buffer_free(&found);
+	return rc;
+}
+
+int segment_folder_remove(struct store *store, const struct segment_id *ids, size_t count,
 			  struct error *err)
 {
-	for (size_t i = 0; i < count; i++) {
-		g_autofree char *path = segment_path(folder, ids[i]);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 
-		TRY(file_remove(path, err));
-	}
-	return 0;
+	for (size_t i = 0; i < count; i++)
+		g_ptr_array_add(names, g_strdup(segment_name(ids[i]).text));
+	return store_remove(store, (const char *const *)names->pdata, count, err);
 }

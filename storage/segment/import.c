@@ -7,7 +7,7 @@
 
 struct segment_import {
 	struct job *job;
-	const char *folder;
+	struct store *store;
 	uint64_t write;
 	const struct segment_info *source;
 	struct arena arena;
@@ -16,13 +16,13 @@ struct segment_import {
 	bool has_buckets;
 };
 
-struct segment_import *segment_import_create(struct job *job, const char *folder, uint64_t write,
+struct segment_import *segment_import_create(struct job *job, struct store *store, uint64_t write,
 					     const struct segment_info *source)
 {
 	struct segment_import *import = memory_alloc(&job->budget, sizeof(*import));
 
 	*import =
-		(struct segment_import){job, folder, write, source, {&job->budget}, {&job->budget}};
+		(struct segment_import){job, store, write, source, {&job->budget}, {&job->budget}};
 	return import;
 }
 
@@ -77,8 +77,8 @@ int segment_import_add(struct segment_import *import, struct span parcel, struct
 	if (fields.failed || width != import->source->bounds_count)
 		return malformed(err);
 	if (!import->draft)
-		TRY(draft_create(&import->job->budget, import->folder, draft_id(import->write),
-				 columns, width, &import->draft, err));
+		TRY(draft_create(import->job, import->store, draft_id(import->write), columns,
+				 width, &import->draft, err));
 	while (fields.left > 0)
 		TRY(add_block(import, &fields, err));
 	return 0;
@@ -105,18 +105,18 @@ int segment_import_finish(struct segment_import *import, struct segment_info *co
 	    (import->has_buckets && !have_same_buckets(copy, source)))
 		return error_set(err, -EBADMSG,
 				 "the rows that arrived are not those that were to move");
-	return folder_sync(import->folder, err);
+	return store_sync(import->store, err);
 }
 
-int segment_verify(struct job *job, const char *folder, const struct segment_info *segment,
+int segment_verify(struct job *job, struct store *store, const struct segment_info *segment,
 		   struct error *err)
 {
 	struct buffer bytes = {.budget = &job->budget};
 	struct segment_reader reader;
 
-	segment_reader_init(&reader, &job->budget);
+	segment_reader_init(&reader, job);
 
-	int rc = segment_reader_open(&reader, folder, segment, err);
+	int rc = segment_reader_open(&reader, store, segment, err);
 
 	for (size_t i = 0; rc == 0 && i < segment->block_count * reader.column_count; i++)
 		rc = job_check(job, err)

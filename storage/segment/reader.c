@@ -6,16 +6,16 @@
 #include "storage/segment/chunk.h"
 #include "weir/storage/segment/bitpack.h"
 
-void segment_reader_init(struct segment_reader *reader, struct budget *budget)
+void segment_reader_init(struct segment_reader *reader, struct job *job)
 {
-	*reader = (struct segment_reader){.slice_starts.budget = budget};
+	*reader = (struct segment_reader){job, .slice_starts.budget = &job->budget};
 	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
-		reader->sections[kind].budget = budget;
+		reader->sections[kind].budget = &job->budget;
 }
 
 void segment_reader_free(struct segment_reader *reader)
 {
-	file_close(&reader->file);
+	store_file_close(&reader->file);
 	buffer_free(&reader->slice_starts);
 	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
 		buffer_free(&reader->sections[kind]);
@@ -30,12 +30,12 @@ int segment_reader_damaged(const struct segment_reader *reader, const char *caus
 static int read_extent(const struct segment_reader *reader, const struct stored_extent *extent,
 		       struct buffer *bytes, struct error *err)
 {
-	if (extent->offset > reader->size || extent->size > reader->size - extent->offset ||
-	    extent->size > GIB)
+	if (extent->offset > reader->file.size ||
+	    extent->size > reader->file.size - extent->offset || extent->size > GIB)
 		return segment_reader_damaged(reader, "its index points outside it", err);
 	bytes->size = 0;
 	buffer_reserve(bytes, extent->size + BITPACK_SLACK);
-	TRY(file_read(&reader->file, extent->offset, bytes->data, extent->size, err));
+	TRY(store_read(&reader->file, extent->offset, bytes->data, extent->size, err));
 	if (checksum(0, bytes->data, extent->size) != extent->checksum) {
 		g_autofree char *cause = g_strdup_printf(
 			"the bytes at offset %" PRIu64 " fail their checksum", extent->offset);
@@ -49,10 +49,10 @@ static int read_extent(const struct segment_reader *reader, const struct stored_
 static int read_trailer(const struct segment_reader *reader, const struct segment_info *segment,
 			struct stored_trailer *trailer, struct error *err)
 {
-	if (reader->size != segment->bytes || reader->size < sizeof(*trailer))
-		return segment_reader_damaged(reader, "its size has changed", err);
-	TRY(file_read(&reader->file, reader->size - sizeof(*trailer), trailer, sizeof(*trailer),
-		      err));
+	if (reader->file.size < sizeof(*trailer))
+		return segment_reader_damaged(reader, "it is too short", err);
+	TRY(store_read(&reader->file, reader->file.size - sizeof(*trailer), trailer,
+		       sizeof(*trailer), err));
 	if (memcmp(trailer->magic, SEGMENT_MAGIC, sizeof(trailer->magic)) != 0)
 		return segment_reader_damaged(reader, "it does not end as a segment does", err);
 	if (trailer->version != SEGMENT_VERSION)
@@ -129,14 +129,14 @@ static bool index_matches(struct segment_reader *reader, const struct segment_in
 	return rows == segment->rows;
 }
 
-int segment_reader_open(struct segment_reader *reader, const char *folder,
+int segment_reader_open(struct segment_reader *reader, struct store *store,
 			const struct segment_info *segment, struct error *err)
 {
-	g_autofree char *path = segment_path(folder, segment->id);
 	struct stored_trailer trailer;
 
-	file_close(&reader->file);
-	TRY(file_open(&reader->file, path, &reader->size, err));
+	store_file_close(&reader->file);
+	TRY(store_open(store, reader->job, segment_name(segment->id).text, segment->bytes,
+		       &reader->file, err));
 	TRY(read_trailer(reader, segment, &trailer, err));
 	TRY(read_sections(reader, &trailer, err));
 	reader->column_count =

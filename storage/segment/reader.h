@@ -3,22 +3,21 @@
 #pragma once
 
 #include "storage/segment/layout.h"
-#include "weir/storage/io/file.h"
 
 struct segment_reader {
-	struct file file;
-	uint64_t size;
+	struct job *job;
+	struct store_file file;
 	struct buffer sections[SECTION_KIND_COUNT];
 	size_t column_count;
 	bool has_buckets;	    /* if not, its slices are implied */
 	struct buffer slice_starts; /* a size_t for each block, and one more */
 };
 
-void segment_reader_init(struct segment_reader *reader, struct budget *budget);
+void segment_reader_init(struct segment_reader *reader, struct job *job);
 void segment_reader_free(struct segment_reader *reader);
 
 /* Closes the file that was open before. */
-WEIR_MUST_CHECK int segment_reader_open(struct segment_reader *reader, const char *folder,
+WEIR_MUST_CHECK int segment_reader_open(struct segment_reader *reader, struct store *store,
 					const struct segment_info *segment, struct error *err);
 /* Sets `at` to where the file has a column, or to `column_count` if it has not. */
 WEIR_MUST_CHECK int segment_reader_find_column(const struct segment_reader *reader,

@@ -37,7 +37,7 @@ static struct cursor *cursor_create(const struct scan *scan)
 	struct cursor *cursor =
 		memory_zalloc(budget, sizeof(*cursor) + count * sizeof(cursor->columns[0]));
 
-	segment_reader_init(&cursor->reader, budget);
+	segment_reader_init(&cursor->reader, scan->job);
 	cursor->held.budget = budget;
 	cursor->vectors = memory_alloc(budget, count * sizeof(*cursor->vectors));
 	for (size_t i = 0; i < count; i++) {
@@ -69,8 +69,7 @@ static bool is_stored(const struct cursor *cursor, size_t column)
 static int open_segment(struct scan *scan, struct cursor *cursor, size_t index, struct error *err)
 {
 	cursor->open = NULL;
-	TRY(segment_reader_open(&cursor->reader, scan->set.folder, &scan->set.segments[index],
-				err));
+	TRY(segment_reader_open(&cursor->reader, scan->set.store, &scan->set.segments[index], err));
 	for (size_t i = 0; i < scan->source.column_count; i++) {
 		struct column_cursor *column = &cursor->columns[i];
 

@@ -3,12 +3,11 @@
 #include <glib.h>
 
 #include "storage/segment/pending.h"
-#include "weir/storage/io/file.h"
 
 struct segment_writer {
 	struct row_sink sink;
 	struct job *job;
-	char *folder;
+	struct store *store;
 	uint64_t write;
 	size_t column_count;
 	struct stored_column *columns;
@@ -32,8 +31,8 @@ static int begin_draft(struct segment_writer *writer, struct error *err)
 {
 	struct segment_id id = draft_id(writer->write);
 
-	TRY(draft_create(&writer->job->budget, writer->folder, id, writer->columns,
-			 writer->column_count, &writer->draft, err));
+	TRY(draft_create(writer->job, writer->store, id, writer->columns, writer->column_count,
+			 &writer->draft, err));
 	buffer_append(&writer->ids, &id, sizeof(id));
 	return 0;
 }
@@ -141,7 +140,7 @@ static int push_to_span(struct row_sink *sink, unsigned worker, const struct bat
 	return 0;
 }
 
-struct segment_writer *segment_writer_create(struct job *job, const char *folder, uint64_t write,
+struct segment_writer *segment_writer_create(struct job *job, struct store *store, uint64_t write,
 					     const struct table_column *columns,
 					     size_t column_count)
 {
@@ -150,6 +149,7 @@ struct segment_writer *segment_writer_create(struct job *job, const char *folder
 	*writer = (struct segment_writer){
 		.sink.push = push,
 		.job = job,
+		.store = store,
 		.write = write,
 		.column_count = column_count,
 		.span_blocks = 1,
@@ -159,7 +159,6 @@ struct segment_writer *segment_writer_create(struct job *job, const char *folder
 		.infos.budget = &job->budget,
 		.arena.budget = &job->budget,
 	};
-	writer->folder = arena_printf(&writer->arena, "%s", folder);
 	writer->pending = ARENA_NEW(&writer->arena, struct pending *, job->workers);
 	writer->columns = ARENA_NEW(&writer->arena, struct stored_column, column_count);
 	for (size_t i = 0; i < column_count; i++)
@@ -197,7 +196,7 @@ int segment_writer_finish(struct segment_writer *writer, const struct segment_in
 	if (writer->draft)
 		TRY(end_draft(writer, g_steal_pointer(&writer->draft), err));
 	if (writer->infos.size > 0)
-		TRY(folder_sync(writer->folder, err));
+		TRY(store_sync(writer->store, err));
 	*segments = (const struct segment_info *)writer->infos.data;
 	*count = writer->infos.size / sizeof(**segments);
 	writer->finished = true;
@@ -213,7 +212,7 @@ void segment_writer_destroy(struct segment_writer *writer)
 	draft_destroy(writer->draft);
 	/* A file that cannot be removed now is left to collection. */
 	if (!writer->finished)
-		(void)!segment_folder_remove(writer->folder, (struct segment_id *)writer->ids.data,
+		(void)!segment_folder_remove(writer->store, (struct segment_id *)writer->ids.data,
 					     writer->ids.size / sizeof(struct segment_id),
 					     &ignored);
 	for (unsigned worker = 0; worker < writer->job->workers; worker++)

@@ -14,6 +14,7 @@ struct rows rig_tables[TABLE_COUNT];
 
 static struct {
 	char *folder;
+	struct store *store;
 	struct arena arena;
 	struct table_column columns[COLUMN_COUNT];
 	struct plan_table tables[TABLE_COUNT];
@@ -52,7 +53,7 @@ static void write_segment(size_t table, size_t node)
 	job_init(&job, NULL, GIB, 1, NULL);
 
 	struct segment_writer *writer = segment_writer_create(
-		&job, stored.folder, 1 + table * NODE_COUNT + node, stored.columns, COLUMN_COUNT);
+		&job, stored.store, 1 + table * NODE_COUNT + node, stored.columns, COLUMN_COUNT);
 
 	push_rows(rows, rows->count * node / NODE_COUNT, rows->count * (node + 1) / NODE_COUNT,
 		  segment_writer_sink(writer));
@@ -71,6 +72,7 @@ void rig_make_tables(void)
 	static const size_t sizes[TABLE_COUNT] = {LARGE_ROWS, 2500, 60, 0};
 
 	stored.folder = test_make_folder();
+	stored.store = store_of_folder(stored.folder);
 	for (size_t table = 0; table < TABLE_COUNT; table++) {
 		struct rows *rows = &rig_tables[table];
 
@@ -83,7 +85,7 @@ void rig_make_tables(void)
 		stored.tables[table] = (struct plan_table){"t", COLUMN_COUNT, rows->shape.types,
 							   stored.bounds[table], rows->count};
 		stored.sets[table] = (struct segment_set){
-			stored.folder, COLUMN_COUNT, stored.columns, 0, stored.segments[table]};
+			stored.store, COLUMN_COUNT, stored.columns, 0, stored.segments[table]};
 		for (size_t node = 0; rows->count > 0 && node < NODE_COUNT; node++)
 			write_segment(table, node);
 	}
@@ -91,6 +93,7 @@ void rig_make_tables(void)
 
 void rig_free_tables(void)
 {
+	store_close(stored.store);
 	test_remove_folder(stored.folder);
 	arena_free(&stored.arena);
 }

@@ -34,7 +34,7 @@ static void open_fixture(struct fixture *fixture, const struct shape *shape)
 				    .columns = {{.type = TYPE_INT8, .id = 1},
 						{.type = shape->type, .id = 2},
 						{.type = TYPE_TEXT, .id = 3}}};
-	fixture->set = (struct segment_set){fixture->folder, 3, fixture->columns};
+	fixture->set = (struct segment_set){store_of_folder(fixture->folder), 3, fixture->columns};
 	job_init(&fixture->job, NULL, 64 * MIB, 3, NULL);
 }
 
@@ -43,6 +43,7 @@ static void close_fixture(struct fixture *fixture)
 	segment_writer_destroy(fixture->writer);
 	assert_int_equal(fixture->job.budget.used, 0);
 	job_finish(&fixture->job);
+	store_close(fixture->set.store);
 	test_remove_folder(fixture->folder);
 }
 
@@ -71,7 +72,7 @@ static int write_rows(struct fixture *fixture, uint64_t rows, bool in_parallel)
 
 	fixture->rows = rows;
 	fixture->writer =
-		segment_writer_create(&fixture->job, fixture->folder, 7, fixture->columns, 2);
+		segment_writer_create(&fixture->job, fixture->set.store, 7, fixture->columns, 2);
 	if (in_parallel)
 		TRY(job_run(&fixture->job, batches, write_batch, fixture, &err));
 	for (size_t i = 0; !in_parallel && i < batches; i++)
@@ -138,7 +139,7 @@ static size_t count_files(const struct fixture *fixture)
 	struct segment_id *ids;
 	size_t count;
 
-	assert_ok(segment_folder_list(fixture->folder, &arena, &ids, &count, &err), &err);
+	assert_ok(segment_folder_list(fixture->set.store, &arena, &ids, &count, &err), &err);
 	arena_free(&arena);
 	return count;
 }
@@ -197,7 +198,7 @@ static void any_damage_is_an_error_that_names_the_file(void **state)
 	assert_ok(write_rows(&fixture, 150, false), &err);
 
 	struct segment_info info = *fixture.set.segments;
-	g_autofree char *path = segment_path(fixture.folder, info.id);
+	g_autofree char *path = g_build_filename(fixture.folder, segment_name(info.id).text, NULL);
 	int fd = open(path, O_RDWR);
 
 	for (off_t at = 0; at < (off_t)info.bytes; at++) {
@@ -213,7 +214,7 @@ static void any_damage_is_an_error_that_names_the_file(void **state)
 	fixture.set.segments = &info;
 	info.id.serial++;
 
-	g_autofree char *other = segment_path(fixture.folder, info.id);
+	g_autofree char *other = g_build_filename(fixture.folder, segment_name(info.id).text, NULL);
 
 	assert_named(&fixture, other);
 	assert_int_equal(link(path, other), 0);
@@ -239,7 +240,7 @@ static void an_unknown_section_is_passed_over(void **state)
 	assert_ok(write_rows(&fixture, 10, false), &err);
 
 	struct segment_info info = *fixture.set.segments;
-	g_autofree char *path = segment_path(fixture.folder, info.id);
+	g_autofree char *path = g_build_filename(fixture.folder, segment_name(info.id).text, NULL);
 	off_t start = (off_t)(info.bytes + added - sizeof(ending));
 	int fd = open(path, O_RDWR);
 

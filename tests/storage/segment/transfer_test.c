@@ -134,6 +134,7 @@ static void a_copy_and_its_remnant_have_each_row_once(void **state)
 {
 	const struct move_case *test = *state;
 	char *folder = test_make_folder();
+	struct store *store = store_of_folder(folder);
 	const struct segment_info *whole;
 	struct buffer parcel = {0};
 	struct arena arena = {0};
@@ -142,7 +143,7 @@ static void a_copy_and_its_remnant_have_each_row_once(void **state)
 
 	job_init(&job, NULL, SIZE_MAX, 1, NULL);
 
-	struct segment_writer *writer = segment_writer_create(&job, folder, 1, columns, 2);
+	struct segment_writer *writer = segment_writer_create(&job, store, 1, columns, 2);
 
 	segment_writer_distribute(writer, (struct distribution){test->bucket_count, 0}, true);
 	write_rows(writer, test->rows);
@@ -151,18 +152,17 @@ static void a_copy_and_its_remnant_have_each_row_once(void **state)
 
 	struct segment_info moving = thirds(whole, true, &arena);
 	struct segment_info after[2] = {thirds(whole, false, &arena)};
-	struct segment_import *import = segment_import_create(&job, folder, 2, &moving);
+	struct segment_import *import = segment_import_create(&job, store, 2, &moving);
 
-	assert_ok(segment_export(&job, folder, &moving, 0, whole->block_count, &parcel, &err),
-		  &err);
+	assert_ok(segment_export(&job, store, &moving, 0, whole->block_count, &parcel, &err), &err);
 	parcel.data[parcel.size - 1] ^= test->damages;
 	assert_ok(segment_import_add(import, (struct span){parcel.data, parcel.size}, &err), &err);
 	assert_ok(segment_import_finish(import, &after[1], &err), &err);
 	assert_true(after[1].bytes < whole->bytes / 2);
-	assert_int_equal(segment_verify(&job, folder, &after[1], &err),
+	assert_int_equal(segment_verify(&job, store, &after[1], &err),
 			 test->damages ? -EBADMSG : 0);
 	if (!test->damages)
-		assert_each_row_once(&job, &(struct segment_set){folder, 2, columns, 2, after},
+		assert_each_row_once(&job, &(struct segment_set){store, 2, columns, 2, after},
 				     test->rows);
 	assert_int_equal(segment_import_add(import, (struct span){parcel.data, 30}, &err),
 			 -EBADMSG);
@@ -171,6 +171,7 @@ static void a_copy_and_its_remnant_have_each_row_once(void **state)
 	buffer_free(&parcel);
 	arena_free(&arena);
 	job_finish(&job);
+	store_close(store);
 	test_remove_folder(folder);
 }
 

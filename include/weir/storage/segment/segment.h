@@ -1,8 +1,8 @@
-/* Segments: a table's rows in immutable, checksummed column files, all in one folder. Nothing here
+/* Segments: a table's rows in immutable, checksummed column files, all in one store. Nothing here
  * knows the catalog. docs/storage.md has the format. */
 #pragma once
 
-#include "weir/storage/base/job.h"
+#include "weir/storage/io/store.h"
 #include "weir/storage/segment/bucket.h"
 
 /* Of a table or a column, in bytes, as in PostgreSQL. */
@@ -76,22 +76,20 @@ WEIR_MUST_CHECK int segment_infos_decode(struct span bytes, struct arena *arena,
 					 struct segment_info **segments, size_t *count,
 					 struct error *err);
 
-/* Makes the folder, durably, if it is missing. */
-WEIR_MUST_CHECK int segment_folder_prepare(const char *folder, struct error *err);
-/* Lists the folder's segment files, finished or not. Other files are ignored. */
-WEIR_MUST_CHECK int segment_folder_list(const char *folder, struct arena *arena,
+/* Lists the store's segment files, finished or not. Other files are ignored. */
+WEIR_MUST_CHECK int segment_folder_list(struct store *store, struct arena *arena,
 					struct segment_id **ids, size_t *count, struct error *err);
 /* A file that is already gone is no error. */
-WEIR_MUST_CHECK int segment_folder_remove(const char *folder, const struct segment_id *ids,
+WEIR_MUST_CHECK int segment_folder_remove(struct store *store, const struct segment_id *ids,
 					  size_t count, struct error *err);
 
 /* Turns rows into segments of up to some millions of rows. Each worker holds about 3 MiB of the
  * job's budget, however many rows there are. */
 struct segment_writer;
 
-/* `write` is catalog_write_id(). Only the columns' types and ids are used. The job outlives the
- * writer; the rest is copied. */
-struct segment_writer *segment_writer_create(struct job *job, const char *folder, uint64_t write,
+/* `write` is catalog_write_id(). Only the columns' types and ids are used. The job and the store
+ * outlive the writer; the rest is copied. */
+struct segment_writer *segment_writer_create(struct job *job, struct store *store, uint64_t write,
 					     const struct table_column *columns,
 					     size_t column_count);
 /* Has the writer sort each span of rows by bucket. Spans have up to 65,536 rows, and fewer if they
@@ -112,7 +110,7 @@ void segment_writer_destroy(struct segment_writer *writer);
 
 /* The segments that this process holds of a table. Only the columns' types and ids are used. */
 struct segment_set {
-	const char *folder;
+	struct store *store;
 	size_t column_count;
 	const struct table_column *columns;
 	size_t segment_count;

@@ -1,4 +1,4 @@
-/* Copies the portions that a segment holds into a new segment, in another folder or on another
+/* Copies the portions that a segment holds into a new segment, in another store or on another
  * host. They travel as parcels. Whole blocks and split slices are copied as stored bytes; only a
  * part of an unsplit block is encoded again. No row is hashed again. */
 #pragma once
@@ -6,7 +6,7 @@
 #include "weir/storage/segment/segment.h"
 
 /* Appends a parcel with the held rows of `count` blocks from `first` on. */
-WEIR_MUST_CHECK int segment_export(struct job *job, const char *folder,
+WEIR_MUST_CHECK int segment_export(struct job *job, struct store *store,
 				   const struct segment_info *segment, size_t first, size_t count,
 				   struct buffer *parcel, struct error *err);
 
@@ -14,7 +14,7 @@ WEIR_MUST_CHECK int segment_export(struct job *job, const char *folder,
 struct segment_import;
 
 /* `source` is what the exports were given. The arguments outlive the import. */
-struct segment_import *segment_import_create(struct job *job, const char *folder, uint64_t write,
+struct segment_import *segment_import_create(struct job *job, struct store *store, uint64_t write,
 					     const struct segment_info *source);
 /* Leaves any file to collection. */
 void segment_import_destroy(struct segment_import *import);
@@ -27,5 +27,5 @@ WEIR_MUST_CHECK int segment_import_finish(struct segment_import *import, struct 
 					  struct error *err);
 
 /* Reads the whole file back, and checks it against its checksums and the segment's facts. */
-WEIR_MUST_CHECK int segment_verify(struct job *job, const char *folder,
+WEIR_MUST_CHECK int segment_verify(struct job *job, struct store *store,
 				   const struct segment_info *segment, struct error *err);
