@@ -4,10 +4,9 @@
 #include "control/cluster/migration.h"
 
 #include "control/rpc/convert.h"
-#include "weir/storage/base/clock.h"
+#include "weir/storage/base/pace.h"
 
 #define PARCEL_SIZE (2 * MIB)
-#define NAP_NS (10 * NS_PER_MS)
 
 struct migration {
 	struct cluster *cluster;
@@ -16,7 +15,7 @@ struct migration {
 	const struct survey *survey;
 	struct migration_report report;
 	uint64_t write;
-	uint64_t paced_until_ns;
+	struct pace pace;
 	/* Arrays of struct segment_info. */
 	GArray *removed;
 	GArray *remnants;
@@ -28,20 +27,6 @@ void migration_enter(struct migration_report report, enum migration_state state)
 	g_mutex_lock(report.lock);
 	report.status->state = state;
 	g_mutex_unlock(report.lock);
-}
-
-/* Waits until so many more bytes keep to the rate. A stall earns no burst. */
-static int pace(struct migration *migration, uint64_t bytes, struct error *err)
-{
-	uint64_t now_ns = clock_now_ns();
-
-	migration->paced_until_ns = MAX(migration->paced_until_ns, now_ns - NAP_NS) +
-				    bytes * NS_PER_S / migration->cluster->config->rebalance_rate;
-	for (; now_ns < migration->paced_until_ns; now_ns = clock_now_ns()) {
-		TRY(job_check(migration->job, err));
-		g_usleep(MIN(migration->paced_until_ns - now_ns, NAP_NS) / NS_PER_US);
-	}
-	return 0;
 }
 
 static struct span describe(struct migration *migration, const struct segment_info *segment)
@@ -73,7 +58,7 @@ static int pass_parcel(struct migration *migration, struct member *source, struc
 	g_mutex_lock(migration->report.lock);
 	migration->report.status->bytes_copied += size;
 	g_mutex_unlock(migration->report.lock);
-	return pace(migration, size, err);
+	return pace_wait(&migration->pace, migration->job, size, err);
 }
 
 static int fill_import(struct migration *migration, const struct segment_info *part,
@@ -160,7 +145,7 @@ static int verify_copy(struct migration *migration, const struct segment_info *c
 	Rpc__Empty body = RPC__EMPTY__INIT;
 	struct buffer answer;
 
-	TRY(pace(migration, copy->bytes, err));
+	TRY(pace_wait(&migration->pace, migration->job, copy->bytes, err));
 	TRY(member_ask(members_find(migration->members, copy->node), migration->job,
 		       RPC_MESSAGE(0, VERIFY_SEGMENT, verify_segment, &body),
 		       describe(migration, copy), &answer, err));
@@ -196,8 +181,15 @@ int migration_run(struct cluster *cluster, struct job *job, const GPtrArray *mem
 
 	TRY(catalog_write_begin(cluster->catalog, &hold, err));
 
-	int rc = take_steps(&(struct migration){cluster, job, members, survey, report,
-						catalog_write_id(hold), 0, removed, remnants,
+	int rc = take_steps(&(struct migration){cluster,
+						job,
+						members,
+						survey,
+						report,
+						catalog_write_id(hold),
+						{cluster->config->rebalance_rate},
+						removed,
+						remnants,
 						copies},
 			    err);
 

@@ -4,6 +4,7 @@
 #include "tools/cli/destination.h"
 #include "tools/cli/remote.h"
 #include "weir/storage/segment/codec.h"
+#include "weir/storage/types/spelling.h"
 #include "weir/storage/types/value.h"
 
 #define COLUMNS_QUERY                                                                              \
@@ -24,29 +25,17 @@ struct remote_load {
 	bool answered; /* the server has ended the COPY */
 };
 
-static void append_quoted(GString *sql, const char *text, char quote)
-{
-	g_string_append_c(sql, quote);
-	for (; *text; text++) {
-		if (*text == quote)
-			g_string_append_c(sql, quote);
-		g_string_append_c(sql, *text);
-	}
-	g_string_append_c(sql, quote);
-}
-
 char *destination_describe(const struct table_column *columns, size_t count, bool for_sql)
 {
 	GString *text = g_string_new("");
+	struct arena arena = {0};
 
-	for (size_t i = 0; i < count; i++) {
-		if (for_sql)
-			append_quoted(text, columns[i].name, '"');
-		else
-			g_string_append(text, columns[i].name);
-		g_string_append_printf(text, " %s%s", type_name(columns[i].type),
-				       i + 1 < count ? ", " : "");
-	}
+	for (size_t i = 0; i < count; i++)
+		g_string_append_printf(text, "%s%s %s", i ? ", " : "",
+				       for_sql ? quote_name(&arena, columns[i].name)
+					       : columns[i].name,
+				       type_name(columns[i].type));
+	arena_free(&arena);
 	return g_string_free(text, false);
 }
 
@@ -97,14 +86,12 @@ static int begin_copy(struct remote_load *load, const struct table_column *colum
 		      const char *definition, struct error *err)
 {
 	struct ingest_target *table = &load->destination.table;
-	g_autoptr(GString) sql = g_string_new("COPY ");
-
-	append_quoted(sql, table->name, '"');
-	g_string_append(sql, " FROM STDIN (FORMAT weir");
-	if (definition)
-		append_quoted(g_string_append(sql, ", CREATE "), definition, '\'');
-
-	PGresult *result = PQexec(load->connection, g_string_append_c(sql, ')')->str);
+	struct arena *arena = &load->arena;
+	PGresult *result =
+		PQexec(load->connection,
+		       arena_printf(arena, "COPY %s FROM STDIN (FORMAT weir%s%s)",
+				    quote_name(arena, table->name), definition ? ", CREATE " : "",
+				    definition ? quote_text(arena, definition) : ""));
 	int rc = PQresultStatus(result) == PGRES_COPY_IN
 			 ? 0
 			 : remote_error(load->connection, result, err);
