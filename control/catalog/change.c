@@ -243,10 +243,10 @@ static int insert_table(struct engine *engine, struct catalog_table *table, stru
 	struct result result = {&arena};
 	int added = engine_query(
 		engine,
-		"INSERT INTO tables (id, name, created) SELECT version, $1, version FROM state"
+		"INSERT INTO tables (id, name, created, kind) SELECT version, $1, version, $2 FROM state"
 		" WHERE NOT EXISTS (SELECT 1 FROM tables"
 		" WHERE name = $1 AND dropped IS NULL) RETURNING id",
-		PARAMETERS(cell_text(table->name)), &result, err);
+		PARAMETERS(cell_text(table->name), cell_number(table->kind)), &result, err);
 
 	table->id = added > 0 ? (uint64_t)result.cells[0].number : 0;
 	arena_free(&arena);
@@ -256,6 +256,8 @@ static int insert_table(struct engine *engine, struct catalog_table *table, stru
 
 int change_create_table(struct engine *engine, struct catalog_table *table, struct error *err)
 {
+	if (table->kind != TABLE_HIDDEN && strncmp(table->name, HIDDEN_PREFIX, strlen(HIDDEN_PREFIX)) == 0)
+		return error_sql(err, "42939", "names that start with \"%s\" are reserved", HIDDEN_PREFIX);
 	TRY(insert_table(engine, table, err));
 	for (size_t i = 0; i < table->column_count; i++)
 		TRY(insert_column(engine, table, &table->columns[i], err));
@@ -286,8 +288,25 @@ int catalog_add_column(struct catalog *catalog, const struct catalog_table *tabl
 	return engine_end(catalog->writer, rc, err);
 }
 
+static int check_unread(struct engine *engine, const struct catalog_table *table, struct error *err)
+{
+	struct arena arena = {0};
+	struct result readers = {&arena};
+	int rc = engine_query(engine, SELECT_READERS " LIMIT 1", PARAMETERS(cell_number(table->id)),
+			      &readers, err);
+
+	if (rc > 0)
+		rc = error_sql(err, "2BP01",
+			       "cannot drop table \"%s\" because materialized view \"%s\" depends on "
+			       "it; use CASCADE to drop its views too",
+			       table->name, readers.cells[0].text);
+	arena_free(&arena);
+	return rc;
+}
+
 int change_drop_table(struct engine *engine, const struct catalog_table *table, struct error *err)
 {
+	TRY(check_unread(engine, table, err));
 	return engine_query(engine, "UPDATE tables SET dropped = " NEW_VERSION " WHERE id = $1",
 			    PARAMETERS(cell_number(table->id)), NULL, err);
 }

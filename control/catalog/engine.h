@@ -32,10 +32,14 @@ static inline struct cell cell_text(const char *text)
 	return (struct cell){text ? CELL_TEXT : CELL_NULL, .text = text};
 }
 
+static inline struct cell cell_span(struct span bytes)
+{
+	return (struct cell){CELL_BYTES, .text = bytes.size ? bytes.data : "", bytes.size};
+}
+
 static inline struct cell cell_bytes(const struct buffer *bytes)
 {
-	return (struct cell){CELL_BYTES, .text = bytes->size ? (char *)bytes->data : "",
-			     bytes->size};
+	return cell_span((struct span){bytes->data, bytes->size});
 }
 
 /* The caller sets `arena`, where the cells will live. */

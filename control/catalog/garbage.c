@@ -88,6 +88,9 @@ static int delete_expired(struct engine *engine, const struct cell *oldest, stru
 		"DELETE FROM table_options WHERE table_id IN " EXPIRED_TABLES,
 		"DELETE FROM contents WHERE dropped <= $1 OR table_id IN " EXPIRED_TABLES,
 		"DELETE FROM placements WHERE table_id IN " EXPIRED_TABLES,
+		"DELETE FROM views WHERE dropped <= $1",
+		"DELETE FROM ledger_progress WHERE dropped <= $1",
+		"DELETE FROM ledgers WHERE id IN " EXPIRED_TABLES,
 		"DELETE FROM tables WHERE dropped <= $1",
 		("DELETE FROM segments WHERE (write_id, serial) IN (SELECT write_id, serial"
 		 " FROM segments EXCEPT SELECT write_id, serial FROM table_segments)"),
@@ -102,6 +105,7 @@ static int find_dropped(struct catalog *catalog, int64_t version, struct error *
 {
 	return engine_query(catalog->reader,
 			    "SELECT 1 FROM tables WHERE dropped <= $1 UNION ALL"
+			    " SELECT 1 FROM ledger_progress WHERE dropped <= $1 UNION ALL"
 			    " SELECT 1 FROM load_holds WHERE dropped <= $1 UNION ALL"
 			    " SELECT 1 FROM " EXPIRED_LISTINGS " LIMIT 1",
 			    PARAMETERS(cell_number(version)), NULL, err);

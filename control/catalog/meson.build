@@ -5,10 +5,12 @@ sources += files(
   'contents.c',
   'engine.c',
   'garbage.c',
+  'ledgers.c',
   'members.c',
   'placement.c',
   'schema.c',
   'snapshot.c',
   'turn.c',
+  'views.c',
 )
 libraries += dependency('sqlite3')

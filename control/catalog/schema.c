@@ -62,6 +62,29 @@ static const char *const format_2[] = {
 	"CREATE TABLE load_holds (table_id bigint NOT NULL, after_version bigint NOT NULL,"
 	" dropped bigint)",
 	"CREATE INDEX load_holds_by_table ON load_holds (table_id)",
+
+	"ALTER TABLE tables ADD COLUMN kind bigint NOT NULL DEFAULT 0",
+	"ALTER TABLE state ADD COLUMN plan_edition bigint NOT NULL DEFAULT 0",
+	"CREATE TABLE plan_records (id bigint PRIMARY KEY, record bytea NOT NULL)",
+	"CREATE TABLE views (table_id bigint NOT NULL, created bigint NOT NULL, dropped bigint,"
+	" definition text NOT NULL, zone text NOT NULL, bound_at bigint NOT NULL,"
+	" bound_version bigint NOT NULL, shared_plan bigint NOT NULL, column_map bytea NOT NULL,"
+	" ledger bigint NOT NULL, history bigint NOT NULL, since bigint NOT NULL,"
+	" late_offset bigint NOT NULL, PRIMARY KEY (table_id, created))",
+	"CREATE INDEX views_by_ledger ON views (ledger)",
+	"CREATE INDEX views_by_history ON views (history)",
+	"CREATE INDEX views_dropped ON views (dropped) WHERE dropped IS NOT NULL",
+	"CREATE TABLE ledgers (id bigint PRIMARY KEY, state_id bigint NOT NULL, zone text NOT NULL,"
+	" lateness_us bigint NOT NULL, aggregation bytea NOT NULL, side_count bigint NOT NULL)",
+	"CREATE INDEX ledgers_by_state ON ledgers (state_id)",
+	"CREATE TABLE ledger_sources (ledger bigint NOT NULL, source bigint NOT NULL,"
+	" PRIMARY KEY (ledger, source))",
+	"CREATE INDEX ledger_sources_by_source ON ledger_sources (source)",
+	"CREATE TABLE ledger_progress (ledger bigint NOT NULL, created bigint NOT NULL,"
+	" dropped bigint, is_filled bigint NOT NULL, taken_version bigint NOT NULL,"
+	" rows_taken bigint NOT NULL, late_rows bigint NOT NULL, closed_until bigint NOT NULL,"
+	" clocks bytea NOT NULL, leader bigint NOT NULL, fence bigint NOT NULL, error_code text,"
+	" error text, has_failed bigint NOT NULL, PRIMARY KEY (ledger, created))",
 };
 
 static const struct step {

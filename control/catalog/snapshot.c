@@ -6,6 +6,7 @@
 #include "control/catalog/claim.h"
 #include "control/catalog/state.h"
 
+#define SELECT_TABLES "SELECT id, name, kind FROM tables WHERE " VISIBLE
 #define SELECT_SEGMENTS                                                                            \
 	"SELECT write_id, serial, node, block_count, row_count, byte_count, bounds, portions,"     \
 	" sequence FROM table_segments JOIN segments USING (write_id, serial) WHERE table_id = $2"
@@ -75,13 +76,18 @@ int64_t catalog_snapshot_version(const struct catalog_snapshot *snapshot)
 	return snapshot->version;
 }
 
-/* The query's $1 is the snapshot's version, and its $2 is `key`. */
+int snapshot_query(struct catalog_snapshot *snapshot, const char *sql, struct cell key,
+		   struct result *result, struct error *err)
+{
+	return engine_query(snapshot->catalog->reader, sql,
+			    PARAMETERS(cell_number(snapshot->version), key), result, err);
+}
+
 static int look_up(struct catalog_snapshot *snapshot, const char *sql, struct cell key,
 		   struct result *result, struct error *err)
 {
 	result->arena = &snapshot->arena;
-	return engine_query(snapshot->catalog->reader, sql,
-			    PARAMETERS(cell_number(snapshot->version), key), result, err);
+	return snapshot_query(snapshot, sql, key, result, err);
 }
 
 static int read_options(struct catalog_snapshot *snapshot, struct catalog_table *table,
@@ -104,16 +110,16 @@ static int read_options(struct catalog_snapshot *snapshot, struct catalog_table 
 	return 0;
 }
 
-/* `row` has the table's id and name. */
-static int read_definition(struct catalog_snapshot *snapshot, const struct cell *row,
+/* `row` is from SELECT_TABLES. The columns are those that it had in `version`. */
+static int read_definition(struct catalog_snapshot *snapshot, const struct cell *row, int64_t version,
 			   struct catalog_table *table, struct error *err)
 {
-	struct result result;
+	struct result result = {&snapshot->arena};
 
-	TRY(look_up(snapshot,
+	TRY(engine_query(snapshot->catalog->reader,
 		    "SELECT name, type, modifier, not_null, id FROM columns"
 		    " WHERE created <= $1 AND table_id = $2 ORDER BY id",
-		    row[0], &result, err));
+		    PARAMETERS(cell_number(MIN(version, snapshot->version)), row[0]), &result, err));
 
 	struct table_column *columns =
 		ARENA_NEW(&snapshot->arena, struct table_column, result.row_count);
@@ -130,7 +136,7 @@ static int read_definition(struct catalog_snapshot *snapshot, const struct cell 
 						   (int32_t)cells[2].number, cells[3].number != 0,
 						   (uint32_t)cells[4].number};
 	}
-	*table = (struct catalog_table){row[0].number, row[1].text, result.row_count, columns};
+	*table = (struct catalog_table){row[0].number, row[1].text, result.row_count, columns, .kind = (enum table_kind)row[2].number};
 	return read_options(snapshot, table, err);
 }
 
@@ -184,22 +190,41 @@ static int read_segments(struct catalog_snapshot *snapshot, const char *sql, int
 	return 0;
 }
 
+static int describe(struct catalog_snapshot *snapshot, const char *name, uint64_t id,
+		    int64_t version, struct catalog_table **table, struct error *err)
+{
+	struct result result;
+
+	*table = NULL;
+	TRY(look_up(snapshot, name ? SELECT_TABLES " AND name = $2" : SELECT_TABLES " AND id = $2",
+		    name ? cell_text(name) : cell_number(id), &result, err));
+	if (result.row_count == 0)
+		return 0;
+	*table = ARENA_NEW(&snapshot->arena, struct catalog_table, 1);
+	return read_definition(snapshot, result.cells, version, *table, err);
+}
+
+int catalog_describe_table(struct catalog_snapshot *snapshot, const char *name, uint64_t id,
+			   int64_t version, const struct catalog_table **table, struct error *err)
+{
+	struct catalog_table *found;
+
+	TRY(describe(snapshot, name, id, version, &found, err));
+	*table = found;
+	return 0;
+}
+
 int catalog_find_table(struct catalog_snapshot *snapshot, const char *name,
 		       const struct catalog_table **table, struct error *err)
 {
-	struct result result;
+	struct catalog_table *found;
 
 	*table = g_hash_table_lookup(snapshot->tables, name);
 	if (*table)
 		return 0;
-	TRY(look_up(snapshot, "SELECT id, name FROM tables WHERE " VISIBLE " AND name = $2",
-		    cell_text(name), &result, err));
-	if (result.row_count == 0)
+	TRY(describe(snapshot, name, 0, CATALOG_NEWEST, &found, err));
+	if (!found)
 		return 0;
-
-	struct catalog_table *found = ARENA_NEW(&snapshot->arena, struct catalog_table, 1);
-
-	TRY(read_definition(snapshot, result.cells, found, err));
 	TRY(read_segments(snapshot,
 			  SELECT_SEGMENTS " AND " VISIBLE " ORDER BY sequence, created, place", 0,
 			  found, err));
@@ -226,7 +251,7 @@ int catalog_list_changed(struct catalog_snapshot *snapshot, int64_t since,
 {
 	struct result result;
 
-	TRY(look_up(snapshot, "SELECT name FROM tables WHERE " VISIBLE " AND changed > $2",
+	TRY(look_up(snapshot, "SELECT name FROM tables WHERE " VISIBLE " AND changed > $2 AND kind = 0",
 		    cell_number(since), &result, err));
 
 	const char **list = ARENA_NEW(&snapshot->arena, const char *, result.row_count);
@@ -238,20 +263,26 @@ int catalog_list_changed(struct catalog_snapshot *snapshot, int64_t since,
 	return 0;
 }
 
-int catalog_list_tables(struct catalog_snapshot *snapshot, const struct catalog_table **tables,
+int catalog_list_kinds(struct catalog_snapshot *snapshot, unsigned kinds, const struct catalog_table **tables,
 			size_t *count, struct error *err)
 {
 	struct result result;
 
-	TRY(look_up(snapshot, "SELECT id, name FROM tables WHERE " VISIBLE " ORDER BY name",
-		    cell_text(NULL), &result, err));
+	TRY(look_up(snapshot, SELECT_TABLES " AND (($2 >> CAST(kind AS integer)) & 1) = 1 ORDER BY name",
+		    cell_number(kinds), &result, err));
 
 	struct catalog_table *list =
 		ARENA_NEW(&snapshot->arena, struct catalog_table, result.row_count);
 
 	for (size_t i = 0; i < result.row_count; i++)
-		TRY(read_definition(snapshot, result_row(&result, i), &list[i], err));
+		TRY(read_definition(snapshot, result_row(&result, i), CATALOG_NEWEST, &list[i], err));
 	*tables = list;
 	*count = result.row_count;
 	return 0;
+}
+
+int catalog_list_tables(struct catalog_snapshot *snapshot, const struct catalog_table **tables,
+			size_t *count, struct error *err)
+{
+	return catalog_list_kinds(snapshot, 1U << TABLE_PLAIN, tables, count, err);
 }

@@ -21,6 +21,17 @@ WEIR_MUST_CHECK int schema_prepare(struct engine *engine, struct error *err);
 /* Whether the version $1 sees a row. */
 #define VISIBLE "created <= $1 AND (dropped IS NULL OR dropped > $1)"
 
+/* The query's $1 is the snapshot's version, and its $2 is `key`. */
+WEIR_MUST_CHECK int snapshot_query(struct catalog_snapshot *snapshot, const char *sql,
+				   struct cell key, struct result *result, struct error *err);
+
+/* The names of the views that read the table $1. */
+#define SELECT_READERS                                                                             \
+	"SELECT name FROM ledger_sources s JOIN views v ON v.ledger = s.ledger"                    \
+	" JOIN tables ON id = table_id WHERE source = $1 AND v.dropped IS NULL ORDER BY id"
+/* How the name of every hidden table starts, and no other. */
+#define HIDDEN_PREFIX "weir$"
+
 /* Begins the transaction that makes the next version; engine_end() ends it. The functions below
  * are called within one. */
 WEIR_MUST_CHECK int change_begin(struct engine *engine, struct error *err);

@@ -187,7 +187,8 @@ static bool has_lots_out_of_service(const struct scene *scene)
 	return false;
 }
 
-/* Skew must last for the delay, and a plan leaves far less than the threshold: so nothing flaps. */
+/* Skew must last for the delay, and a plan leaves far less than the threshold: so nothing flaps.
+ * A view's state is spread anew whenever it is rewritten. */
 static bool is_due(const struct balancer *balancer, const struct scene *scene, struct watch *watch)
 {
 	const struct config *config = balancer->cluster->config;
@@ -195,7 +196,7 @@ static bool is_due(const struct balancer *balancer, const struct scene *scene, s
 	double skew = table_skew(table, scene->in_service);
 	uint64_t now_ns = clock_now_ns();
 
-	if (skew * (double)scene->in_service.count * 100 <= config->rebalance_threshold ||
+	if (table->kind == TABLE_HIDDEN || skew * (double)scene->in_service.count * 100 <= config->rebalance_threshold ||
 	    skew * (double)table->rows < EXCESS_ROWS_MIN) {
 		*watch = (struct watch){0};
 		return false;
@@ -267,7 +268,7 @@ static int list_tables(struct balancer *balancer, GPtrArray *names, struct error
 
 	TRY(catalog_snapshot_open(balancer->cluster->catalog, &snapshot, err));
 	if (catalog_snapshot_version(snapshot) != balancer->settled_version)
-		rc = catalog_list_tables(snapshot, &tables, &count, err);
+		rc = catalog_list_kinds(snapshot, KINDS_WITH_ROWS, &tables, &count, err);
 	for (size_t i = 0; i < count; i++)
 		g_ptr_array_add(names, g_strdup(tables[i].name));
 	balancer->settled_version = catalog_snapshot_version(snapshot);

@@ -18,7 +18,11 @@ int binding_find_table(struct binding *binding, const char *name,
 	struct catalog_snapshot *snapshot;
 
 	TRY(binding_snapshot(binding, &snapshot, err));
-	return catalog_find_table(snapshot, name, table, err);
+	TRY(catalog_find_table(snapshot, name, table, err));
+	if (*table && (*table)->kind != TABLE_PLAIN)
+		return error_sql(err, "42809", "\"%s\" is %sa materialized view, not a table", name,
+				 (*table)->kind == TABLE_HIDDEN ? "part of " : "");
+	return 0;
 }
 
 static int find_relation(struct sql_environment *environment, const char *schema, const char *name,

@@ -23,6 +23,6 @@ void binding_finish(struct binding *binding);
 /* Pins the newest version, the first time that it is called. */
 WEIR_MUST_CHECK int binding_snapshot(struct binding *binding, struct catalog_snapshot **snapshot,
 				     struct error *err);
-/* Sets `table` to NULL if there is none. */
+/* Sets `table` to NULL if there is none. Fails with 42809 unless it is a plain table. */
 WEIR_MUST_CHECK int binding_find_table(struct binding *binding, const char *name,
 				       const struct catalog_table **table, struct error *err);

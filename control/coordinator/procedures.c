@@ -68,7 +68,7 @@ static int find_tenants(struct run *run, const char *node, GPtrArray *names, str
 	for (size_t i = 0; i < count; i++)
 		id = strcmp(nodes[i].name, node) == 0 ? nodes[i].id : id;
 	TRY(binding_snapshot(&run->binding, &snapshot, err));
-	TRY(catalog_list_tables(snapshot, &listed, &count, err));
+	TRY(catalog_list_kinds(snapshot, KINDS_WITH_ROWS, &listed, &count, err));
 	for (size_t i = 0; i < count; i++) {
 		size_t at = 0;
 

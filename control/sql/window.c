@@ -25,11 +25,17 @@ static const struct expr *duration(struct arena *arena, int64_t duration_us)
 	return expr_constant(arena, TYPE_INTERVAL, duration_us);
 }
 
+/* The first start from the datum 0 on, from which no time is so far as to overflow. */
+static datum origin_for(int64_t size_us)
+{
+	return window_start(size_us - 1, size_us);
+}
+
 int window_tumble(const struct expr_builder *builder, const struct expr *time, int64_t size_us,
 		  const struct expr **start)
 {
 	const struct expr *arguments[] = {duration(builder->arena, size_us), time,
-					  expr_constant(builder->arena, time->type, WINDOW_ORIGIN)};
+					  expr_constant(builder->arena, time->type, origin_for(size_us))};
 
 	return build_function(builder, "date_bin", arguments, COUNT_OF(arguments), start);
 }
@@ -41,8 +47,8 @@ bool window_is_tumble(const struct expr *expr, const struct expr **time, int64_t
 	const struct expr *size = expr->arguments[0], *origin = expr->arguments[2];
 
 	*time = expr->arguments[1];
-	return origin->kind == EXPR_CONSTANT && origin->value == WINDOW_ORIGIN &&
-	       size->kind == EXPR_CONSTANT && window_duration(size->value, size_us) && *size_us > 0;
+	return size->kind == EXPR_CONSTANT && window_duration(size->value, size_us) && *size_us > 0 &&
+	origin->kind == EXPR_CONSTANT && !origin->is_null && origin->value == origin_for(*size_us);
 }
 
 /* How far each window that may hold a time starts before the latest one. */

@@ -5,9 +5,13 @@
 #include "control/sql/query.h"
 #include "weir/storage/types/calendar.h"
 
-#define WINDOW_ORIGIN (-TIMESTAMP_UNIX_OFFSET_US)
+/* The start of the tumbling window that holds a finite time. */
+static inline datum window_start(datum time, int64_t size_us)
+{
+	return time - (floor_modulo(time, size_us) + TIMESTAMP_UNIX_OFFSET_US) % size_us;
+}
 
-/* The start of the tumbling window that holds `time`, a timestamp with or without a zone. */
+/* The same as an expression, of a timestamp with or without a zone. */
 WEIR_MUST_CHECK int window_tumble(const struct expr_builder *builder, const struct expr *time,
 				  int64_t size_us, const struct expr **start);
 /* Whether the expression is one that window_tumble() makes, and if so from what. */

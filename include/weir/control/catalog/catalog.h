@@ -22,6 +22,13 @@ struct table_option {
 	const char *value;
 };
 
+/* These numbers are stored. */
+enum table_kind {
+	TABLE_PLAIN,
+	TABLE_VIEW,   /* a standing view's name and columns */
+	TABLE_HIDDEN, /* part of a standing view's windows */
+};
+
 struct catalog_table {
 	uint64_t id; /* never reused */
 	const char *name;
@@ -39,6 +46,7 @@ struct catalog_table {
 	/* For a change that adds segments to record: what their rows came from. */
 	size_t content_count;
 	const struct content *contents;
+	enum table_kind kind;
 };
 
 /* Gives a table these segments, which it borrows, and their bounds and totals. */
@@ -69,7 +77,17 @@ WEIR_MUST_CHECK int catalog_find_table(struct catalog_snapshot *snapshot, const 
 WEIR_MUST_CHECK int catalog_find_loads(struct catalog_snapshot *snapshot,
 				       const struct catalog_table *table, int64_t after_version,
 				       const struct catalog_table **loaded, struct error *err);
-/* In order of name. */
+/* A table without its segments. It has the name, or if that is NULL the id, and the columns that it
+ * had in `version`. Sets `table` to NULL if there is none. */
+WEIR_MUST_CHECK int catalog_describe_table(struct catalog_snapshot *snapshot, const char *name,
+					   uint64_t id, int64_t version,
+					   const struct catalog_table **table, struct error *err);
+/* The tables of the kinds whose bits are set, in order of name. */
+WEIR_MUST_CHECK int catalog_list_kinds(struct catalog_snapshot *snapshot, unsigned kinds,
+				       const struct catalog_table **tables, size_t *count,
+				       struct error *err);
+#define KINDS_WITH_ROWS (1U << TABLE_PLAIN | 1U << TABLE_HIDDEN)
+/* The plain ones. */
 WEIR_MUST_CHECK int catalog_list_tables(struct catalog_snapshot *snapshot,
 					const struct catalog_table **tables, size_t *count,
 					struct error *err);
@@ -131,7 +149,7 @@ WEIR_MUST_CHECK int catalog_set_options(struct catalog *catalog, const struct ca
 /* Its id is chosen here. Stored rows read it as NULL, so it may not be NOT NULL (0A000). */
 WEIR_MUST_CHECK int catalog_add_column(struct catalog *catalog, const struct catalog_table *table,
 				       const struct table_column *column, struct error *err);
-/* All of them, or none. */
+/* All of them, or none. Fails with 2BP01 if a standing view reads one. */
 WEIR_MUST_CHECK int catalog_drop_tables(struct catalog *catalog,
 					const struct catalog_table *const *tables, size_t count,
 					struct error *err);
@@ -141,7 +159,7 @@ WEIR_MUST_CHECK int catalog_list_contents(struct catalog *catalog, uint64_t tabl
 					  struct buffer *contents, struct error *err);
 #define CATALOG_NEWEST INT64_MAX
 
-/* The names of the tables that have changed since a version. Any table has, since -1. */
+/* The names of the plain tables that have changed since a version. Any table has, since -1. */
 WEIR_MUST_CHECK int catalog_list_changed(struct catalog_snapshot *snapshot, int64_t since,
 					 const char *const **names, size_t *count,
 					 struct error *err);
