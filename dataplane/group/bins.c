@@ -46,12 +46,13 @@ uint8_t *bins_add_chunk(struct bins *bins, size_t index)
 {
 	struct bin *bin = &bins->bins[index];
 	struct chunk *chunk = pool_take(&bins->chunks);
+	uint8_t *end = bins->ends[index];
 
 	/* The chunk after it is likely the next to be taken. */
 	__builtin_prefetch(chunk + 1, 1);
 	chunk->next = NULL;
 	if (bin->chunk_count++)
-		((struct chunk *)bins->ends[index] - 1)->next = chunk;
+		((struct chunk *)(end + chunk_room_after(end)) - 1)->next = chunk;
 	else
 		bin->first = chunk;
 	return chunk->payload;

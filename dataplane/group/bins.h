@@ -20,8 +20,8 @@ struct bins {
 	struct buffer extents;
 };
 
-/* Takes some of a bin's bytes. Values of 4 or 8 bytes in a bin of nothing else come whole, and
- * aligned. */
+/* Takes some of a bin's bytes. In a bin that only bins_extend() fills, they are whole chunks'
+ * payloads, but for the last, and are aligned. */
 typedef int bin_reader(void *context, const uint8_t *bytes, size_t size, struct error *err);
 
 void bins_init(struct bins *bins, struct job *job, size_t count);
@@ -36,13 +36,15 @@ static inline size_t chunk_room_after(const uint8_t *end)
 uint8_t *bins_add_chunk(struct bins *bins, size_t index);
 void bins_append(struct bins *bins, size_t index, const void *bytes, size_t size);
 
-/* Makes room at the end of a bin in which every value has this size: 4 or 8 bytes. `ends` is
- * bins->ends. */
+/* Makes room at the end of a bin in which every value has this size. No value spans two chunks, so
+ * a chunk may end in some bytes that mean nothing. `ends` is bins->ends. */
 WEIR_INLINE void *bins_extend(struct bins *bins, uint8_t **ends, size_t index, size_t size)
 {
 	uint8_t *end = ends[index];
+	bool divides = __builtin_constant_p(size) && CHUNK_PAYLOAD % size == 0;
 
-	if (__builtin_expect((uintptr_t)end % CHUNK_SIZE == 0, 0))
+	if (__builtin_expect(
+		    divides ? (uintptr_t)end % CHUNK_SIZE == 0 : chunk_room_after(end) < size, 0))
 		end = bins_add_chunk(bins, index);
 	ends[index] = end + size;
 	/* The processor does not follow thousands of streams by itself. */

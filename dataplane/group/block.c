@@ -83,7 +83,7 @@ static void write_column(const uint64_t *values, size_t count, struct buffer *bl
 
 static struct tail tail_of(const struct tuple_table *table, size_t number)
 {
-	return table->tails ? table->tails[number] : (struct tail){0};
+	return table->has_tails ? table->tails[number] : (struct tail){0};
 }
 
 /* The number of boxed words that a track's tuples have. */
@@ -92,13 +92,10 @@ static size_t boxed_words(const struct layout *layout, unsigned track)
 	return layout->tracks[track].state_words ? layout->boxed_count : 0;
 }
 
-static const struct blob *state_blob(const struct tuple_table *table, size_t number, size_t boxed)
+static const struct blob *blob_of(const struct tuple_table *table, size_t number, size_t boxed)
 {
-	datum value =
-		table->states
-			.words[number * table->states.stride + table->layout->boxed[boxed].word];
-
-	return value < 0 ? datum_blob(value) : NULL;
+	return state_blob(table->layout, table->states.words + number * table->states.stride,
+			  boxed);
 }
 
 static void write_states(const struct tuple_table *table, const uint64_t *order, size_t count,
@@ -125,37 +122,53 @@ static void write_records(const struct layout *layout, unsigned track,
 			  const struct tuple_table *table, const uint64_t *order, size_t count,
 			  struct buffer *blocks)
 {
-	uint64_t heads[BLOCK_TUPLES] = {0};
 	uint64_t sizes[BLOCK_TUPLES];
 	uint64_t group_sizes[BLOCK_TUPLES];
 
 	for (size_t i = 0; i < count; i++) {
-		heads[i] = table->heads[order[i]];
 		sizes[i] = tail_of(table, order[i]).size;
 		group_sizes[i] = tail_of(table, order[i]).group_size;
 	}
-
-	size_t start = begin_block(layout, track, heads, count, blocks);
-
 	write_column(sizes, count, blocks);
 	write_column(group_sizes, count, blocks);
 	write_states(table, order, count, blocks);
-	for (size_t i = 0; i < count; i++)
-		buffer_append(blocks, tail_of(table, order[i]).bytes, sizes[i]);
+	for (size_t i = 0; table->has_tails && i < count; i++) {
+		tail_copy(&table->tails[order[i]], buffer_reserve(blocks, sizes[i] + TAIL_SLACK));
+		blocks->size += sizes[i];
+	}
 	for (size_t boxed = 0; boxed < boxed_words(layout, track); boxed++) {
 		for (size_t i = 0; i < count; i++) {
-			const struct blob *blob = state_blob(table, order[i], boxed);
+			const struct blob *blob = blob_of(table, order[i], boxed);
 
 			if (blob)
 				buffer_append(blocks, blob, blob_footprint(blob));
 		}
 	}
+}
+
+static void write_block(const struct layout *layout, unsigned track,
+			const struct tuple_table *table, const uint64_t *order, size_t count,
+			struct buffer *blocks)
+{
+	uint64_t words[BLOCK_TUPLES] = {0};
+
+	for (size_t i = 0; i < count; i++)
+		words[i] = table->heads[order[i]];
+
+	size_t start = begin_block(layout, track, words, count, blocks);
+
+	if (table->has_rests) {
+		for (size_t i = 0; i < count; i++)
+			words[i] = table->rests[order[i]];
+		write_column(words, count, blocks);
+	}
+	if (!layout->tracks[track].coded)
+		write_records(layout, track, table, order, count, blocks);
 	end_block(blocks, start);
 }
 
-int blocks_write_records(const struct layout *layout, unsigned track,
-			 const struct tuple_table *table, const uint64_t *order,
-			 struct buffer *blocks, struct error *err)
+int blocks_write_table(const struct layout *layout, unsigned track, const struct tuple_table *table,
+		       const uint64_t *order, struct buffer *blocks, struct error *err)
 {
 	for (size_t first = 0, end = 0; first < table->count; first = end) {
 		size_t start = blocks->size;
@@ -165,12 +178,12 @@ int blocks_write_records(const struct layout *layout, unsigned track,
 		     end++) {
 			bytes += tail_of(table, order[end]).size;
 			for (size_t boxed = 0; boxed < boxed_words(layout, track); boxed++) {
-				const struct blob *blob = state_blob(table, order[end], boxed);
+				const struct blob *blob = blob_of(table, order[end], boxed);
 
 				bytes += blob ? blob->size : 0;
 			}
 		}
-		write_records(layout, track, table, order + first, end - first, blocks);
+		write_block(layout, track, table, order + first, end - first, blocks);
 		if (blocks->size - start > BLOCK_SIZE_MAX)
 			return error_set(err, -E2BIG,
 					 "a group's key and aggregates take more than %zu MiB",
@@ -181,7 +194,8 @@ int blocks_write_records(const struct layout *layout, unsigned track,
 
 bool block_header_is_valid(const struct layout *layout, const struct block_header *header)
 {
-	if (header->track >= layout->track_count || !layout->tracks[header->track].used)
+	if (header->track >= layout->track_count || !layout->tracks[header->track].used ||
+	    layout->tracks[header->track].has_arguments)
 		return false;
 
 	unsigned shift = layout->tracks[header->track].shift;
@@ -220,21 +234,33 @@ static bool read_column(struct span *bytes, size_t count, uint64_t *values)
 	return header && unpack(bytes, count, header->base, header->bits, values);
 }
 
+WEIR_VECTORISED
+static uint64_t add_up(uint64_t *deltas, size_t count, uint64_t first, unsigned shift)
+{
+	uint64_t sum = 0;
+
+	UNROLLED
+	for (size_t i = 0; i < count; i++)
+		deltas[i] = sum += deltas[i];
+	for (size_t i = 0; i < count; i++)
+		deltas[i] = first + (deltas[i] << shift);
+	return sum;
+}
+
 /* The heads must rise without wrapping to the header's last, or they could leave their range. */
 static bool read_heads(const struct block_header *block, unsigned shift, struct span *bytes,
 		       uint64_t *heads)
 {
-	size_t count = block->count;
-	uint64_t head = block->first;
-	uint64_t wraps = 0;
+	bool can_wrap = block->delta_bits + bit_width(BLOCK_TUPLES - 1) > 64;
 
-	if (!unpack(bytes, count, 0, block->delta_bits, heads))
+	if (!unpack(bytes, block->count, 0, block->delta_bits, heads) ||
+	    add_up(heads, block->count, block->first, shift) !=
+		    (block->last - block->first) >> shift)
 		return false;
-	for (size_t i = 0; i < count; i++) {
-		wraps += __builtin_add_overflow(head, heads[i] << shift, &head);
-		heads[i] = head;
-	}
-	return wraps == 0 && head == block->last;
+	for (size_t i = 0; can_wrap && i < block->count; i++)
+		if (heads[i] < (i ? heads[i - 1] : block->first))
+			return false;
+	return heads[block->count - 1] == block->last;
 }
 
 static bool read_blobs(struct block_reader *reader, struct span *bytes, size_t count, datum *states)
@@ -288,6 +314,16 @@ static bool read_records(struct block_reader *reader, size_t words, struct span 
 	return words == 0 || read_blobs(reader, bytes, count, states);
 }
 
+/* The number of sorted heads that are below `limit`. */
+static size_t count_below(const uint64_t *heads, size_t count, uint64_t limit)
+{
+	size_t first = 0;
+
+	for (; count > 1; count -= count / 2)
+		first += heads[first + count / 2 - 1] < limit ? count / 2 : 0;
+	return first + (heads[first] < limit);
+}
+
 int block_read(struct block_reader *reader, const struct block_header *block,
 	       struct interval interval, struct tuples *tuples, struct error *err)
 {
@@ -295,17 +331,21 @@ int block_read(struct block_reader *reader, const struct block_header *block,
 	struct span bytes = {block + 1, block->size - sizeof(*block)};
 	size_t first = 0;
 
-	*tuples = (struct tuples){block->count, reader->heads};
+	*tuples = (struct tuples){block->count, reader->heads,
+				  .rests = track->has_rests ? reader->rests : NULL};
 	if (!read_heads(block, track->shift, &bytes, reader->heads) ||
-	    (!track->bare && !read_records(reader, track->state_words, &bytes, tuples)) ||
+	    (track->has_rests && !read_column(&bytes, block->count, reader->rests)) ||
+	    (!track->coded && !read_records(reader, track->state_words, &bytes, tuples)) ||
 	    bytes.size)
 		return damaged_tuples(err);
-	while (tuples->count > 0 && reader->heads[tuples->count - 1] > interval.high)
-		tuples->count--;
-	while (first < tuples->count && reader->heads[first] < interval.low)
-		first++;
+	if (block->last > interval.high)
+		tuples->count = count_below(reader->heads, block->count, interval.high + 1);
+	if (block->first < interval.low)
+		first = count_below(reader->heads, block->count, interval.low);
 	tuples->count -= first;
 	tuples->heads += first;
+	if (tuples->rests)
+		tuples->rests += first;
 	if (tuples->tails)
 		tuples->tails += first;
 	if (tuples->states)

@@ -5,7 +5,7 @@
 
 #include "dataplane/group/tuple_table.h"
 
-#define BLOCK_FORMAT_VERSION 1
+#define BLOCK_FORMAT_VERSION 2
 #define BLOCK_TUPLES 256
 #define BLOCK_SIZE_MAX (64 * MIB)
 
@@ -30,6 +30,7 @@ struct block_reader {
 	const struct layout *layout;
 	struct arena arena;
 	uint64_t heads[BLOCK_TUPLES];
+	uint64_t rests[BLOCK_TUPLES];
 	struct tail tails[BLOCK_TUPLES];
 };
 
@@ -37,9 +38,9 @@ struct block_reader {
 void blocks_write_bare(const struct layout *layout, unsigned track, const uint64_t *heads,
 		       size_t count, struct buffer *blocks);
 /* Appends blocks of all of a table's tuples; `order` has their numbers, sorted by head. */
-WEIR_MUST_CHECK int blocks_write_records(const struct layout *layout, unsigned track,
-					 const struct tuple_table *table, const uint64_t *order,
-					 struct buffer *blocks, struct error *err);
+WEIR_MUST_CHECK int blocks_write_table(const struct layout *layout, unsigned track,
+				       const struct tuple_table *table, const uint64_t *order,
+				       struct buffer *blocks, struct error *err);
 
 /* Whether an untrusted header can be acted on. */
 bool block_header_is_valid(const struct layout *layout, const struct block_header *header);

@@ -13,6 +13,8 @@ struct decoder {
 	uint64_t heads[BATCH_ROWS];
 };
 
+static const uint64_t no_rests[BATCH_ROWS];
+
 static size_t column_count(const struct layout *layout)
 {
 	return layout->grouping->key_count + layout->grouping->aggregate_count;
@@ -53,8 +55,8 @@ static struct span part_bytes(const struct tail *tail, bool group)
 	return (struct span){tail->bytes + tail->group_size, tail->size - tail->group_size};
 }
 
-/* Decodes a key part, which starts below the top `taken` bits, into the first columns. */
-static int decode_part(struct decoder *decoder, const struct key_part *part, unsigned taken,
+/* Decodes a key part into the first columns. */
+static int decode_part(struct decoder *decoder, const struct key_part *part,
 		       const struct tuples *tuples, struct error *err)
 {
 	bool group = part == &decoder->layout->group;
@@ -62,16 +64,20 @@ static int decode_part(struct decoder *decoder, const struct key_part *part, uns
 	struct storage *storage = decoder->storage;
 	bool valid = true;
 
-	if (tuples->tails) {
-		for (size_t row = 0; row < tuples->count; row++)
-			decoder->heads[row] = tuples->tails[row].size ? 0 : heads[row];
-		heads = decoder->heads;
-	}
-	for (size_t i = 0; i < part->field_count && (part->fits || !tuples->tails); i++) {
-		taken += part->fields[i].bits;
-		valid &= field_unpack(&part->fields[i], heads, tuples->count, 64 - taken,
+	if (tuples->tails || part->rest_mask)
+		heads = memcpy(decoder->heads, heads, tuples->count * sizeof(*heads));
+	for (size_t row = 0; tuples->tails && row < tuples->count; row++)
+		decoder->heads[row] &= -(uint64_t)(tuples->tails[row].size == 0);
+
+	/* A lane's records have no rests of their own: their values are all in their tails. */
+	const uint64_t *rests = tuples->rests ? tuples->rests : no_rests;
+
+	if (part->rest_mask)
+		fields_mix(rests, part->rest_mask, tuples->count, decoder->layout->fingerprint,
+			   decoder->heads, part->head_mask);
+	for (size_t i = 0; i < part->field_count && (part->fits || !tuples->tails); i++)
+		valid &= field_unpack(&part->fields[i], heads, rests, tuples->count,
 				      storage[i].values, storage[i].nulls);
-	}
 	for (size_t row = 0; tuples->tails && row < tuples->count; row++) {
 		struct span bytes = part_bytes(&tuples->tails[row], group);
 
@@ -94,7 +100,7 @@ int decoder_groups(struct decoder *decoder, const struct tuples *groups, struct 
 
 	arena_reset(&decoder->arena);
 	if (!grouping->keys_unused)
-		TRY(decode_part(decoder, &layout->group, 0, groups, err));
+		TRY(decode_part(decoder, &layout->group, groups, err));
 	for (size_t i = 0; i < grouping->aggregate_count; i++)
 		TRY(fold_finish(&layout->folds[i], &states, groups->count, results[i].values,
 				results[i].nulls, err));
@@ -114,5 +120,5 @@ int decoder_values(struct decoder *decoder, unsigned lane, const struct tuples *
 
 	arena_reset(&decoder->arena);
 	*values = (struct vector){part->fields[0].type, decoder->storage[0].values};
-	return decode_part(decoder, part, decoder->layout->group_bits, tuples, err);
+	return decode_part(decoder, part, tuples, err);
 }

@@ -1,16 +1,22 @@
 #include "dataplane/group/encoder.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
+#include "weir/storage/types/builder.h"
 #include "weir/storage/types/slice.h"
 
 /* Blobs are copied several times on their way, so a batch of long ones is taken in slices. */
 #define SLICE_BLOB_BYTES (128 * KIB)
 
+/* What a row gives to a lane. */
+enum form {
+	FORM_CODED,
+	FORM_RECORD,
+	FORM_NONE = 3,
+};
+
 /* One key part of each row of a batch. */
 struct packed {
 	uint64_t heads[BATCH_ROWS];
+	uint64_t rests[BATCH_ROWS];
 	uint8_t wide[BATCH_ROWS]; /* whether the part needs a tail */
 	bool any_wide;
 };
@@ -19,20 +25,26 @@ struct encoder {
 	const struct layout *layout;
 	struct budget *budget;
 	struct packed group;
-	struct packed value; /* its heads hold the group too */
+	struct packed value; /* it holds the group too */
 	struct tail group_tails[BATCH_ROWS];
 	struct buffer group_bytes;
 
 	uint64_t heads[BATCH_ROWS];
+	uint64_t rests[BATCH_ROWS];
 	struct tail tails[BATCH_ROWS];
 	struct buffer bytes;
+	uint8_t forms[BATCH_ROWS];
 	uint16_t chosen[BATCH_ROWS];
 	struct buffer slice_columns;
+	struct vector arguments[];
 };
+
+static const uint8_t no_marks[BATCH_ROWS];
 
 struct encoder *encoder_create(const struct layout *layout, struct budget *budget)
 {
-	struct encoder *encoder = memory_zalloc(budget, sizeof(*encoder));
+	struct encoder *encoder = memory_zalloc(
+		budget, sizeof(*encoder) + layout->argument_count * sizeof(*encoder->arguments));
 
 	encoder->layout = layout;
 	encoder->budget = encoder->group_bytes.budget = encoder->bytes.budget = budget;
@@ -50,21 +62,21 @@ void encoder_destroy(struct encoder *encoder)
 	memory_free(encoder->budget, encoder);
 }
 
-/* Adds the part's codes to the heads, below the top `taken` bits. A part that does not fit is
- * packed all the same, to check its bounds; its heads are then garbage. */
-static int pack_part(const struct key_part *part, const struct batch *batch, unsigned taken,
-		     struct packed *packed, struct error *err)
+/* Adds the part's codes to the heads and rests. A part that does not fit is packed all the same, to
+ * check its bounds; its heads are then garbage. */
+static int pack_part(const struct layout *layout, const struct key_part *part,
+		     const struct batch *batch, struct packed *packed, struct error *err)
 {
 	unsigned flags = 0;
 
 	memset(packed->wide, !part->fits, batch->rows);
-	for (size_t i = 0; i < part->field_count; i++) {
-		const struct field *field = &part->fields[i];
-
-		taken += field->bits;
-		flags |= field_pack(field, &batch->columns[field->column], batch->rows, 64 - taken,
-				    packed->heads, packed->wide);
-	}
+	for (const struct field *field = part->fields; field < part->fields + part->field_count;
+	     field++)
+		flags |= field_pack(field, &batch->columns[field->column], batch->rows,
+				    packed->heads, packed->rests, packed->wide);
+	if (part->rest_mask && part->head_mask)
+		fields_mix(packed->rests, part->rest_mask, batch->rows, layout->fingerprint,
+			   packed->heads, part->head_mask);
 	packed->any_wide = !part->fits || flags & FIELD_ESCAPED;
 	if (flags & FIELD_OUT_OF_BOUNDS)
 		return error_set(err, -ENOTRECOVERABLE, "a value lies outside its column's bounds");
@@ -94,92 +106,111 @@ WEIR_INLINE uint8_t *write_part(const struct key_part *part, const struct batch 
 	return bytes;
 }
 
+/* A hash of a part's bytes, in the part's bits of the head. Bytes that were only just written in
+ * pieces are slow to read, so a whole batch is written first. */
+WEIR_INLINE uint64_t hash_part(const struct key_part *part, uint64_t seed, const uint8_t *bytes,
+			       uint32_t size)
+{
+	return hash_stir(tail_hash(&(struct tail){bytes, size}, seed + size)) >>
+		       __builtin_clzll(part->head_mask | 1) &
+	       part->head_mask;
+}
+
+WEIR_VECTORISED
 static void write_group_tails(struct encoder *encoder, const struct batch *batch)
 {
-	const struct layout *layout = encoder->layout;
-	struct tail *tails = encoder->group_tails;
+	const struct key_part part = encoder->layout->group;
+	uint64_t seed = encoder->layout->fingerprint;
+	struct tail *tails = memset(encoder->group_tails, 0, batch->rows * sizeof(*tails));
+	size_t count = marks_select(encoder->group.wide, 1, batch->rows, encoder->chosen);
 
 	encoder->group_bytes.size = 0;
 
-	uint8_t *first = buffer_reserve(&encoder->group_bytes, part_size(&layout->group, batch));
+	uint8_t *first = buffer_reserve(&encoder->group_bytes, part_size(&part, batch));
 	uint8_t *end = first;
 
-	for (size_t row = 0; row < batch->rows; row++) {
+	for (size_t i = 0; i < count; i++) {
 		uint8_t *start = end;
+		size_t row = encoder->chosen[i];
 
-		if (encoder->group.wide[row])
-			end = write_part(&layout->group, batch, row, start);
+		end = write_part(&part, batch, row, start);
 		tails[row] = (struct tail){start, end - start, end - start};
 	}
 	encoder->group_bytes.size = end - first;
-	/* Bytes that were only just written in pieces are slow to read, so hashing comes after. */
-	for (size_t row = 0; row < batch->rows; row++)
-		if (encoder->group.wide[row])
-			encoder->group.heads[row] =
-				XXH3_64bits(tails[row].bytes, tails[row].size) & layout->group_mask;
-}
+	for (size_t i = 0; i < count; i++) {
+		size_t row = encoder->chosen[i];
 
-/* Sends the heads of the rows that `take` marks with 1. */
-static int send_bare(struct encoder *encoder, unsigned lane, const uint64_t *heads,
-		     const uint8_t *take, size_t rows, struct tuple_sink *sink, struct error *err)
-{
-	size_t count = 0;
-
-	for (size_t row = 0; row < rows; row++) {
-		encoder->heads[count] = heads[row];
-		count += take[row];
+		encoder->group.heads[row] =
+			hash_part(&part, seed, tails[row].bytes, tails[row].size);
+		encoder->group.rests[row] = 0;
 	}
-	if (count == 0)
-		return 0;
-	return sink->add(sink, bare_track(lane), &(struct tuples){count, encoder->heads}, err);
 }
 
-/* Marks in `bare` the rows that are wanted and need no tail, lists in `chosen` those that are
- * wanted and need one, and counts these. A row is wanted if its `nulls` equals `want_null`. */
-static size_t sort_rows(struct encoder *encoder, const uint8_t *value_wide, const uint8_t *nulls,
-			uint8_t want_null, size_t rows, uint8_t *bare)
+WEIR_VECTORISED
+static void find_forms(const uint8_t *group_wide, const uint8_t *value_wide, const uint8_t *nulls,
+		       uint8_t unwanted, size_t rows, uint8_t *restrict forms)
 {
-	size_t count = 0;
+	for (size_t row = 0; row < rows; row++)
+		forms[row] = group_wide[row] | value_wide[row] |
+			     (nulls[row] == unwanted ? FORM_NONE : 0);
+}
 
-	for (size_t row = 0; row < rows; row++) {
-		uint8_t wanted = !nulls || nulls[row] == want_null;
-		uint8_t wide = encoder->group.wide[row] | value_wide[row];
+static struct tuples all_rows(const struct track *track, const struct packed *packed, size_t rows)
+{
+	return (struct tuples){rows, packed->heads,
+			       .rests = track->has_rests ? packed->rests : NULL};
+}
 
-		bare[row] = wanted & !wide;
-		encoder->chosen[count] = (uint16_t)row;
-		count += wanted & wide;
+/* Lists the rows that have the track's form in `chosen`, and gives their heads and rests. */
+static struct tuples choose_rows(struct encoder *encoder, unsigned number,
+				 const struct packed *packed, size_t rows)
+{
+	const struct track *track = &encoder->layout->tracks[number];
+	struct tuples tuples = {.heads = encoder->heads};
+
+	if (!track->used)
+		return tuples;
+	tuples.count = marks_select(encoder->forms, track->coded ? FORM_CODED : FORM_RECORD, rows,
+				    encoder->chosen);
+	words_gather(packed->heads, encoder->chosen, tuples.count, encoder->heads);
+	if (track->has_rests) {
+		words_gather(packed->rests, encoder->chosen, tuples.count, encoder->rests);
+		tuples.rests = encoder->rests;
 	}
-	return count;
+	return tuples;
 }
 
-static int send_value_records(struct encoder *encoder, unsigned lane, const struct batch *batch,
-			      size_t count, struct tuple_sink *sink, struct error *err)
+static int send(struct tuple_sink *sink, unsigned track, struct tuples tuples, struct error *err)
 {
-	const struct layout *layout = encoder->layout;
-	const struct key_part *part = &layout->lanes[lane];
-	uint8_t *end =
-		buffer_reserve(&encoder->bytes, encoder->group_bytes.size + part_size(part, batch));
+	return tuples.count ? sink->add(sink, track, &tuples, err) : 0;
+}
+
+/* Completes the records of the chosen rows, which have their groups' heads. */
+WEIR_VECTORISED
+static void write_value_tails(struct encoder *encoder, unsigned lane, const struct batch *batch,
+			      size_t count)
+{
+	const struct key_part part = encoder->layout->lanes[lane];
+	uint64_t seed = encoder->layout->fingerprint;
+	bool group_has_tails = encoder->group.any_wide;
+	uint8_t *end = buffer_reserve(&encoder->bytes,
+				      encoder->group_bytes.size + part_size(&part, batch));
 
 	for (size_t i = 0; i < count; i++) {
 		size_t row = encoder->chosen[i];
-		struct tail group =
-			encoder->group.wide[row] ? encoder->group_tails[row] : (struct tail){0};
+		struct tail group = group_has_tails ? encoder->group_tails[row] : (struct tail){0};
 		uint8_t *start = end;
 
 		tail_copy(&group, start);
-		end = write_part(part, batch, row, start + group.size);
+		end = write_part(&part, batch, row, start + group.size);
 		encoder->tails[i] = (struct tail){start, end - start, group.size};
 	}
 	for (size_t i = 0; i < count; i++) {
-		const struct tail *tail = &encoder->tails[i];
-		uint64_t hash =
-			XXH3_64bits(tail->bytes + tail->group_size, tail->size - tail->group_size);
+		struct tail tail = encoder->tails[i];
 
-		encoder->heads[i] =
-			encoder->group.heads[encoder->chosen[i]] | (hash & ~layout->group_mask);
+		encoder->heads[i] |= hash_part(&part, seed, tail.bytes + tail.group_size,
+					       tail.size - tail.group_size);
 	}
-	return sink->add(sink, record_track(lane),
-			 &(struct tuples){count, encoder->heads, encoder->tails}, err);
 }
 
 static const uint8_t *skipped_rows(const struct key_part *lane, const struct batch *batch)
@@ -191,20 +222,28 @@ static int encode_lane(struct encoder *encoder, unsigned lane, const struct batc
 		       struct tuple_sink *sink, struct error *err)
 {
 	const struct layout *layout = encoder->layout;
+	const struct track *coded = &layout->tracks[coded_track(lane)];
 	const uint8_t *nulls = skipped_rows(&layout->lanes[lane], batch);
+	const struct packed *group = &encoder->group;
 	struct packed *value = &encoder->value;
-	uint8_t bare[BATCH_ROWS];
+	size_t rows = batch->rows;
 
-	memcpy(value->heads, encoder->group.heads, batch->rows * sizeof(*value->heads));
-	TRY(pack_part(&layout->lanes[lane], batch, layout->group_bits, value, err));
-	if (!nulls && !value->any_wide && !encoder->group.any_wide)
-		return sink->add(sink, bare_track(lane),
-				 &(struct tuples){batch->rows, value->heads}, err);
+	memcpy(value->heads, group->heads, rows * sizeof(*value->heads));
+	if (coded->has_rests)
+		memcpy(value->rests, group->rests, rows * sizeof(*value->rests));
+	TRY(pack_part(layout, &layout->lanes[lane], batch, value, err));
+	if (!nulls && !value->any_wide && !group->any_wide)
+		return send(sink, coded_track(lane), all_rows(coded, value, rows), err);
+	find_forms(group->wide, value->wide, nulls ? nulls : no_marks, 1, rows, encoder->forms);
+	TRY(send(sink, coded_track(lane), choose_rows(encoder, coded_track(lane), value, rows),
+		 err));
 
-	size_t count = sort_rows(encoder, value->wide, nulls, 0, batch->rows, bare);
+	struct tuples records = choose_rows(encoder, record_track(lane), group, rows);
 
-	TRY(send_bare(encoder, lane, value->heads, bare, batch->rows, sink, err));
-	return count ? send_value_records(encoder, lane, batch, count, sink, err) : 0;
+	if (records.count)
+		write_value_tails(encoder, lane, batch, records.count);
+	records.tails = encoder->tails;
+	return send(sink, record_track(lane), records, err);
 }
 
 /* Sends the groups, with no states, of the rows that are NULL in `nulls`, or else of all. */
@@ -213,22 +252,38 @@ static int encode_groups(struct encoder *encoder, const uint8_t *nulls, size_t r
 {
 	const struct packed *group = &encoder->group;
 	unsigned lane = encoder->layout->lane_count;
-	uint8_t bare[BATCH_ROWS];
 
 	if (!nulls && !group->any_wide)
-		return sink->add(sink, bare_track(lane), &(struct tuples){rows, group->heads}, err);
+		return send(sink, coded_track(lane),
+			    all_rows(&encoder->layout->tracks[coded_track(lane)], group, rows),
+			    err);
+	find_forms(group->wide, no_marks, nulls ? nulls : no_marks, !nulls, rows, encoder->forms);
+	TRY(send(sink, coded_track(lane), choose_rows(encoder, coded_track(lane), group, rows),
+		 err));
 
-	size_t count = sort_rows(encoder, group->wide, nulls, 1, rows, bare);
+	struct tuples records = choose_rows(encoder, record_track(lane), group, rows);
 
-	TRY(send_bare(encoder, lane, group->heads, bare, rows, sink, err));
-	if (count == 0)
-		return 0;
-	for (size_t i = 0; i < count; i++) {
-		encoder->heads[i] = group->heads[encoder->chosen[i]];
+	for (size_t i = 0; i < records.count; i++)
 		encoder->tails[i] = encoder->group_tails[encoder->chosen[i]];
+	records.tails = encoder->tails;
+	return send(sink, record_track(lane), records, err);
+}
+
+static int encode_arguments(struct encoder *encoder, const struct batch *batch,
+			    struct tuple_sink *sink, struct error *err)
+{
+	const struct layout *layout = encoder->layout;
+	unsigned track = coded_track(layout->lane_count);
+	struct tuples tuples = all_rows(&layout->tracks[track], &encoder->group, batch->rows);
+	bool is_coded = layout->tracks[track].used && !encoder->group.any_wide;
+
+	for (size_t i = 0; i < layout->argument_count; i++) {
+		encoder->arguments[i] = batch->columns[layout->arguments[i]];
+		is_coded &= !encoder->arguments[i].nulls;
 	}
-	return sink->add(sink, record_track(lane),
-			 &(struct tuples){count, encoder->heads, encoder->tails}, err);
+	tuples.arguments = encoder->arguments;
+	tuples.tails = encoder->group.any_wide ? encoder->group_tails : NULL;
+	return send(sink, is_coded ? track : record_track(layout->lane_count), tuples, err);
 }
 
 static int encode_slice(struct encoder *encoder, const struct batch *batch, struct tuple_sink *sink,
@@ -239,21 +294,17 @@ static int encode_slice(struct encoder *encoder, const struct batch *batch, stru
 	bool every_group_sent = false;
 
 	memset(group->heads, 0, batch->rows * sizeof(*group->heads));
-	TRY(pack_part(&layout->group, batch, 0, group, err));
+	if (layout->group.rest_mask)
+		memset(group->rests, 0, batch->rows * sizeof(*group->rests));
+	TRY(pack_part(layout, &layout->group, batch, group, err));
 	if (group->any_wide)
 		write_group_tails(encoder, batch);
 	for (unsigned lane = 0; lane < layout->lane_count; lane++) {
 		TRY(encode_lane(encoder, lane, batch, sink, err));
 		every_group_sent |= !skipped_rows(&layout->lanes[lane], batch);
 	}
-	if (layout->partial_words) {
-		struct tuples tuples = {.count = batch->rows,
-					.heads = group->heads,
-					.tails = group->any_wide ? encoder->group_tails : NULL,
-					.rows = batch};
-
-		return sink->add(sink, record_track(layout->lane_count), &tuples, err);
-	}
+	if (layout->partial_words)
+		return encode_arguments(encoder, batch, sink, err);
 	if (every_group_sent)
 		return 0;
 	/* A group whose values are all NULL must still appear. */

@@ -1,5 +1,6 @@
 #include "dataplane/group/field.h"
 
+#include "dataplane/group/hash.h"
 #include "weir/storage/types/value.h"
 
 /* Newton's method: each round doubles the number of right bits. */
@@ -92,11 +93,39 @@ static unsigned pack(const struct field *field, const struct vector *vector, siz
 	return outside ? FIELD_OUT_OF_BOUNDS : 0;
 }
 
-unsigned field_pack(const struct field *field, const struct vector *vector, size_t rows,
-		    unsigned shift, uint64_t *heads, uint8_t *escaped)
+WEIR_VECTORISED
+static void split(struct field field, const uint64_t *restrict codes, size_t rows,
+		  uint64_t *restrict heads, uint64_t *restrict rests)
 {
-	/* A field of no bits may sit at a shift of 64. */
-	return pack(field, vector, rows, shift & 63, heads, escaped);
+	uint64_t mask = ((uint64_t)1 << field.rest_bits) - 1;
+
+	for (size_t row = 0; row < rows; row++) {
+		heads[row] |= codes[row] >> field.rest_bits << field.head_shift;
+		rests[row] |= (codes[row] & mask) << field.rest_shift;
+	}
+}
+
+unsigned field_pack(const struct field *field, const struct vector *vector, size_t rows,
+		    uint64_t *heads, uint64_t *rests, uint8_t *escaped)
+{
+	if (field->rest_bits == 0)
+		return pack(field, vector, rows, field->head_shift, heads, escaped);
+	if (field->rest_bits == field->bits)
+		return pack(field, vector, rows, field->rest_shift, rests, escaped);
+
+	uint64_t codes[BATCH_ROWS];
+	unsigned flags =
+		pack(field, vector, rows, 0, memset(codes, 0, rows * sizeof(*codes)), escaped);
+
+	split(*field, codes, rows, heads, rests);
+	return flags;
+}
+
+/* 0 for NULL's code. */
+WEIR_INLINE datum field_value(const struct field *field, uint64_t code)
+{
+	return (datum)(((uint64_t)field->min + code * field->step) &
+		       ((uint64_t)(code > field->top) - 1));
 }
 
 WEIR_VECTORISED
@@ -109,19 +138,48 @@ static bool unpack(struct field field, const uint64_t *restrict heads, size_t ro
 
 	for (size_t row = 0; row < rows; row++) {
 		uint64_t code = heads[row] >> shift & mask;
-		uint64_t null = code > field.top;
 
 		outside |= code > largest;
-		values[row] = (datum)(((uint64_t)field.min + code * field.step) & (null - 1));
-		nulls[row] = (uint8_t)null;
+		values[row] = field_value(&field, code);
+		nulls[row] = code > field.top;
 	}
 	return !outside;
 }
 
-bool field_unpack(const struct field *field, const uint64_t *heads, size_t rows, unsigned shift,
-		  datum *values, uint8_t *nulls)
+/* Bits above the code's are left in. */
+WEIR_VECTORISED
+static void join(struct field field, const uint64_t *restrict heads, const uint64_t *restrict rests,
+		 size_t rows, uint64_t *restrict codes)
 {
-	return unpack(*field, heads, rows, shift & 63, values, nulls);
+	uint64_t mask = ((uint64_t)1 << field.rest_bits) - 1;
+
+	for (size_t row = 0; row < rows; row++)
+		codes[row] = heads[row] >> field.head_shift << field.rest_bits |
+			     (rests[row] >> field.rest_shift & mask);
+}
+
+bool field_unpack(const struct field *field, const uint64_t *heads, const uint64_t *rests,
+		  size_t rows, datum *values, uint8_t *nulls)
+{
+	if (field->rest_bits == 0)
+		return unpack(*field, heads, rows, field->head_shift, values, nulls);
+	if (field->rest_bits == field->bits)
+		return unpack(*field, rests, rows, field->rest_shift, values, nulls);
+
+	uint64_t codes[BATCH_ROWS];
+
+	join(*field, heads, rests, rows, codes);
+	return unpack(*field, codes, rows, 0, values, nulls);
+}
+
+void fields_mix(const uint64_t *rests, uint64_t rest_mask, size_t count, uint64_t seed,
+		uint64_t *heads, uint64_t head_mask)
+{
+	unsigned shift = (unsigned)__builtin_clzll(head_mask | 1);
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++)
+		heads[i] ^= hash_stir((rests[i] & rest_mask) * (seed | 1)) >> shift & head_mask;
 }
 
 static bool take(struct span *bytes, void *into, size_t size)
@@ -131,18 +189,20 @@ static bool take(struct span *bytes, void *into, size_t size)
 	return start && memcpy(into, start, size);
 }
 
+static bool box(enum type type, struct span *bytes, size_t size, struct arena *arena, datum *value)
+{
+	const void *start = span_take(bytes, size);
+
+	if (start)
+		*value = datum_box(arena, start, size);
+	return start && value_is_valid(type, *value);
+}
+
 bool field_read_blob(enum type type, struct span *bytes, struct arena *arena, datum *value)
 {
 	uint32_t size;
 
-	if (!take(bytes, &size, sizeof(size)) || size > bytes->size)
-		return false;
-
-	struct blob *blob = arena_alloc(arena, sizeof(*blob) + size);
-
-	blob->size = size;
-	*value = datum_from_blob(blob);
-	return take(bytes, blob->bytes, size) && value_is_valid(type, *value);
+	return take(bytes, &size, sizeof(size)) && box(type, bytes, size, arena, value);
 }
 
 bool field_read(const struct field *field, struct span *bytes, struct arena *arena, datum *value,
@@ -157,8 +217,14 @@ bool field_read(const struct field *field, struct span *bytes, struct arena *are
 	*null = tag == FIELD_TAG_NULL;
 	if (tag == FIELD_TAG_NULL)
 		return true;
-	if (tag == FIELD_TAG_BLOB)
+	if (tag == FIELD_TAG_LONG_BLOB)
 		return field->allows_boxed && field_read_blob(field->type, bytes, arena, value);
-	return take(bytes, &code, field_code_size(field)) &&
-	       unpack(*field, &code, 1, 0, value, null);
+	if (tag != FIELD_TAG_CODE)
+		return field->allows_boxed &&
+		       box(field->type, bytes, tag - FIELD_TAG_EMPTY_BLOB, arena, value);
+	if (!take(bytes, &code, field_code_size(field)) || code > MAX(field->top, field->null_code))
+		return false;
+	*null = code > field->top;
+	*value = field_value(field, code);
+	return true;
 }

@@ -13,6 +13,10 @@ struct field {
 	uint64_t top;	       /* the largest value's code */
 	uint64_t null_code;    /* top + 1, or 0 if NULL has no code */
 	unsigned bits;
+	/* The code's lowest `rest_bits` lie in a tuple's rest, and the others in its head. */
+	unsigned rest_bits;
+	unsigned head_shift;
+	unsigned rest_shift;
 	bool allows_null;
 	bool allows_boxed;
 	bool null_escapes;
@@ -44,19 +48,27 @@ enum {
 	FIELD_OUT_OF_BOUNDS = 2
 };
 
-/* ORs each row's code, shifted left, into `heads`, and sets `escaped` for rows that have no code.
+/* ORs each row's code into `heads` and `rests`, and sets `escaped` for rows that have no code.
  * Returns the FIELD_ flags that hold for any row. */
 unsigned field_pack(const struct field *field, const struct vector *vector, size_t rows,
-		    unsigned shift, uint64_t *heads, uint8_t *escaped);
+		    uint64_t *heads, uint64_t *rests, uint8_t *escaped);
 /* The reverse. Returns false if a code is one that field_pack() never gives. */
-WEIR_MUST_CHECK bool field_unpack(const struct field *field, const uint64_t *heads, size_t rows,
-				  unsigned shift, datum *values, uint8_t *nulls);
+WEIR_MUST_CHECK bool field_unpack(const struct field *field, const uint64_t *heads,
+				  const uint64_t *rests, size_t rows, datum *values,
+				  uint8_t *nulls);
 
-/* The first byte of the bytes form, in a field that can escape. */
+/* XORs a hash of the rests' bits in `rest_mask` into the heads' in `head_mask`. Doing so again
+ * undoes it. Zeros hash to zero. */
+void fields_mix(const uint64_t *rests, uint64_t rest_mask, size_t count, uint64_t seed,
+		uint64_t *heads, uint64_t head_mask);
+
+/* The first byte of the bytes form, in a field that can escape. The tags between the last two are
+ * those of blobs of 1 byte and more. */
 enum field_tag {
 	FIELD_TAG_CODE,
 	FIELD_TAG_NULL,
-	FIELD_TAG_BLOB
+	FIELD_TAG_EMPTY_BLOB,
+	FIELD_TAG_LONG_BLOB = UINT8_MAX, /* its size follows */
 };
 
 static inline size_t field_code_size(const struct field *field)
@@ -75,8 +87,12 @@ WEIR_INLINE uint8_t *field_write(const struct field *field, const struct vector 
 	bool null = vector_is_null(vector, row);
 
 	if (field->allows_boxed && value < 0) {
-		*bytes = FIELD_TAG_BLOB;
-		return mempcpy(bytes + 1, datum_blob(value), blob_footprint(datum_blob(value)));
+		const struct blob *blob = datum_blob(value);
+
+		*bytes = (uint8_t)MIN(FIELD_TAG_EMPTY_BLOB + blob->size, FIELD_TAG_LONG_BLOB);
+		return *bytes == FIELD_TAG_LONG_BLOB
+			       ? mempcpy(bytes + 1, blob, blob_footprint(blob))
+			       : mempcpy(bytes + 1, blob->bytes, blob->size);
 	}
 	if (null && field->null_escapes) {
 		*bytes = FIELD_TAG_NULL;

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "dataplane/group/together.h"
 #include "weir/storage/types/value.h"
 
 /* Counts use the first word. For the others it says whether there is a value. An integer sum is
@@ -91,10 +92,16 @@ WEIR_INLINE int step_sum_boxable(const struct context *context, datum *state, co
 	return 0;
 }
 
+/* With no branch, since a group's first row comes at no set time. */
+WEIR_INLINE datum value_or(const datum *state, datum unseen)
+{
+	return state[VALUE] | (unseen & -(datum)(state[SEEN] == 0));
+}
+
 WEIR_INLINE int step_min_integer(const struct context *context, datum *state, const datum *other)
 {
 	(void)context;
-	state[VALUE] = MIN(state[SEEN] ? state[VALUE] : INT64_MAX, other[VALUE]);
+	state[VALUE] = MIN(value_or(state, INT64_MAX), other[VALUE]);
 	state[SEEN] = 1;
 	return 0;
 }
@@ -102,7 +109,7 @@ WEIR_INLINE int step_min_integer(const struct context *context, datum *state, co
 WEIR_INLINE int step_max_integer(const struct context *context, datum *state, const datum *other)
 {
 	(void)context;
-	state[VALUE] = MAX(state[SEEN] ? state[VALUE] : INT64_MIN, other[VALUE]);
+	state[VALUE] = MAX(value_or(state, INT64_MIN), other[VALUE]);
 	state[SEEN] = 1;
 	return 0;
 }
@@ -129,18 +136,50 @@ WEIR_INLINE int step_max(const struct context *context, datum *state, const datu
 	return keep(context, state, other);
 }
 
+/* Where the states of some rows lie. */
+WEIR_INLINE void find_states(datum *words, size_t stride, const uint32_t *groups, size_t some,
+			     datum **states)
+{
+	UNROLLED
+	for (size_t i = 0; i < some; i++) {
+		states[i] = words + groups[i] * stride;
+		PIN(states[i]);
+	}
+}
+
+WEIR_INLINE int update_row(const struct context *context, const datum *values, const uint8_t *nulls,
+			   size_t row, datum *state, fold_step *step)
+{
+	datum one[WORDS_MAX] = {
+		[SEEN] = nulls ? !nulls[row] : 1, [VALUE] = step == step_count ? 0 : values[row]};
+
+	return step == step_count || one[SEEN] ? step(context, state, one) : 0;
+}
+
+WEIR_INLINE int update_some(const struct context *context, const datum *values,
+			    const uint8_t *nulls, datum *words, size_t stride, size_t at,
+			    size_t some, fold_step *step)
+{
+	datum *states[TOGETHER];
+
+	find_states(words, stride, context->groups + at, some, states);
+	UNROLLED
+	for (size_t i = 0; i < some; i++)
+		TRY(update_row(context, values, nulls, at + i, states[i], step));
+	return 0;
+}
+
 WEIR_INLINE int update_rows(const struct context *context, const datum *values,
 			    const uint8_t *nulls, datum *words, bool grouped, fold_step *step)
 {
 	size_t stride = context->states->stride;
 
-	for (size_t row = 0; row < context->rows; row++) {
-		datum one[WORDS_MAX] = {[SEEN] = 1, [VALUE] = step == step_count ? 0 : values[row]};
-
-		if (!nulls || !nulls[row])
-			TRY(step(context, words + (grouped ? context->groups[row] * stride : 0),
-				 one));
-	}
+	if (grouped)
+		FOR_EACH_RUN(
+			at, some, context->rows,
+			TRY(update_some(context, values, nulls, words, stride, at, some, step)));
+	for (size_t row = 0; !grouped && row < context->rows; row++)
+		TRY(update_row(context, values, nulls, row, words, step));
 	return 0;
 }
 
@@ -295,9 +334,19 @@ int fold_finish(const struct fold *fold, const struct states *states, size_t row
 			values[row] = words[row * stride];
 		return 0;
 	}
+
+	bool is_sum = fold->method == &method_sum_integer;
+	datum unusual =
+		fold->result == TYPE_FLOAT4 ? -1 : 0; /* negative if some value needs care */
+
 	for (size_t row = 0; row < rows; row++) {
-		nulls[row] = !words[row * stride + SEEN];
-		TRY(finish_value(fold, words + row * stride, states->arena, &values[row], err));
+		const datum *state = words + row * stride;
+
+		nulls[row] = !state[SEEN];
+		values[row] = state[VALUE];
+		unusual |= is_sum ? state[VALUE] | -(datum)(state[CARRY] != 0) : 0;
 	}
+	for (size_t row = 0; unusual < 0 && row < rows; row++)
+		TRY(finish_value(fold, words + row * stride, states->arena, &values[row], err));
 	return 0;
 }

@@ -15,8 +15,8 @@ struct fold {
 	const struct fold_method *method;
 	enum type input;
 	enum type result;
-	uint32_t column;
-	size_t word; /* where its words start in a state */
+	uint32_t argument; /* a plain aggregate's, among the layout's */
+	size_t word;	   /* where its words start in a state */
 };
 
 /* Returns false if the aggregate does not take `input`. */

@@ -1,17 +1,20 @@
-/* A bucket holds eight keys, filled from the front; zero marks an empty place. The vector kernels
- * have no branch that depends on whether a key is new. They write the whole bucket back either way,
- * since a store whose address waits for the comparison would hold up the loads behind it. Buckets
- * are half full on average, so few overflow into the next. */
+/* A bucket holds eight keys, at its front; zero marks an empty place. The vector kernels have no
+ * branch that depends on whether a key is new. They write the whole bucket back either way, since a
+ * store whose address waits for the comparison would hold up the loads behind it. Buckets are half
+ * full on average, so few overflow into the next. */
 #include "dataplane/group/head_set.h"
 
 #include <immintrin.h>
 
 #include "dataplane/group/sort.h"
 #include "weir/storage/base/random.h"
+#include "weir/storage/types/builder.h"
 
 #define BUCKET_KEYS 8
 #define USUAL_FILL 4
 #define FULLEST_FILL 6
+/* The number of buckets has this many significant bits, so that 32-bit products can choose one. */
+#define BUCKET_COUNT_BITS 8
 /* A bitmap is cleared whole, which must cost less than the probes that it saves. */
 #define BITMAP_BITS_PER_HEAD 128
 
@@ -21,63 +24,57 @@ struct probes {
 		uint32_t narrow[BATCH_ROWS];
 		uint64_t wide[BATCH_ROWS];
 	};
-	uint32_t homes[BATCH_ROWS];
+	uint32_t homes[BATCH_ROWS]; /* where each one's bucket starts, in 8-byte words */
+	uint8_t found[BATCH_ROWS];  /* 0 for those that were new */
 };
 
-/* Puts probe `index` in the bucket, unless that is full of others: then it returns false. */
-typedef bool bucket_insert(void *bucket, const struct probes *probes, size_t index, size_t *is_new);
+/* Puts probe `index` in the bucket, unless that is full of others. Its key is not zero. */
+typedef bool bucket_insert(void *bucket, struct probes *probes, size_t index);
 
-WEIR_INLINE bool put_scalar(void *bucket, uint64_t key, size_t key_size, size_t *is_new)
+/* Takes any key, and goes on to the next buckets if need be. The key zero finds an empty place, and
+ * so is never new. */
+__attribute__((noinline)) static void put_anywhere(const struct head_set *set,
+						   struct probes *probes, size_t index)
 {
-	for (size_t i = 0; i < BUCKET_KEYS; i++) {
-		uint64_t held = key_at(bucket, i, key_size);
+	size_t key_size = set->key_size;
+	uint64_t key = key_at(probes, index, key_size);
+	size_t place = probes->homes[index] * sizeof(uint64_t) / key_size;
+	uint64_t held;
 
-		if (held == key || held == 0) {
-			memcpy((uint8_t *)bucket + i * key_size, &key, key_size);
-			*is_new = held != key;
-			return true;
-		}
-	}
-	return false;
+	while ((held = key_at(set->memory, place, key_size)) != key && held != 0)
+		place = place + 1 == set->bucket_count * BUCKET_KEYS ? 0 : place + 1;
+	memcpy((uint8_t *)set->memory + place * key_size, &key, key_size);
+	probes->found[index] = held == key;
 }
 
-WEIR_INLINE bool put_narrow(void *bucket, const struct probes *probes, size_t index, size_t *is_new)
+/* The key moves to the front, and pushes back those that were before it. */
+WEIR_AVX2 WEIR_INLINE bool put_narrow_avx2(void *bucket, struct probes *probes, size_t index)
 {
-	return put_scalar(bucket, probes->narrow[index], sizeof(uint32_t), is_new);
-}
-
-WEIR_INLINE bool put_wide(void *bucket, const struct probes *probes, size_t index, size_t *is_new)
-{
-	return put_scalar(bucket, probes->wide[index], sizeof(uint64_t), is_new);
-}
-
-#define ONE_PLACE_EACH                                                                             \
-	{                                                                                          \
-		{-1}, {[1] = -1}, {[2] = -1}, {[3] = -1}, {[4] = -1}, {[5] = -1}, {[6] = -1},      \
-			{[7] = -1},                                                                \
-	}
-
-WEIR_AVX2 WEIR_INLINE bool put_narrow_avx2(void *bucket, const struct probes *probes, size_t index,
-					   size_t *is_new)
-{
-	static const _Alignas(32) int32_t places[BUCKET_KEYS][BUCKET_KEYS] = ONE_PLACE_EACH;
+	/* By the mask of the place that has the key: where each place's key comes from. */
+	static const uint8_t orders[65][BUCKET_KEYS] = {
+		[0] = {0, 0, 1, 2, 3, 4, 5, 6},	 [1] = {0, 1, 2, 3, 4, 5, 6, 7},
+		[2] = {0, 0, 2, 3, 4, 5, 6, 7},	 [4] = {0, 0, 1, 3, 4, 5, 6, 7},
+		[8] = {0, 0, 1, 2, 4, 5, 6, 7},	 [16] = {0, 0, 1, 2, 3, 5, 6, 7},
+		[32] = {0, 0, 1, 2, 3, 4, 6, 7}, [64] = {0, 0, 1, 2, 3, 4, 5, 7}};
 	__m256i key = _mm256_set1_epi32((int)probes->narrow[index]);
 	__m256i held = _mm256_load_si256(bucket);
-	__m256i same = _mm256_cmpeq_epi32(held, key);
-	__m256i empty = _mm256_cmpeq_epi32(held, _mm256_setzero_si256());
-	unsigned usable = (unsigned)_mm256_movemask_ps((__m256)(same | empty));
+	unsigned found = (unsigned)_mm256_movemask_ps((__m256)_mm256_cmpeq_epi32(held, key));
 
-	if (__builtin_expect(!usable, 0))
-		return false;
-	*(__m256i *)bucket = held | (key & *(const __m256i *)places[__builtin_ctz(usable)]);
-	*is_new = _mm256_movemask_ps((__m256)same) == 0;
+	probes->found[index] = (uint8_t)found;
+	if (__builtin_expect(((const uint32_t *)bucket)[BUCKET_KEYS - 1] != 0, 0))
+		return found;
+
+	__m256i order = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)orders[found]));
+
+	*(__m256i *)bucket = _mm256_blend_epi32(_mm256_permutevar8x32_epi32(held, order), key, 1);
 	return true;
 }
 
-WEIR_AVX2 WEIR_INLINE bool put_wide_avx2(void *bucket, const struct probes *probes, size_t index,
-					 size_t *is_new)
+WEIR_AVX2 WEIR_INLINE bool put_wide_avx2(void *bucket, struct probes *probes, size_t index)
 {
-	static const _Alignas(32) int64_t places[BUCKET_KEYS][BUCKET_KEYS] = ONE_PLACE_EACH;
+	static const _Alignas(32) int64_t places[BUCKET_KEYS][BUCKET_KEYS] = {
+		{-1},	    {[1] = -1}, {[2] = -1}, {[3] = -1},
+		{[4] = -1}, {[5] = -1}, {[6] = -1}, {[7] = -1}};
 	__m256i *halves = bucket;
 	__m256i key = _mm256_set1_epi64x((long long)probes->wide[index]);
 	__m256i zero = _mm256_setzero_si256();
@@ -98,107 +95,144 @@ WEIR_AVX2 WEIR_INLINE bool put_wide_avx2(void *bucket, const struct probes *prob
 
 	halves[0] = front | (key & place[0]);
 	halves[1] = back | (key & place[1]);
-	*is_new = _mm256_movemask_pd((__m256d)(same_front | same_back)) == 0;
+	probes->found[index] = (uint8_t)_mm256_movemask_pd((__m256d)(same_front | same_back));
 	return true;
 }
 
-/* Returns whether any key is zero. The hash uses 32-bit products, which AVX2 has. */
+/* Returns whether any key is zero. */
 WEIR_INLINE bool prepare(const struct head_set *set, const uint64_t *restrict heads, size_t count,
 			 struct probes *restrict probes, size_t key_size)
 {
 	const struct head_set local = *set;
-	uint32_t buckets = (uint32_t)local.bucket_count;
-	uint32_t any_zero = 0;
+	uint32_t scale = (uint32_t)(local.bucket_count >> local.bucket_zeros);
+	unsigned shift = 32 - BUCKET_COUNT_BITS - local.bucket_zeros;
+	uint32_t least = UINT32_MAX;
 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t key = (heads[i] >> local.shift) - local.base;
-		uint32_t hash = ((uint32_t)key ^ local.seed) * 0x9e3779b1U;
+		uint32_t hash;
 
 		if (key_size == sizeof(uint32_t)) {
 			probes->narrow[i] = (uint32_t)key;
-			any_zero |= (uint32_t)key == 0;
+			least = MIN(least, (uint32_t)key);
+			hash = hash_add_word(local.seed, (uint32_t)key);
 		} else {
 			probes->wide[i] = key;
-			any_zero |= ((uint32_t)key | (uint32_t)(key >> 32)) == 0;
-			hash = ((hash ^ hash >> 15) + (uint32_t)(key >> 32)) * 0xc2b2ae35U;
+			least = MIN(least, (uint32_t)key | (uint32_t)(key >> 32));
+			hash = hash_stir_narrow(hash_stir_narrow(hash_add_word(local.seed, key)));
 		}
-		hash = (hash ^ hash >> 15) * 0x85ebca6bU;
-		probes->homes[i] = (uint32_t)((uint64_t)hash * buckets >> 32);
+		probes->homes[i] =
+			((hash >> BUCKET_COUNT_BITS) * scale >> shift) * (uint32_t)key_size;
 	}
-	return any_zero;
+	return least == 0;
 }
 
-WEIR_INLINE size_t list_new(const uint64_t *heads, const uint8_t *are_new, size_t count,
+WEIR_INLINE size_t list_new(const uint64_t *heads, const uint8_t *found, size_t count,
 			    uint64_t *fresh)
 {
-	uint32_t total = 0;
-	size_t found = 0;
+	uint16_t chosen[BATCH_ROWS];
+	uint16_t total = 0;
 
-	if (!fresh) {
-		for (size_t i = 0; i < count; i++)
-			total += are_new[i];
+	if (fresh) {
+		total = (uint16_t)marks_select(found, 0, count, chosen);
+		words_gather(heads, chosen, total, fresh);
 		return total;
 	}
-#pragma GCC unroll 4
-	for (size_t i = 0; i < count; i++) {
-		fresh[found] = heads[i];
-		found += are_new[i];
-	}
-	return found;
+	for (size_t i = 0; i < count; i++)
+		total += !found[i];
+	return total;
 }
 
+/* Fewer than usual, since each takes so many registers. */
+#define PUT_TOGETHER 4
+
+/* Returns where it stopped, with fewer than PUT_TOGETHER left. */
+WEIR_INLINE size_t put_most(const struct head_set *set, struct probes *probes, size_t count,
+			    bucket_insert *put)
+{
+	uint64_t *words = set->memory;
+	size_t at = 0;
+
+	for (; at + PUT_TOGETHER <= count; at += PUT_TOGETHER) {
+		size_t homes[PUT_TOGETHER];
+
+		UNROLLED
+		for (size_t i = 0; i < PUT_TOGETHER; i++) {
+			homes[i] = probes->homes[at + i];
+			PIN(homes[i]);
+		}
+		UNROLLED
+		for (size_t i = 0; i < PUT_TOGETHER; i++)
+			if (__builtin_expect(!put(words + homes[i], probes, at + i), 0))
+				put_anywhere(set, probes, at + i);
+	}
+	return at;
+}
+
+/* With no `put`, this is the scalar twin. */
 WEIR_INLINE size_t insert_hashed(struct head_set *set, const uint64_t *heads, size_t count,
 				 uint64_t *fresh, size_t key_size, bucket_insert *put)
 {
-	uint8_t *buckets = set->memory;
-	size_t bucket_count = set->bucket_count;
 	struct probes probes;
 	bool any_zero = prepare(set, heads, count, &probes, key_size);
-	uint8_t are_new[BATCH_ROWS];
 
-	for (size_t i = 0; i < count; i++) {
-		size_t bucket = probes.homes[i];
-		size_t is_new;
-
-		while (!put(buckets + bucket * BUCKET_KEYS * key_size, &probes, i, &is_new))
-			bucket = bucket + 1 == bucket_count ? 0 : bucket + 1;
-		are_new[i] = (uint8_t)is_new;
+	for (size_t i = put && !any_zero ? put_most(set, &probes, count, put) : 0; i < count; i++)
+		put_anywhere(set, &probes, i);
+	for (size_t i = 0; any_zero && !set->has_zero && i < count; i++) {
+		if (key_at(&probes, i, key_size) == 0) {
+			probes.found[i] = 0;
+			set->has_zero = true;
+		}
 	}
-	/* To the buckets, the key zero is always there. */
-	for (size_t i = 0; any_zero && !set->has_zero && i < count; i++)
-		if (key_at(&probes, i, key_size) == 0)
-			are_new[i] = set->has_zero = true;
-	return list_new(heads, are_new, count, fresh);
+	return list_new(heads, probes.found, count, fresh);
 }
 
-#define KERNEL(name, key_size, target)                                                             \
+#define KERNEL(name, key_size, put, target)                                                        \
 	target static size_t insert_##name(struct head_set *set, const uint64_t *heads,            \
 					   size_t count, uint64_t *fresh)                          \
 	{                                                                                          \
-		return insert_hashed(set, heads, count, fresh, key_size, put_##name);              \
+		return insert_hashed(set, heads, count, fresh, key_size, put);                     \
 	}
 
-KERNEL(narrow, 4, )
-KERNEL(wide, 8, )
-KERNEL(narrow_avx2, 4, WEIR_AVX2)
-KERNEL(wide_avx2, 8, WEIR_AVX2)
+KERNEL(narrow, 4, NULL, )
+KERNEL(wide, 8, NULL, )
+KERNEL(narrow_avx2, 4, put_narrow_avx2, WEIR_AVX2)
+KERNEL(wide_avx2, 8, put_wide_avx2, WEIR_AVX2)
+
+WEIR_INLINE void set_some(uint32_t *words, struct probes *probes, size_t at, size_t some)
+{
+	size_t homes[TOGETHER];
+
+	UNROLLED
+	for (size_t i = 0; i < some; i++) {
+		homes[i] = probes->homes[at + i];
+		PIN(homes[i]);
+	}
+	UNROLLED
+	for (size_t i = 0; i < some; i++) {
+		uint32_t word = words[homes[i]];
+		uint32_t bit = probes->narrow[at + i];
+
+		words[homes[i]] = word | bit;
+		probes->found[at + i] = (word & bit) != 0;
+	}
+}
 
 WEIR_VECTORISED
 static size_t insert_bitmap(struct head_set *set, const uint64_t *heads, size_t count,
 			    uint64_t *fresh)
 {
 	const struct head_set local = *set;
-	uint64_t *words = local.memory;
-	uint8_t are_new[BATCH_ROWS];
+	struct probes probes;
 
 	for (size_t i = 0; i < count; i++) {
-		uint64_t key = (heads[i] >> local.shift) - local.base;
-		uint64_t word = words[key / 64];
+		uint32_t key = (uint32_t)(heads[i] >> local.shift) - (uint32_t)local.base;
 
-		words[key / 64] = word | UINT64_C(1) << key % 64;
-		are_new[i] = ~word >> key % 64 & 1;
+		probes.homes[i] = key / 32;
+		probes.narrow[i] = UINT32_C(1) << key % 32;
 	}
-	return list_new(heads, are_new, count, fresh);
+	FOR_EACH_RUN(at, some, count, set_some(local.memory, &probes, at, some));
+	return list_new(heads, probes.found, count, fresh);
 }
 
 static void clear(struct head_set *set, size_t size)
@@ -213,7 +247,10 @@ static void clear(struct head_set *set, size_t size)
 
 static void clear_buckets(struct head_set *set, size_t expected)
 {
-	set->bucket_count = expected / USUAL_FILL + 1;
+	size_t wanted = expected / USUAL_FILL + 1;
+
+	set->bucket_zeros = MAX(bit_width(wanted), BUCKET_COUNT_BITS) - BUCKET_COUNT_BITS;
+	set->bucket_count = align_up(wanted, (size_t)1 << set->bucket_zeros);
 	clear(set, set->bucket_count * BUCKET_KEYS * set->key_size);
 }
 
@@ -227,7 +264,7 @@ void head_set_reset(struct head_set *set, struct interval interval, unsigned shi
 	set->seed = (uint32_t)random_mix((uintptr_t)set);
 	set->count = 0;
 	set->has_zero = false;
-	if (largest / BITMAP_BITS_PER_HEAD <= expected) {
+	if (largest / BITMAP_BITS_PER_HEAD <= expected && largest <= UINT32_MAX) {
 		set->key_size = 0;
 		clear(set, (largest / 64 + 1) * sizeof(uint64_t));
 		return;

@@ -16,6 +16,7 @@ struct head_set {
 
 	size_t key_size; /* 4 or 8 bytes; 0 for a bitmap */
 	size_t bucket_count;
+	unsigned bucket_zeros; /* so many low bits of that are zero */
 	bool has_zero;
 	void *memory;
 	size_t memory_size;

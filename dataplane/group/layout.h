@@ -6,12 +6,18 @@
  *
  *   | group: group_bits | the lane's value | zeros |
  *
- * so the lanes share one key space, and a group's tuples are neighbours in it. Where the codes of
- * the group and the value fit, the head is the whole key. A part that does not fit, or in which a
- * value escapes, puts its hash in the head and its bytes in a tail. The hash only says where the
- * tuple goes: tuples are equal when their heads and tails are.
+ * so the lanes share one key space, and a group's tuples are neighbours in it. Codes that the head
+ * has no room for go in a second word, the rest:
  *
- * A lane has two tracks: one of bare heads, and one of records, which have tails or states. */
+ *   | zeros | the value's last bits | the group's last bits |
+ *
+ * and a hash of each part's rest is XORed into its bits of the head, so that heads stay spread out.
+ * A part that does not fit even so, or in which a value escapes, puts its hash in the head and its
+ * bytes in a tail. A hash only says where a tuple goes: tuples are equal when their heads, rests
+ * and tails are.
+ *
+ * A lane has two tracks: one of coded tuples, which are all of one size, and one of records, which
+ * have tails or states. */
 #pragma once
 
 #include "dataplane/group/field.h"
@@ -20,6 +26,9 @@
 
 #define TRACKS_MAX (2 * (GROUPING_LANES_MAX + 1))
 
+/* The most arguments of plain aggregates that a coded tuple can carry. */
+#define CODED_ARGUMENTS_MAX 6
+
 /* The group's columns, or a lane's. */
 struct key_part {
 	size_t field_count;
@@ -27,11 +36,17 @@ struct key_part {
 	unsigned bits;
 	bool escapes; /* some rows may need a tail */
 	bool fits;    /* if not, all rows do */
+	uint64_t head_mask;
+	uint64_t rest_mask; /* 0 if the head has all its codes */
 };
 
 struct track {
 	bool used;
-	bool bare;
+	bool coded;
+	bool bare; /* a tuple is its head and nothing else */
+	bool has_rests;
+	/* Each tuple stands for one row, and has its arguments. Such tuples are never sent. */
+	bool has_arguments;
 	unsigned lane;
 	unsigned shift;	    /* this many low bits of every head are zero */
 	size_t state_words; /* that each tuple carries */
@@ -47,8 +62,7 @@ struct layout {
 	const struct grouping *grouping;
 	bool input_has_boxed;
 	struct key_part group;
-	unsigned group_bits;
-	uint64_t group_mask;
+	unsigned group_bits; /* in the head */
 
 	unsigned lane_count; /* also the number of the groups' own lane */
 	struct key_part lanes[GROUPING_LANES_MAX];
@@ -59,12 +73,16 @@ struct layout {
 	/* One of each for every aggregate. Plain ones are in the groups' lane. */
 	struct fold *folds;
 	unsigned *fold_lanes;
+	size_t argument_count;
+	uint32_t *arguments;  /* the input columns that plain aggregates read */
 	size_t partial_words; /* the plain aggregates' words, which come first in a state */
 	size_t state_words;
 	size_t boxed_count;
 	struct boxed_word *boxed;
 
-	uint64_t fingerprint; /* differs between layouts whose tuples must not be mixed */
+	/* Differs between layouts whose tuples must not be mixed. It seeds the hashes in heads, so
+	 * that traffic is hard to choose to collide. */
+	uint64_t fingerprint;
 	struct arena arena;
 };
 
@@ -73,9 +91,10 @@ struct tuples {
 	size_t count;
 	const uint64_t *heads;
 	const struct tail *tails; /* may be absent if all are empty */
-	/* In a track with states, one of these is set. */
+	const uint64_t *rests;	  /* in a track that has them */
+	/* If there are plain aggregates, the groups' lane has one of these. */
 	const datum *states;
-	const struct batch *rows; /* the row that each tuple was made from */
+	const struct vector *arguments; /* of the row that each tuple was made from */
 };
 
 struct tuple_sink {
@@ -96,7 +115,7 @@ WEIR_MUST_CHECK int layout_init(struct layout *layout, const struct grouping *gr
 				const struct row_source *input, struct error *err);
 void layout_free(struct layout *layout);
 
-static inline unsigned bare_track(unsigned lane)
+static inline unsigned coded_track(unsigned lane)
 {
 	return 2 * lane;
 }
@@ -104,6 +123,27 @@ static inline unsigned bare_track(unsigned lane)
 static inline unsigned record_track(unsigned lane)
 {
 	return 2 * lane + 1;
+}
+
+/* Whether the head alone tells every group from the others. */
+static inline bool layout_heads_tell_groups(const struct layout *layout)
+{
+	return layout->group.fits && !layout->group.escapes && !layout->group.rest_mask;
+}
+
+/* Folds the arguments or partial states of tuple i into the state numbered groups[i]; into state 0
+ * if `groups` is NULL. */
+WEIR_MUST_CHECK int layout_fold(const struct layout *layout, const struct tuples *tuples,
+				const struct states *states, const uint32_t *groups,
+				struct error *err);
+
+/* The blob of the `index`th boxed word of a state, if it has one. */
+static inline const struct blob *state_blob(const struct layout *layout, const datum *state,
+					    size_t index)
+{
+	datum value = state[layout->boxed[index].word];
+
+	return value < 0 ? datum_blob(value) : NULL;
 }
 
 /* The most groups that `count` tuples within `interval` can belong to. */

@@ -98,7 +98,7 @@ static struct seam **find_seam(struct outlet *outlet, uint64_t head)
 		link = &(*link)->next;
 	if (!*link) {
 		*link = memory_alloc(NULL, sizeof(**link));
-		**link = (struct seam){.head = head, .uncovered = ~layout->group_mask + 1};
+		**link = (struct seam){.head = head, .uncovered = ~layout->group.head_mask + 1};
 		tuple_table_init(&(*link)->groups, layout, layout->state_words,
 				 &outlet->job->budget);
 		tuple_table_reset(&(*link)->groups, 1);
@@ -131,7 +131,7 @@ static int stitch(struct outlet *outlet, const struct tuple_table *from, size_t 
 static int cover(struct outlet *outlet, unsigned worker, uint64_t head, struct interval interval,
 		 struct error *err)
 {
-	uint64_t last = head | ~outlet->layout->group_mask;
+	uint64_t last = head | ~outlet->layout->group.head_mask;
 
 	pthread_mutex_lock(&outlet->lock);
 
@@ -167,7 +167,7 @@ static size_t count_outside(const uint64_t *heads, size_t count, struct interval
 int outlet_add_range(struct outlet *outlet, unsigned worker, struct interval interval,
 		     const struct tuple_table *groups, struct error *err)
 {
-	uint64_t mask = outlet->layout->group_mask;
+	uint64_t mask = outlet->layout->group.head_mask;
 	uint64_t first = interval.low & mask;
 	uint64_t last = interval.high & mask;
 	bool first_is_cut = interval.low != first;

@@ -14,7 +14,7 @@
 
 #define SAMPLES_PER_PARTITION 48
 #define SAMPLES_PER_PARTITION_MIN 8
-/* A tuple with a tail takes about this many times the cache of a bare one. */
+/* A tuple with a rest or a tail takes about this many times the cache of a bare one. */
 #define TAIL_WEIGHT 4
 
 struct worker {
@@ -221,7 +221,7 @@ static int choose_filing(struct run *run, struct error *err)
 	if (wanted > 1 && !one_tuple)
 		rc = sample_source(&sample, run->job, layout, run->source, err);
 	sample_finish(&sample, &request);
-	wanted += wanted * (TAIL_WEIGHT - 1) * sample.seen_with_tails / MAX(sample.seen, 1);
+	wanted += wanted * (TAIL_WEIGHT - 1) * sample.seen_with_more / MAX(sample.seen, 1);
 	wanted = MIN(wanted, request.sample_count / SAMPLES_PER_PARTITION_MIN);
 	request.wanted = MAX(MIN(wanted, most), 1);
 	request.grid = choose_grid(layout, request.wanted);

@@ -10,8 +10,8 @@ struct range_lane {
 	/* The set is cleared at its first head, since that also brings it into the cache. */
 	bool started;
 	size_t expected;
-	bool only_counted; /* no aggregate needs its values */
-	struct tuple_table records;
+	bool only_counted;	      /* no aggregate needs its values */
+	struct tuple_table tables[2]; /* for its two tracks, unless the first is bare */
 };
 
 size_t range_memory(const struct layout *layout, struct interval interval, size_t tuples,
@@ -25,20 +25,25 @@ size_t range_memory(const struct layout *layout, struct interval interval, size_
 }
 
 WEIR_VECTORISED
-static void mask_heads(const uint64_t *heads, size_t count, uint64_t mask,
+static void mask_words(const uint64_t *words, size_t count, uint64_t mask,
 		       uint64_t *restrict masked)
 {
 	for (size_t i = 0; i < count; i++)
-		masked[i] = heads[i] & mask;
+		masked[i] = words[i] & mask;
 }
 
 static void find_groups(struct range *range, const struct tuples *values, uint32_t *numbers)
 {
+	const struct key_part *part = &range->layout->group;
 	uint64_t heads[BATCH_ROWS];
+	uint64_t rests[BATCH_ROWS];
 	struct tail tails[BATCH_ROWS];
-	struct tuples groups = {range->one_group ? 1 : values->count, heads};
+	struct tuples groups = {range->one_group ? 1 : values->count, heads,
+				.rests = part->rest_mask ? rests : NULL};
 
-	mask_heads(values->heads, groups.count, range->layout->group_mask, heads);
+	mask_words(values->heads, groups.count, part->head_mask, heads);
+	if (groups.rests)
+		mask_words(values->rests, groups.count, part->rest_mask, rests);
 	for (size_t i = 0; values->tails && i < groups.count; i++) {
 		uint32_t size = values->tails[i].group_size;
 
@@ -76,17 +81,22 @@ static int add_fresh(struct range *range, unsigned lane, const struct tuples *fr
 	return 0;
 }
 
-static int add_records(struct range *range, unsigned lane, const struct tuples *tuples,
-		       struct error *err)
+static struct tuple_table *table_of(const struct range *range, unsigned track)
 {
-	struct tuple_table *records = &range->lanes[lane].records;
-	size_t before = records->count;
+	return &range->lanes[track / 2].tables[track % 2];
+}
 
-	TRY(tuple_table_absorb(records, tuples, err));
+static int add_to_table(struct range *range, unsigned track, const struct tuples *tuples,
+			struct error *err)
+{
+	struct tuple_table *table = table_of(range, track);
+	size_t before = table->count;
 
-	struct tuples fresh = tuple_table_slice(records, before);
+	TRY(tuple_table_absorb(table, tuples, err));
 
-	return add_fresh(range, lane, &fresh, err);
+	struct tuples fresh = tuple_table_slice(table, before);
+
+	return add_fresh(range, range->layout->tracks[track].lane, &fresh, err);
 }
 
 static int add_tuples(struct tuple_sink *sink, unsigned number, const struct tuples *tuples,
@@ -102,7 +112,7 @@ static int add_tuples(struct tuple_sink *sink, unsigned number, const struct tup
 	if (own_lane && (!track->bare || layout->lane_count > 0))
 		return tuple_table_absorb(&range->groups, tuples, err);
 	if (!track->bare)
-		return add_records(range, track->lane, tuples, err);
+		return add_to_table(range, number, tuples, err);
 	if (!lane->started)
 		head_set_reset(&lane->heads, range->interval, track->shift, lane->expected);
 	lane->started = true;
@@ -133,8 +143,9 @@ void range_init(struct range *range, const struct layout *layout, struct budget 
 	for (unsigned lane = 0; lane <= layout->lane_count; lane++) {
 		range->lanes[lane].heads.budget = budget;
 		range->lanes[lane].only_counted = lane < layout->lane_count;
-		tuple_table_init(&range->lanes[lane].records, layout, 0, budget);
 	}
+	for (unsigned track = 0; track < layout->track_count; track++)
+		tuple_table_init(table_of(range, track), layout, 0, budget);
 	for (size_t i = 0; i < layout->grouping->aggregate_count; i++)
 		if (layout->grouping->aggregates[i].kind != AGGREGATE_COUNT)
 			range->lanes[layout->fold_lanes[i]].only_counted = false;
@@ -142,10 +153,10 @@ void range_init(struct range *range, const struct layout *layout, struct budget 
 
 void range_free(struct range *range)
 {
-	for (unsigned lane = 0; lane <= range->layout->lane_count; lane++) {
+	for (unsigned lane = 0; lane <= range->layout->lane_count; lane++)
 		head_set_free(&range->lanes[lane].heads);
-		tuple_table_free(&range->lanes[lane].records);
-	}
+	for (unsigned track = 0; track < range->layout->track_count; track++)
+		tuple_table_free(table_of(range, track));
 	memory_free(range->budget, range->lanes);
 	tuple_table_free(&range->groups);
 	buffer_free(&range->bare_groups);
@@ -155,8 +166,10 @@ void range_free(struct range *range)
 void range_open(struct range *range, struct interval interval, const size_t *expected)
 {
 	const struct layout *layout = range->layout;
-	size_t groups = 0;
+	/* The range before is the best guide to how many tuples make a group. */
+	size_t tuples_per_group = range->most_expected / (range->groups.count + 1) + 1;
 
+	range->most_expected = 0;
 	range->interval = interval;
 	range->one_group = layout_groups_within(layout, interval, 2) == 1;
 	range->tuples_taken = 0;
@@ -171,11 +184,11 @@ void range_open(struct range *range, struct interval interval, const size_t *exp
 		if (track->bare)
 			lane->expected = count;
 		else if (track->used && !own_lane)
-			tuple_table_reset(&lane->records, count / 2);
+			tuple_table_reset(table_of(range, number), count);
 		if (!track->bare || layout->lane_count > 0)
-			groups = MAX(groups, count);
+			range->most_expected = MAX(range->most_expected, count);
 	}
-	tuple_table_reset_groups(&range->groups, interval, groups / 2);
+	tuple_table_reset_groups(&range->groups, interval, range->most_expected / tuples_per_group);
 }
 
 int range_close(struct range *range, struct outlet *outlet, unsigned worker, struct error *err)

@@ -16,6 +16,7 @@ struct range {
 	struct interval interval;
 	bool one_group;
 	uint64_t tuples_taken;
+	size_t most_expected; /* on any track that gives groups */
 
 	struct range_lane *lanes;
 	struct tuple_table groups;

@@ -48,7 +48,7 @@ static int take_heads(struct tuple_sink *sink, unsigned track, const struct tupl
 	while (sample->heads.size / sizeof(uint64_t) > 2 * sample->wanted)
 		thin(sample);
 	sample->seen += tuples->count;
-	sample->seen_with_tails += tuples->tails ? tuples->count : 0;
+	sample->seen_with_more += tuples->tails || tuples->rests ? tuples->count : 0;
 	return 0;
 }
 
@@ -113,7 +113,7 @@ int sample_source(struct sample *sample, struct job *job, const struct layout *l
 
 		buffer_append(&sample->heads, part->heads.data, part->heads.size);
 		sample->seen += part->seen;
-		sample->seen_with_tails += part->seen_with_tails;
+		sample->seen_with_more += part->seen_with_more;
 		sample_free(part);
 		encoder_destroy(sampling.samplers[worker].encoder);
 	}

@@ -9,7 +9,7 @@ struct sample {
 	size_t wanted;
 	uint64_t stride; /* one head in this many is kept */
 	uint64_t seen;
-	uint64_t seen_with_tails;
+	uint64_t seen_with_more;  /* with a rest or a tail */
 	struct interval occupied; /* of all that were seen */
 };
 

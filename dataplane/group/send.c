@@ -2,8 +2,10 @@
  * written as soon as those before it are, so the first are on the wire while later ones wait. */
 #include "dataplane/group/block.h"
 #include "dataplane/group/partition.h"
+#include "dataplane/group/range.h"
 #include "dataplane/group/relay.h"
 #include "dataplane/group/sort.h"
+#include "weir/storage/types/builder.h"
 
 /* A worker that holds more than this waits for its turn. */
 #define HELD_BYTES_MAX (512 * KIB)
@@ -32,7 +34,9 @@ struct sender {
 
 static struct tuple_table *table_for(struct sender_worker *worker, unsigned track)
 {
-	return worker->layout->tracks[track].state_words ? &worker->groups : &worker->values;
+	bool own_lane = worker->layout->tracks[track].lane == worker->layout->lane_count;
+
+	return own_lane ? &worker->groups : &worker->values;
 }
 
 WEIR_VECTORISED
@@ -80,38 +84,54 @@ static void order_by_head(const struct tuple_table *table, uint64_t *order, uint
 		order[i] &= mask;
 }
 
-static int pack_records(struct sender_worker *worker, const struct partition *partition,
-			unsigned track, size_t most, struct error *err)
+/* Sends what the partition has on the tracks from `first` to `track`, as the last of them. */
+static int pack_table(struct sender_worker *worker, const struct partition *partition,
+		      unsigned first, unsigned track, struct error *err)
 {
 	struct tuple_table *table = table_for(worker, track);
+	size_t most = 0;
 
-	tuple_table_reset(table, most / 2);
-	TRY(partition_read(partition, track, &worker->sink, err));
+	for (unsigned from = first; from <= track; from++)
+		most += partition_tuples(partition, from);
+	if (most == 0)
+		return 0;
+	tuple_table_reset(table, MIN(most, RANGE_TUPLES));
+	for (unsigned from = first; from <= track; from++)
+		TRY(partition_read(partition, from, &worker->sink, err));
 
 	uint64_t *order = buffer_reserve(&worker->keys, 2 * table->count * sizeof(*order));
 
 	order_by_head(table, order, order + table->count);
-	return blocks_write_records(worker->layout, track, table, order, &worker->blocks, err);
+	return blocks_write_table(worker->layout, track, table, order, &worker->blocks, err);
 }
 
-/* Writes sorted offsets without their repeats, widening a block at a time. */
+/* Writes sorted offsets without their repeats, widening a batch at a time. */
 WEIR_VECTORISED
 static void pack_offsets(struct sender_worker *worker, unsigned track, const uint32_t *offsets,
 			 size_t count)
 {
 	unsigned shift = worker->layout->tracks[track].shift;
 	uint64_t base = worker->base;
-	uint32_t previous = ~offsets[0];
+	uint64_t heads[BLOCK_TUPLES + BATCH_ROWS];
+	size_t held = 0;
 
-	for (size_t at = 0; at < count;) {
-		uint64_t heads[BLOCK_TUPLES];
-		size_t kept = 0;
+	for (size_t at = 0; at < count; at += BATCH_ROWS) {
+		const uint32_t *batch = offsets + at;
+		size_t size = MIN(count - at, BATCH_ROWS);
+		uint8_t differs[BATCH_ROWS];
+		uint16_t chosen[BATCH_ROWS];
 
-		for (; at < count && kept < BLOCK_TUPLES; previous = offsets[at++]) {
-			heads[kept] = (base + offsets[at]) << shift;
-			kept += offsets[at] != previous;
-		}
-		blocks_write_bare(worker->layout, track, heads, kept, &worker->blocks);
+		differs[0] = at == 0 || batch[0] != batch[-1];
+		for (size_t i = 1; i < size; i++)
+			differs[i] = batch[i] != batch[i - 1];
+		size = marks_select(differs, 1, size, chosen);
+		UNROLLED
+		for (size_t i = 0; i < size; i++)
+			heads[held + i] = (base + batch[chosen[i]]) << shift;
+		size += held;
+		held = at + BATCH_ROWS < count ? size % BLOCK_TUPLES : 0;
+		blocks_write_bare(worker->layout, track, heads, size - held, &worker->blocks);
+		memmove(heads, heads + size - held, held * sizeof(*heads));
 	}
 }
 
@@ -145,14 +165,18 @@ static int pack_bare(struct sender_worker *worker, const struct partition *parti
 static int pack_track(struct sender_worker *worker, const struct partition *partition,
 		      unsigned track, struct error *err)
 {
+	const struct track *kind = &worker->layout->tracks[track];
+	unsigned coded = coded_track(kind->lane);
 	size_t tuples = partition_tuples(partition, track);
 
 	worker->keys.size = 0;
-	if (tuples == 0)
+	if (kind->bare)
+		return tuples ? pack_bare(worker, partition, track, tuples, err) : 0;
+	/* Arguments travel as states, with the records that follow them. */
+	if (kind->has_arguments)
 		return 0;
-	return worker->layout->tracks[track].bare
-		       ? pack_bare(worker, partition, track, tuples, err)
-		       : pack_records(worker, partition, track, tuples, err);
+	return pack_table(worker, partition,
+			  worker->layout->tracks[coded].has_arguments ? coded : track, track, err);
 }
 
 /* Merges the tracks' blocks by their first heads. Track t's lie from starts[t] to ends[t]. */

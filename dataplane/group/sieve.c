@@ -42,16 +42,41 @@ static void start_track(struct sieve *sieve, unsigned number)
 		tuple_table_reset(&track->table, expected / 8);
 }
 
-static int sift(struct tuple_sink *sink, unsigned number, const struct tuples *tuples,
+/* A record has no place for arguments, so each row becomes the state of a group of one. */
+static int pass_as_states(struct sieve *sieve, unsigned number, struct tuples tuples,
+			  struct error *err)
+{
+	size_t size = tuples.count * sieve->layout->partial_words * sizeof(datum);
+	uint32_t groups[BATCH_ROWS];
+
+	arena_reset(&sieve->arena);
+
+	struct states states = {arena_zalloc(&sieve->arena, size), sieve->layout->partial_words,
+				&sieve->arena};
+
+	for (uint32_t i = 0; i < tuples.count; i++)
+		groups[i] = i;
+	TRY(layout_fold(sieve->layout, &tuples, &states, groups, err));
+	tuples.arguments = NULL;
+	tuples.states = states.words;
+	return sieve->output->add(sieve->output, number, &tuples, err);
+}
+
+static int sift(struct tuple_sink *sink, unsigned from, const struct tuples *tuples,
 		struct error *err)
 {
 	struct sieve *sieve = CONTAINER_OF(sink, struct sieve, sink);
+	const struct track *kind = &sieve->layout->tracks[from];
+	/* Arguments that are folded come out as states. */
+	unsigned number = kind->has_arguments ? record_track(kind->lane) : from;
 	struct sieve_track *track = &sieve->tracks[number];
 	size_t kept;
 
-	if (track->to_pass > 0 && !tuples->rows) {
+	if (track->to_pass > 0) {
 		track->to_pass -= MIN(track->to_pass, tuples->count);
-		return sieve->output->add(sieve->output, number, tuples, err);
+		return tuples->arguments && !kind->has_arguments
+			       ? pass_as_states(sieve, number, *tuples, err)
+			       : sieve->output->add(sieve->output, from, tuples, err);
 	}
 	if (!track->started)
 		start_track(sieve, number);
@@ -84,6 +109,7 @@ void sieve_init(struct sieve *sieve, const struct layout *layout, struct budget 
 		.layout = layout,
 		.budget = budget,
 		.output = output,
+		.arena = {budget},
 		.interval = INTERVAL_ALL,
 		.track_memory = memory / layout->tracks_used,
 		.expected = expected,
@@ -101,6 +127,7 @@ void sieve_free(struct sieve *sieve)
 		head_set_free(&sieve->tracks[track].set);
 		tuple_table_free(&sieve->tracks[track].table);
 	}
+	arena_free(&sieve->arena);
 	memory_free(sieve->budget, sieve->tracks);
 	sieve->tracks = NULL;
 }

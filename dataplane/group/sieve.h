@@ -23,6 +23,7 @@ struct sieve {
 	size_t track_memory;
 	uint64_t expected;
 	struct sieve_track *tracks;
+	struct arena arena;
 };
 
 /* About `expected` tuples will come on each track. */

@@ -3,11 +3,10 @@
  * leave tied is sorted in turn. */
 #include "dataplane/group/sort.h"
 
-#include <stdatomic.h>
+#include "dataplane/group/together.h"
 
 #define DIGITS 3
 #define DIGIT_BITS_MAX 11
-#define MOVED_TOGETHER 8
 #define INSERTION_SORT_MAX 32
 
 struct digits {
@@ -74,24 +73,35 @@ WEIR_INLINE uint64_t digits_of(const void *keys, size_t key_size, size_t index,
 	return key_size == sizeof(uint32_t) ? key : (key - digits.least) >> digits.shift;
 }
 
+WEIR_INLINE void count_some(const void *keys, size_t key_size, size_t at, size_t some,
+			    struct digits digits, digit_starts *starts)
+{
+	uint64_t mask = (1U << digits.bits) - 1;
+	uint64_t rests[TOGETHER];
+
+	UNROLLED
+	for (size_t i = 0; i < some; i++) {
+		rests[i] = digits_of(keys, key_size, at + i, digits);
+		PIN(rests[i]);
+	}
+	for (unsigned digit = 0; digit < digits.count; digit++) {
+		UNROLLED
+		for (size_t i = 0; i < some; i++) {
+			starts[digit][rests[i] & mask]++;
+			rests[i] >>= digits.bits;
+		}
+	}
+}
+
 /* Finds where the keys with each value of each digit start. */
 WEIR_INLINE void count_digits(const void *keys, size_t key_size, size_t count, struct digits digits,
 			      digit_starts *starts)
 {
 	uint32_t mask = (1U << digits.bits) - 1;
 
-	for (unsigned digit = 0; digit < DIGITS; digit++)
+	for (unsigned digit = 0; digit < digits.count; digit++)
 		memset(starts[digit], 0, (mask + 1) * sizeof(uint32_t));
-#pragma GCC unroll 2
-	for (size_t i = 0; i < count; i++) {
-		uint64_t rest = digits_of(keys, key_size, i, digits);
-
-		starts[0][rest & mask]++;
-		if (digits.count > 1)
-			starts[1][rest >> digits.bits & mask]++;
-		if (digits.count > 2)
-			starts[2][rest >> 2 * digits.bits & mask]++;
-	}
+	FOR_EACH_RUN(at, some, count, count_some(keys, key_size, at, some, digits, starts));
 	for (unsigned digit = 0; digit < digits.count; digit++) {
 		uint32_t total = 0;
 
@@ -102,22 +112,26 @@ WEIR_INLINE void count_digits(const void *keys, size_t key_size, size_t count, s
 	}
 }
 
-/* A load that follows a store to a place not yet known tends to wait for it. So the places of
- * several keys are found first, and then the keys are stored: that is twice as fast. */
-WEIR_INLINE void move_some(const void *from, void *to, size_t key_size, size_t count,
+WEIR_INLINE void move_some(const void *from, void *to, size_t key_size, size_t at, size_t some,
 			   struct digits digits, unsigned digit, uint32_t *start)
 {
-	uint32_t places[MOVED_TOGETHER];
+	size_t places[TOGETHER];
 
-#pragma GCC unroll 8
-	for (size_t i = 0; i < count; i++)
-		places[i] = start[digits_of(from, key_size, i, digits) >> digit * digits.bits &
-				  ((1U << digits.bits) - 1)]++;
-	atomic_signal_fence(memory_order_seq_cst);
-#pragma GCC unroll 8
-	for (size_t i = 0; i < count; i++)
-		memcpy((uint8_t *)to + places[i] * key_size, (const uint8_t *)from + i * key_size,
-		       key_size);
+	UNROLLED
+	for (size_t i = 0; i < some; i++) {
+		places[i] = digits_of(from, key_size, at + i, digits) >> digit * digits.bits &
+			    ((1U << digits.bits) - 1);
+		PIN(places[i]);
+	}
+	UNROLLED
+	for (size_t i = 0; i < some; i++) {
+		places[i] = start[places[i]]++;
+		PIN(places[i]);
+	}
+	UNROLLED
+	for (size_t i = 0; i < some; i++)
+		memcpy((uint8_t *)to + places[i] * key_size,
+		       (const uint8_t *)from + (at + i) * key_size, key_size);
 }
 
 /* Returns the array that has the result. */
@@ -128,16 +142,11 @@ WEIR_INLINE void *radix_sort(void *keys, void *spare, size_t key_size, size_t co
 
 	count_digits(keys, key_size, count, digits, starts);
 	for (unsigned digit = 0; digit < digits.count; digit++) {
-		uint8_t *from = keys;
-		size_t left = count;
+		void *from = keys;
 
-		for (; left >= MOVED_TOGETHER;
-		     left -= MOVED_TOGETHER, from += MOVED_TOGETHER * key_size)
-			move_some(from, spare, key_size, MOVED_TOGETHER, digits, digit,
-				  starts[digit]);
-		for (; left > 0; left--, from += key_size)
-			move_some(from, spare, key_size, 1, digits, digit, starts[digit]);
-		from = keys;
+		FOR_EACH_RUN(
+			at, some, count,
+			move_some(from, spare, key_size, at, some, digits, digit, starts[digit]));
 		keys = spare;
 		spare = from;
 	}

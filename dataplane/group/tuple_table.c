@@ -1,9 +1,22 @@
-/* Linear probing over slots that are at most a third full. The place before the first head is a
- * sentinel, which an empty slot names, so that one comparison ends a probe on a hit or a miss. */
+/* Linear probing over slots that hold a tuple's number plus one, under a tag from its hash. A batch
+ * is first looked up by its tags alone, in a loop that has no branch on whether a tuple is new.
+ * Then the new tuples are stored, the others are compared with those that they found, and the few
+ * that differ are looked up again with care. */
 #include "dataplane/group/tuple_table.h"
 
-#define SLOTS_PER_TUPLE 3
+#include "weir/storage/types/builder.h"
+
+#define SLOTS_PER_TUPLE 4
 #define DIRECT_SLOTS_PER_TUPLE 8
+/* Every tag has one of these, so none is zero, and tuples with tails never meet those without. */
+#define TAG_NO_TAIL 0x40000000U
+#define TAG_TAIL 0x80000000U
+
+/* A batch of tuples, made ready for the slots. */
+struct probes {
+	uint32_t homes[BATCH_ROWS];
+	uint32_t tags[BATCH_ROWS];
+};
 
 void tuple_table_init(struct tuple_table *table, const struct layout *layout, size_t state_words,
 		      struct budget *budget)
@@ -13,45 +26,50 @@ void tuple_table_init(struct tuple_table *table, const struct layout *layout, si
 				      .arena = {.budget = budget}};
 }
 
-static void free_tuples(struct tuple_table *table)
-{
-	struct budget *budget = table->arena.budget;
-
-	memory_free(budget, table->heads ? table->heads - 1 : NULL);
-	memory_free(budget, table->tails ? table->tails - 1 : NULL);
-	memory_free(budget, table->states.words);
-}
-
 void tuple_table_free(struct tuple_table *table)
 {
-	free_tuples(table);
-	memory_free(table->arena.budget, table->slots);
-	arena_free(&table->arena);
-	tuple_table_init(table, table->layout, table->states.stride, table->arena.budget);
-}
-
-static struct tail *empty_tails(struct budget *budget, size_t capacity)
-{
-	return (struct tail *)memory_zalloc(budget, (capacity + 1) * sizeof(struct tail)) + 1;
-}
-
-static void grow_tuples(struct tuple_table *table, size_t capacity)
-{
 	struct budget *budget = table->arena.budget;
-	size_t state_size = table->states.stride * sizeof(datum);
-	struct tuple_table old = *table;
 
-	table->capacity = capacity;
-	table->heads = (uint64_t *)memory_alloc(budget, (capacity + 1) * sizeof(uint64_t)) + 1;
-	table->states.words = memory_alloc(budget, capacity * state_size);
-	if (old.count) {
-		memcpy(table->heads, old.heads, old.count * sizeof(uint64_t));
-		memcpy(table->states.words, old.states.words, old.count * state_size);
+	memory_free(budget, table->heads);
+	memory_free(budget, table->rests);
+	memory_free(budget, table->tails);
+	memory_free(budget, table->states.words);
+	memory_free(budget, table->slots);
+	arena_free(&table->arena);
+	tuple_table_init(table, table->layout, table->states.stride, budget);
+}
+
+/* Moves one of the table's arrays, which may be absent, into one of the table's capacity. */
+static void *regrow(const struct tuple_table *table, void *array, size_t each)
+{
+	void *larger = memory_alloc(table->arena.budget, table->capacity * each);
+
+	if (array)
+		memcpy(larger, array, table->count * each);
+	memory_free(table->arena.budget, array);
+	return larger;
+}
+
+/* Makes room for the tuples, in every array that they need. */
+static void reserve(struct tuple_table *table, const struct tuples *tuples)
+{
+	size_t most = table->count + tuples->count;
+	bool grows = most >= table->capacity;
+
+	if (grows) {
+		table->capacity = most + most / 2 + 1;
+		table->heads = regrow(table, table->heads, sizeof(*table->heads));
+		table->states.words =
+			regrow(table, table->states.words, table->states.stride * sizeof(datum));
 	}
-	if (old.tails)
-		table->tails = memcpy(empty_tails(budget, capacity), old.tails,
-				      old.count * sizeof(struct tail));
-	free_tuples(&old);
+	if (table->rests ? grows : tuples->rests != NULL)
+		table->rests = regrow(table, table->rests, sizeof(*table->rests));
+	if (table->tails ? grows : tuples->tails != NULL)
+		table->tails = regrow(table, table->tails, sizeof(*table->tails));
+	if (tuples->tails && !table->has_tails)
+		memset(table->tails, 0, table->count * sizeof(*table->tails));
+	table->has_rests |= tuples->rests != NULL;
+	table->has_tails |= tuples->tails != NULL;
 }
 
 static void clear_slots(struct tuple_table *table, size_t at_least)
@@ -70,8 +88,7 @@ static void clear_slots(struct tuple_table *table, size_t at_least)
 
 static void forget_tuples(struct tuple_table *table)
 {
-	if (table->tails)
-		memset(table->tails, 0, table->count * sizeof(struct tail));
+	table->has_rests = table->has_tails = false;
 	table->count = 0;
 	arena_reset(&table->arena);
 }
@@ -97,47 +114,67 @@ void tuple_table_reset_groups(struct tuple_table *table, struct interval interva
 	clear_slots(table, codes);
 }
 
-WEIR_INLINE uint64_t stir(uint64_t hash)
+static uint32_t slot_mask(const struct tuple_table *table)
 {
-	return (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+	return ((uint32_t)1 << table->slot_bits) - 1;
 }
 
-WEIR_INLINE size_t hashed_slot(const struct tuple_table *table, uint64_t head,
-			       const struct tail *tail)
+WEIR_VECTORISED
+static void hash_tuples(const struct tuple_table *table, struct tuples tuples,
+			struct probes *restrict probes)
 {
 	/* The address is a seed, which keeps traffic from being chosen to collide. */
-	uint64_t hash = stir(head ^ (uintptr_t)table->layout);
+	uint64_t seed = hash_stir((uintptr_t)table->layout);
+	unsigned bits = table->slot_bits;
+	uint32_t *hashes = probes->homes;
 
-	for (size_t offset = 0; tail && offset < tail->size; offset += sizeof(hash))
-		hash = stir(hash + tail_word(tail, offset));
-	return stir(hash) >> (64 - table->slot_bits);
+	for (size_t i = 0; i < tuples.count; i++) {
+		hashes[i] = hash_add_word((uint32_t)(seed >> 32), tuples.heads[i]);
+		probes->tags[i] = TAG_NO_TAIL;
+	}
+	for (size_t i = 0; tuples.rests && i < tuples.count; i++)
+		hashes[i] = hash_add_word(hash_stir_narrow(hashes[i]), tuples.rests[i]);
+	for (size_t i = 0; tuples.tails && i < tuples.count; i++) {
+		hashes[i] += (uint32_t)((tail_hash(&tuples.tails[i], seed) ^ seed) >> 32);
+		probes->tags[i] = tuples.tails[i].size ? TAG_TAIL : TAG_NO_TAIL;
+	}
+	for (size_t i = 0; i < tuples.count; i++) {
+		uint32_t hash = hash_stir_narrow(hash_stir_narrow(hashes[i]));
+
+		probes->tags[i] |= hash >> 2 << bits & ~(TAG_TAIL | TAG_NO_TAIL);
+		probes->homes[i] = hash >> (32 - bits);
+	}
 }
 
 static void rehash(struct tuple_table *table, size_t expected)
 {
+	struct probes probes;
+
 	clear_slots(table, expected * SLOTS_PER_TUPLE);
+	for (size_t first = 0; first < table->count; first += BATCH_ROWS) {
+		struct tuples tuples = tuple_table_slice(table, first);
 
-	size_t mask = ((size_t)1 << table->slot_bits) - 1;
+		hash_tuples(table, tuples, &probes);
+		for (size_t i = 0; i < tuples.count; i++) {
+			uint32_t slot = probes.homes[i];
 
-	for (size_t number = 0; number < table->count; number++) {
-		size_t slot = hashed_slot(table, table->heads[number],
-					  table->tails ? &table->tails[number] : NULL);
-
-		while (table->slots[slot])
-			slot = (slot + 1) & mask;
-		table->slots[slot] = (uint32_t)number + 1;
+			while (table->slots[slot])
+				slot = (slot + 1) & slot_mask(table);
+			table->slots[slot] = probes.tags[i] | (uint32_t)(first + i + 1);
+		}
 	}
 }
 
-/* These three take a copy of the table, whose fields then stay in registers, and return its count.
- * Groups with slots of their own have no tails, and are seldom new. */
+/* Groups with slots of their own have only heads, and are seldom new. The table is a copy, whose
+ * fields then stay in registers. Returns its count. */
 WEIR_VECTORISED
 static size_t find_direct(struct tuple_table table, const uint64_t *wanted, size_t count,
 			  uint32_t *restrict numbers)
 {
-	size_t mask = ((size_t)1 << table.slot_bits) - 1;
+	size_t mask = slot_mask(&table);
 	unsigned shift = 64 - MAX(table.layout->group_bits, 1);
 
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++) {
 		uint32_t *slot = &table.slots[wanted[i] >> shift & mask];
 
@@ -150,121 +187,185 @@ static size_t find_direct(struct tuple_table table, const uint64_t *wanted, size
 	return table.count;
 }
 
-WEIR_VECTORISED
-static size_t find_bare(struct tuple_table table, const uint64_t *wanted, size_t count,
-			uint32_t *restrict numbers)
+struct search {
+	uint32_t *slots;
+	uint32_t mask;
+	uint32_t count;
+	uint32_t *numbers;
+	uint8_t *are_new;
+};
+
+WEIR_INLINE void find_some_tags(struct search *search, const struct probes *probes, size_t at,
+				size_t some)
 {
-	uint64_t *heads = table.heads - 1;
-	size_t mask = ((size_t)1 << table.slot_bits) - 1;
+	size_t homes[TOGETHER];
 
-	for (size_t i = 0; i < count; i++)
-		numbers[i] = (uint32_t)hashed_slot(&table, wanted[i], NULL);
-	for (size_t i = 0; i < count; i++) {
-		uint64_t head = wanted[i];
-		size_t slot = numbers[i];
-		size_t entry = table.slots[slot];
+	UNROLLED
+	for (size_t i = 0; i < some; i++) {
+		homes[i] = probes->homes[at + i];
+		PIN(homes[i]);
+	}
+	UNROLLED
+	for (size_t i = 0; i < some; i++) {
+		uint32_t tag = probes->tags[at + i];
+		size_t slot = homes[i];
+		uint32_t entry = search->slots[slot];
 
-		heads[0] = head;
-		while (__builtin_expect(heads[entry] != head ||
-						(table.tails && (table.tails - 1)[entry].size),
-					0)) {
-			slot = (slot + 1) & mask;
-			entry = table.slots[slot];
+		while (__builtin_expect(MIN(entry, entry ^ tag) > search->mask, 0)) {
+			slot = (slot + 1) & search->mask;
+			entry = search->slots[slot];
 		}
 
-		size_t is_new = entry == 0;
+		uint32_t is_new = entry == 0;
 
-		table.heads[table.count] = head;
-		table.count += is_new;
-		entry |= table.count & -is_new;
-		table.slots[slot] = (uint32_t)entry;
-		numbers[i] = (uint32_t)entry - 1;
+		search->count += is_new;
+		entry |= (tag | search->count) & -is_new;
+		search->slots[slot] = entry;
+		search->numbers[at + i] = (entry & search->mask) - 1;
+		search->are_new[at + i] = (uint8_t)is_new;
 	}
-	return table.count;
 }
 
 WEIR_VECTORISED
-static size_t find_records(struct tuple_table table, const struct tuples *tuples,
-			   uint32_t *restrict numbers)
+static void find_tags(struct search search, const struct probes *probes, size_t count)
 {
-	const uint64_t *wanted = tuples->heads;
-	const struct tail *tails = tuples->tails;
-	uint64_t *heads = table.heads - 1;
-	size_t mask = ((size_t)1 << table.slot_bits) - 1;
+	FOR_EACH_RUN(at, some, count, find_some_tags(&search, probes, at, some));
+}
 
-	for (size_t i = 0; i < tuples->count; i++) {
-		numbers[i] = (uint32_t)hashed_slot(&table, wanted[i], &tails[i]);
-		__builtin_prefetch(&table.slots[numbers[i]]);
+WEIR_VECTORISED
+static void append(struct tuple_table *table, const struct tuples *tuples, const uint16_t *chosen,
+		   size_t count)
+{
+	struct tail *tails = table->has_tails ? table->tails + table->count : NULL;
+
+	words_gather(tuples->heads, chosen, count, table->heads + table->count);
+	if (tuples->rests)
+		words_gather(tuples->rests, chosen, count, table->rests + table->count);
+	table->count += count;
+	if (tails && !tuples->tails)
+		memset(tails, 0, count * sizeof(*tails));
+	if (!tuples->tails)
+		return;
+
+	size_t size = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		tails[i] = tuples->tails[chosen[i]];
+		size += align_up(tails[i].size, sizeof(uint64_t));
 	}
-	for (size_t i = 0; i < tuples->count; i++) {
+
+	uint8_t *kept = arena_alloc(&table->arena, size);
+
+	for (size_t i = 0; i < count; i++) {
 		struct tail tail = tails[i];
-		size_t slot = numbers[i];
-		size_t entry;
 
-		while ((entry = table.slots[slot]) &&
-		       (heads[entry] != wanted[i] || !tail_equals(&table.tails[entry - 1], &tail)))
-			slot = (slot + 1) & mask;
-		if (!entry) {
-			uint8_t *kept = arena_alloc(table.states.arena, tail.size);
-
-			tail_copy(&tail, kept);
-			table.heads[table.count] = wanted[i];
-			table.tails[table.count] = (struct tail){kept, tail.size, tail.group_size};
-			entry = table.slots[slot] = (uint32_t)++table.count;
-		}
-		numbers[i] = (uint32_t)entry - 1;
+		tail_copy(&tail, kept);
+		tails[i].bytes = kept;
+		kept += align_up(tail.size, sizeof(uint64_t));
 	}
-	return table.count;
+}
+
+/* The two have the same tag, so both have a tail or neither has. */
+static bool is_same(const struct tuple_table *table, size_t number, const struct tuples *tuples,
+		    size_t index)
+{
+	return table->heads[number] == tuples->heads[index] &&
+	       (!tuples->rests || table->rests[number] == tuples->rests[index]) &&
+	       (!tuples->tails || tail_equals(&table->tails[number], &tuples->tails[index]));
+}
+
+static uint32_t find_with_care(struct tuple_table *table, const struct tuples *tuples,
+			       const struct probes *probes, uint16_t index)
+{
+	uint32_t mask = slot_mask(table);
+
+	for (uint32_t slot = probes->homes[index];; slot = (slot + 1) & mask) {
+		uint32_t entry = table->slots[slot];
+
+		if (entry == 0) {
+			append(table, tuples, &index, 1);
+			table->slots[slot] = probes->tags[index] | (uint32_t)table->count;
+			return (uint32_t)table->count - 1;
+		}
+		if ((entry ^ probes->tags[index]) <= mask &&
+		    is_same(table, (entry & mask) - 1, tuples, index))
+			return (entry & mask) - 1;
+	}
+}
+
+WEIR_INLINE uint64_t any_word_differs(const uint64_t *held, const uint32_t *numbers,
+				      const uint64_t *wanted, size_t count)
+{
+	uint64_t difference = 0;
+
+	UNROLLED
+	for (size_t i = 0; i < count; i++) {
+		difference |= held[numbers[i]] ^ wanted[i];
+		PIN(difference);
+	}
+	return difference;
+}
+
+WEIR_VECTORISED
+static bool any_differs(const struct tuple_table *table, const struct tuples *tuples,
+			const uint32_t *numbers, const uint8_t *are_new)
+{
+	uint16_t chosen[BATCH_ROWS];
+	size_t count = tuples->tails ? marks_select(are_new, 0, tuples->count, chosen) : 0;
+	bool differs = any_word_differs(table->heads, numbers, tuples->heads, tuples->count) ||
+		       (tuples->rests &&
+			any_word_differs(table->rests, numbers, tuples->rests, tuples->count));
+
+	for (size_t i = 0; i < count; i++)
+		differs |=
+			!tail_equals(&table->tails[numbers[chosen[i]]], &tuples->tails[chosen[i]]);
+	return differs;
+}
+
+static void find_hashed(struct tuple_table *table, const struct tuples *tuples, uint32_t *numbers)
+{
+	struct probes probes;
+	uint8_t are_new[BATCH_ROWS];
+	uint16_t chosen[BATCH_ROWS];
+
+	/* A third of the slots or more stay free, however many of the batch are new. */
+	if (table->count * 3 + tuples->count * 3 / 2 > slot_mask(table))
+		rehash(table, table->count + tuples->count);
+	hash_tuples(table, *tuples, &probes);
+	find_tags((struct search){table->slots, slot_mask(table), (uint32_t)table->count, numbers,
+				  are_new},
+		  &probes, tuples->count);
+	append(table, tuples, chosen, marks_select(are_new, 1, tuples->count, chosen));
+	if (!any_differs(table, tuples, numbers, are_new))
+		return;
+	for (size_t i = 0; i < tuples->count; i++)
+		if (!is_same(table, numbers[i], tuples, i))
+			numbers[i] = find_with_care(table, tuples, &probes, (uint16_t)i);
 }
 
 void tuple_table_find(struct tuple_table *table, const struct tuples *tuples, uint32_t *numbers)
 {
 	size_t before = table->count;
-	size_t most = before + tuples->count;
 
-	if (most >= table->capacity)
-		grow_tuples(table, most + most / 2 + 1);
-	if (!table->direct && most * 2 > (size_t)1 << table->slot_bits)
-		rehash(table, most);
-	if (tuples->tails && !table->tails)
-		table->tails = empty_tails(table->arena.budget, table->capacity);
+	reserve(table, tuples);
 	if (table->direct)
 		table->count = find_direct(*table, tuples->heads, tuples->count, numbers);
-	else if (tuples->tails)
-		table->count = find_records(*table, tuples, numbers);
 	else
-		table->count = find_bare(*table, tuples->heads, tuples->count, numbers);
+		find_hashed(table, tuples, numbers);
 	memset(table->states.words + before * table->states.stride, 0,
 	       (table->count - before) * table->states.stride * sizeof(datum));
 }
 
 int tuple_table_absorb(struct tuple_table *table, const struct tuples *tuples, struct error *err)
 {
-	const struct layout *layout = table->layout;
-	bool one_group = layout_groups_within(layout, INTERVAL_ALL, 2) == 1;
+	bool folds = tuples->arguments || tuples->states;
+	bool one_group = folds && layout_groups_within(table->layout, INTERVAL_ALL, 2) == 1;
 	uint32_t numbers[BATCH_ROWS];
-	const uint32_t *groups = one_group ? NULL : numbers;
 
-	if (!tuples->rows && !tuples->states) {
-		tuple_table_find(table, tuples, numbers);
-		return 0;
-	}
 	tuple_table_find(table, one_group ? &(struct tuples){1, tuples->heads} : tuples, numbers);
-	for (size_t i = 0; i < layout->grouping->aggregate_count; i++) {
-		const struct fold *fold = &layout->folds[i];
-		bool reads = layout->grouping->aggregates[i].kind != AGGREGATE_COUNT_ROWS;
-
-		if (layout->fold_lanes[i] != layout->lane_count)
-			continue;
-		if (tuples->rows)
-			TRY(fold_update(fold, &table->states, groups,
-					reads ? &tuples->rows->columns[fold->column] : NULL,
-					tuples->count, err));
-		else
-			TRY(fold_combine(fold, &table->states, groups, tuples->states,
-					 layout->partial_words, tuples->count, err));
-	}
-	return 0;
+	return folds ? layout_fold(table->layout, tuples, &table->states,
+				   one_group ? NULL : numbers, err)
+		     : 0;
 }
 
 struct tuples tuple_table_slice(const struct tuple_table *table, size_t first)
@@ -273,14 +374,16 @@ struct tuples tuple_table_slice(const struct tuple_table *table, size_t first)
 
 	return (struct tuples){.count = MIN(table->count - first, BATCH_ROWS),
 			       .heads = table->heads + first,
-			       .tails = table->tails ? table->tails + first : NULL,
+			       .rests = table->has_rests ? table->rests + first : NULL,
+			       .tails = table->has_tails ? table->tails + first : NULL,
 			       .states = stride ? table->states.words + first * stride : NULL};
 }
 
 size_t tuple_table_size(const struct tuple_table *table)
 {
 	size_t each = sizeof(uint64_t) + SLOTS_PER_TUPLE * sizeof(uint32_t) +
-		      (table->tails ? sizeof(struct tail) : 0) +
+		      (table->has_rests ? sizeof(uint64_t) : 0) +
+		      (table->has_tails ? sizeof(struct tail) : 0) +
 		      table->states.stride * sizeof(datum);
 
 	return table->count * each + table->arena.held - table->arena.left;

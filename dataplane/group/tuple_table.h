@@ -1,4 +1,4 @@
-/* A hash table of tuples with their states, numbered in the order in which they first came.
+/* A hash table of tuples with their states, numbered from 0. New ones come last.
  * One thread at a time uses a table. */
 #pragma once
 
@@ -9,14 +9,17 @@ struct tuple_table {
 	size_t count;
 	size_t capacity;
 	uint64_t *heads;
-	struct tail *tails; /* absent until a tuple has one */
+	uint64_t *rests;    /* absent until a tuple has one */
+	struct tail *tails; /* likewise */
 	struct states states;
 	struct arena arena; /* the tails' bytes and the states' blobs */
 
-	uint32_t *slots; /* a tuple's number plus one, or 0 */
+	uint32_t *slots;
 	size_t slot_capacity;
 	unsigned slot_bits;
-	bool direct; /* a group's code is its slot */
+	bool direct;	/* a group's code is its slot */
+	bool has_rests; /* whether the tuples now in it do */
+	bool has_tails;
 };
 
 void tuple_table_init(struct tuple_table *table, const struct layout *layout, size_t state_words,
@@ -28,9 +31,10 @@ void tuple_table_reset(struct tuple_table *table, size_t expected);
 /* The same for a table that will hold only groups from `interval`. */
 void tuple_table_reset_groups(struct tuple_table *table, struct interval interval, size_t expected);
 
-/* Writes each tuple's number, and adds the tuples that are new, with empty states. */
+/* Writes each tuple's number, and adds the tuples that are new, with empty states. Between resets,
+ * all the tuples have rests or none has. */
 void tuple_table_find(struct tuple_table *table, const struct tuples *tuples, uint32_t *numbers);
-/* Finds tuples and folds the plain aggregates' rows or partial states into their states. */
+/* Finds tuples and folds the arguments or partial states, if they have any, into their states. */
 WEIR_MUST_CHECK int tuple_table_absorb(struct tuple_table *table, const struct tuples *tuples,
 				       struct error *err);
 

@@ -30,6 +30,37 @@ static unsigned pack_eight(const datum *values)
 	return (unsigned)_mm_movemask_epi8(_mm_packs_epi16(words, _mm_setzero_si128()));
 }
 
+/* Appends the members of a set of the eight rows from `row`, and returns the new count. */
+WEIR_INLINE size_t select_eight(unsigned set, size_t row, uint16_t *selection, size_t count)
+{
+	__m128i listed = _mm_loadu_si128((const __m128i *)members[set]);
+
+	_mm_storeu_si128((__m128i *)(selection + count),
+			 _mm_add_epi16(listed, _mm_set1_epi16((short)row)));
+	return count + (size_t)__builtin_popcount(set);
+}
+
+size_t marks_select(const uint8_t *marks, uint8_t wanted, size_t rows, uint16_t *selection)
+{
+	size_t count = 0;
+	size_t row = 0;
+
+	pthread_once(&members_once, list_members);
+	for (; row + 16 <= rows; row += 16) {
+		unsigned set = (unsigned)_mm_movemask_epi8(
+			_mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)(marks + row)),
+				       _mm_set1_epi8((char)wanted)));
+
+		count = select_eight(set & 0xff, row, selection, count);
+		count = select_eight(set >> 8, row + 8, selection, count);
+	}
+	for (; row < rows; row++) {
+		selection[count] = (uint16_t)row;
+		count += marks[row] == wanted;
+	}
+	return count;
+}
+
 size_t vector_select(const struct vector *condition, size_t rows, uint16_t *selection)
 {
 	const datum *values = condition->values; /* a NULL row holds 0, like a false one */
@@ -37,14 +68,8 @@ size_t vector_select(const struct vector *condition, size_t rows, uint16_t *sele
 	size_t row = 0;
 
 	pthread_once(&members_once, list_members);
-	for (; row + 8 <= rows; row += 8) {
-		unsigned set = pack_eight(values + row);
-		__m128i listed = _mm_loadu_si128((const __m128i *)members[set]);
-
-		_mm_storeu_si128((__m128i *)(selection + count),
-				 _mm_add_epi16(listed, _mm_set1_epi16((short)row)));
-		count += (size_t)__builtin_popcount(set);
-	}
+	for (; row + 8 <= rows; row += 8)
+		count = select_eight(pack_eight(values + row), row, selection, count);
 	for (; row < rows; row++) {
 		selection[count] = (uint16_t)row;
 		count += (size_t)values[row];
@@ -52,16 +77,20 @@ size_t vector_select(const struct vector *condition, size_t rows, uint16_t *sele
 	return count;
 }
 
+void words_gather(const uint64_t *from, const uint16_t *selection, size_t count, uint64_t *to)
+{
+#pragma GCC unroll 8
+	for (size_t row = 0; row < count; row++)
+		to[row] = from[selection[row]];
+}
+
 struct vector vector_gather(const struct vector *from, const uint16_t *selection, size_t count,
 			    struct vector_store *store)
 {
-	const datum *values = from->values;
 	const uint8_t *nulls = from->nulls;
 	uint8_t any_null = 0;
 
-#pragma GCC unroll 4
-	for (size_t row = 0; row < count; row++)
-		store->values[row] = values[selection[row]];
+	words_gather((const uint64_t *)from->values, selection, count, (uint64_t *)store->values);
 	for (size_t row = 0; nulls && row < count; row++) {
 		store->nulls[row] = nulls[selection[row]];
 		any_null |= store->nulls[row];

@@ -3,6 +3,7 @@
 #include "dataplane/group/cuts.h"
 #include "dataplane/group/head_set.h"
 #include "dataplane/group/sort.h"
+#include "dataplane/group/tuple_table.h"
 #include "tests/support/test.h"
 #include "weir/storage/base/random.h"
 
@@ -138,7 +139,43 @@ static void test_keys(void **state)
 	}
 }
 
+/* A table of this many slots leaves its tags 6 bits, so many tuples share one. Tuple n differs from
+ * its neighbours in just one of its head, its rest and its tail. */
+static void tuples_with_one_tag_stay_apart(void **state)
+{
+	static uint32_t first_numbers[1 << 19];
+	static const struct layout layout;
+	struct tuple_table table;
+
+	(void)state;
+	tuple_table_init(&table, &layout, 0, NULL);
+	tuple_table_reset(&table, 1 << 22);
+	for (size_t first = 0; first < 2 * COUNT_OF(first_numbers); first += BATCH_ROWS) {
+		struct tail tails[BATCH_ROWS];
+		uint32_t numbers[BATCH_ROWS];
+
+		for (size_t i = 0; i < BATCH_ROWS; i++) {
+			size_t tuple = (first + i) % COUNT_OF(first_numbers);
+
+			keys[i] = tuple % 2;
+			spare[i] = tuple / 2 % 2;
+			sorted[i] = tuple / 4;
+			tails[i] = (struct tail){(const uint8_t *)&sorted[i], sorted[i] ? 3 : 0};
+		}
+		tuple_table_find(&table, &(struct tuples){BATCH_ROWS, keys, tails, spare}, numbers);
+		if (first < COUNT_OF(first_numbers))
+			memcpy(first_numbers + first, numbers, sizeof(numbers));
+		else
+			assert_memory_equal(first_numbers + first - COUNT_OF(first_numbers),
+					    numbers, sizeof(numbers));
+	}
+	assert_int_equal(table.count, COUNT_OF(first_numbers));
+	tuple_table_free(&table);
+}
+
 int main(void)
 {
-	return run_cases(cases, test_keys);
+	const struct CMUnitTest tests[] = {cmocka_unit_test(tuples_with_one_tag_stay_apart)};
+
+	return run_cases(cases, test_keys) + cmocka_run_group_tests(tests, NULL, NULL);
 }

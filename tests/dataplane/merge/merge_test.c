@@ -45,7 +45,7 @@ static struct rig *make_rig(size_t rows, enum shape values)
 
 static int set_up_large(void **state)
 {
-	*state = make_rig(1200000, SHAPE_EXTREME);
+	*state = make_rig(2500000, SHAPE_EXTREME);
 	return 0;
 }
 

@@ -12,6 +12,9 @@ struct vector_store {
 /* Lists the rows where a boolean vector is true, in order, and returns how many there are.
  * `selection` has room for BATCH_ROWS. */
 size_t vector_select(const struct vector *condition, size_t rows, uint16_t *selection);
+/* The same for the rows whose mark is `wanted`. */
+size_t marks_select(const uint8_t *marks, uint8_t wanted, size_t rows, uint16_t *selection);
+void words_gather(const uint64_t *from, const uint16_t *selection, size_t count, uint64_t *to);
 
 /* The rows of `from` that `selection` lists, in that order. Blobs stay where they are. If the
  * selection rises, `from` may already lie in `store`. */
