@@ -1,26 +1,22 @@
 /* Opens and closes a catalog. */
 #include <glib.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "control/catalog/claim.h"
 #include "control/catalog/state.h"
 #include "weir/storage/io/file.h"
 
-static int read_identity(struct catalog *catalog, struct arena *arena, struct error *err)
-{
-	struct result state = {arena};
-
-	TRY(engine_query(catalog->writer, "SELECT max(identity) FROM state", NULL, &state, err));
-	catalog->identity = g_strdup(state.cells[0].text);
-	return 0;
-}
-
 static int connect_to_file(struct catalog *catalog, const char *folder, struct arena *arena,
 			   struct error *err)
 {
-	const char *path = arena_printf(arena, "%s/catalog.db", folder);
+	const char *path = arena_printf(arena, "%s/" CATALOG_FILE, folder);
 	struct file file;
 
+	if (access(arena_printf(arena, "%s/" CATALOG_MEMORY_FILE, folder), F_OK) == 0)
+		return error_set(err, -EINVAL,
+				 "%s belongs to an appliance whose catalog is in PostgreSQL",
+				 folder);
 	/* Made here so that it is private: it holds password verifiers. */
 	if (access(path, F_OK) < 0) {
 		TRY(file_create(&file, path, err));
@@ -29,7 +25,7 @@ static int connect_to_file(struct catalog *catalog, const char *folder, struct a
 	}
 	TRY(engine_open(path, &catalog->writer, err));
 	TRY(schema_prepare(catalog->writer, err));
-	TRY(read_identity(catalog, arena, err));
+	TRY(schema_identify(catalog->writer, &catalog->identity, err));
 	return engine_open(path, &catalog->reader, err);
 }
 
@@ -50,14 +46,19 @@ static int connect_alone(struct catalog *catalog, const char *folder, struct err
 	return rc;
 }
 
+struct catalog *catalog_create(const char *folder)
+{
+	struct catalog *catalog = g_new0(struct catalog, 1);
+
+	catalog->claims_path = g_build_filename(folder, "catalog.claims", NULL);
+	return catalog;
+}
+
 int catalog_open(const char *folder, struct catalog **catalog, struct error *err)
 {
 	TRY(folder_make(folder, err));
 
-	struct catalog *fresh = g_new0(struct catalog, 1);
-
-	fresh->claims_path = g_build_filename(folder, "catalog.claims", NULL);
-
+	struct catalog *fresh = catalog_create(folder);
 	int rc = connect_alone(fresh, folder, err);
 
 	if (rc < 0)
@@ -83,13 +84,27 @@ const char *catalog_identity(const struct catalog *catalog)
 	return catalog->identity;
 }
 
+int64_t catalog_epoch(const struct catalog *catalog)
+{
+	return catalog->epoch;
+}
+
+/* A catalog that has gone back would take the files of its lost commits for garbage. */
 int catalog_newest_version(struct catalog *catalog, int64_t *version, struct error *err)
 {
+	int64_t seen = catalog->version_seen;
 	struct arena arena = {0};
 	struct result state = {&arena};
 	int rc = engine_query(catalog->reader, "SELECT max(version) FROM state", NULL, &state, err);
 
 	*version = rc > 0 ? state.cells[0].number : 0;
 	arena_free(&arena);
-	return MIN(rc, 0);
+	TRY(rc);
+	if (*version < seen)
+		return error_set(err, -EBADMSG,
+				 "the catalog %s has gone back from version %" PRId64 " to %" PRId64
+				 ": it has lost commits, or been replaced by an older copy",
+				 engine_name(catalog->reader), seen, *version);
+	atomic_compare_exchange_strong(&catalog->version_seen, &seen, *version);
+	return 0;
 }

@@ -1,6 +1,6 @@
-/* The SQL database beneath the catalog. Only this file's source knows that it is SQLite: statements
- * are in the SQL that SQLite and PostgreSQL share, with $1 for parameters. Any thread may call
- * engine_query(); a transaction needs a connection to itself. */
+/* The SQL database beneath the catalog. Statements are in the SQL that SQLite and PostgreSQL share,
+ * with $1 for parameters, and with columns of the types bigint, text and bytea. Any thread may call
+ * engine_query(); a transaction needs a connection to itself, and ends at its first failure. */
 #pragma once
 
 #include "weir/storage/base/arena.h"
@@ -55,7 +55,7 @@ static inline const struct cell *result_row(const struct result *result, size_t 
 	return result->cells + row * result->width;
 }
 
-/* The file must exist; an empty one is an empty database. */
+/* For SQLite. The file must exist; an empty one is an empty database. */
 WEIR_MUST_CHECK int engine_open(const char *path, struct engine **engine, struct error *err);
 void engine_close(struct engine *engine);
 /* For messages. */
@@ -72,5 +72,7 @@ WEIR_MUST_CHECK int engine_has_table(struct engine *engine, const char *name, st
 
 /* Waits until no other thread or process is in a transaction. */
 WEIR_MUST_CHECK int engine_begin(struct engine *engine, struct error *err);
-/* Commits durably if `rc` is not a failure, and otherwise rolls back and returns `rc`. */
+/* Commits durably if `rc` is not a failure, and otherwise rolls back and returns `rc`. A commit
+ * that fails has changed nothing, unless its SQLSTATE is 08007: then that could not be found out.
+ */
 WEIR_MUST_CHECK int engine_end(struct engine *engine, int rc, struct error *err);

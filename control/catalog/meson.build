@@ -4,13 +4,18 @@ sources += files(
   'claim.c',
   'contents.c',
   'engine.c',
+  'engine_postgres.c',
+  'engine_sqlite.c',
   'garbage.c',
   'ledgers.c',
+  'leadership.c',
   'members.c',
   'placement.c',
+  'postgres.c',
+  'postgres_cells.c',
   'schema.c',
   'snapshot.c',
   'turn.c',
   'views.c',
 )
-libraries += dependency('sqlite3')
+libraries += [dependency('sqlite3'), dependency('libpq')]

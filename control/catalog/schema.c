@@ -44,6 +44,7 @@ static const char *const format_1[] = {
 
 static const char *const format_2[] = {
 	"ALTER TABLE state ADD COLUMN epoch bigint NOT NULL DEFAULT 0",
+	"ALTER TABLE state ADD COLUMN last_commit bigint NOT NULL DEFAULT 0",
 
 	/* Some catalogs of format 1 have it. */
 	"CREATE TABLE IF NOT EXISTS contents (table_id bigint NOT NULL, digest text NOT NULL,"
@@ -147,4 +148,22 @@ int schema_prepare(struct engine *engine, struct error *err)
 		return MIN(format, 0);
 	TRY(engine_begin(engine, err));
 	return engine_end(engine, take_steps(engine, err), err);
+}
+
+int schema_identify(struct engine *engine, char **identity, struct error *err)
+{
+	int format = read_format(engine, err);
+
+	*identity = NULL;
+	if (format <= 0)
+		return format;
+
+	struct arena arena = {0};
+	struct result state = {&arena};
+	int rc = engine_query(engine, "SELECT max(identity) FROM state", NULL, &state, err);
+
+	if (rc > 0)
+		*identity = g_strdup(state.cells[0].text);
+	arena_free(&arena);
+	return MIN(rc, 0);
 }

@@ -4,17 +4,25 @@
 #include "control/catalog/engine.h"
 #include "weir/control/catalog/catalog.h"
 
+/* An appliance's folder has one of these: the catalog, or the identity of one in PostgreSQL. */
+#define CATALOG_FILE "catalog.db"
+#define CATALOG_MEMORY_FILE "catalog.identity"
+
 struct catalog {
 	char *identity;
 	char *claims_path;
+	int64_t epoch;
+	_Atomic int64_t version_seen;
 	/* Apart, so that a reader never waits for a commit. */
 	struct engine *reader;
 	struct engine *writer;
 };
 
-WEIR_MUST_CHECK int catalog_newest_version(struct catalog *catalog, int64_t *version,
-					   struct error *err);
+/* Gives one with no identity or engines yet. */
+struct catalog *catalog_create(const char *folder);
 
+/* Gives the identity for g_free(), or NULL if there are no tables. Refuses a newer format. */
+WEIR_MUST_CHECK int schema_identify(struct engine *engine, char **identity, struct error *err);
 /* Makes the tables, or brings them to the newest format, in one transaction. */
 WEIR_MUST_CHECK int schema_prepare(struct engine *engine, struct error *err);
 

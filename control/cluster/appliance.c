@@ -5,9 +5,14 @@
 
 #include "control/cluster/balancer.h"
 #include "control/cluster/collector.h"
+#include "control/cluster/standby.h"
 #include "weir/control/coordinator/database.h"
 #include "weir/control/server/server.h"
 #include "weir/storage/base/log.h"
+
+#define ANNOUNCE_INTERVAL_MS 1000
+#define NODES_WAIT_NS (2 * NS_PER_S)
+#define NODES_LOOK_US 10000
 
 static void on_join(void *context, struct member *member)
 {
@@ -93,26 +98,80 @@ int appliance_check(const struct config *config, struct error *err)
 {
 	struct server_options options = server_options_of(config);
 
-	return server_check(&options, err);
+	TRY(server_check(&options, err));
+	return config->catalog_url.data ? leadership_check_url(config->catalog_url.data, err) : 0;
 }
 
-static int serve(struct database *database, const struct config *config, int stop,
+/* A client that came before the nodes would only be told that they are down. */
+static int await_nodes(struct cluster *cluster, struct error *err)
+{
+	uint64_t deadline_ns = clock_now_ns() + NODES_WAIT_NS;
+	struct arena arena = {0};
+	struct catalog_node *nodes;
+	size_t count;
+	int rc = catalog_list_nodes(cluster->catalog, &arena, &nodes, &count, err);
+
+	arena_free(&arena);
+	for (; rc == 0 && clock_now_ns() < deadline_ns; g_usleep(NODES_LOOK_US)) {
+		g_autoptr(GPtrArray) members = membership_list(cluster->membership);
+
+		if (members->len >= count)
+			break;
+	}
+	return rc;
+}
+
+/* Lets the nodes tell an old copy of the catalog from this one. A failure here shows elsewhere. */
+static void announce_version(struct cluster *cluster)
+{
+	g_autoptr(GPtrArray) members = membership_list(cluster->membership);
+	struct error ignored;
+	int64_t version;
+
+	if (catalog_newest_version(cluster->catalog, &version, &ignored) < 0)
+		return;
+	for (unsigned i = 0; i < members->len; i++) {
+		struct member *member = members->pdata[i];
+
+		if (member->version_told < version &&
+		    channel_send(member->channel,
+				 RPC_MESSAGE(0, CATALOG_VERSION, catalog_version, version),
+				 NO_PAYLOAD, &ignored) == 0)
+			member->version_told = version;
+	}
+}
+
+/* What an appliance serves under. */
+struct term {
+	int stop;
+	struct leadership *leadership; /* NULL if the catalog is in the folder */
+	bool is_takeover;
+};
+
+static int serve(struct database *database, struct cluster *cluster, const struct term *term,
 		 struct error *err)
 {
+	const struct config *config = cluster->config;
 	struct server_options options = server_options_of(config);
+	struct pollfd ends[] = {
+		{term->stop, POLLIN},
+		{term->leadership ? leadership_loss(term->leadership) : -1, POLLIN}};
 	struct server *server;
 
 	TRY(database_set_administrator(database, config->user, config->password.data, err));
+	if (term->is_takeover)
+		TRY(await_nodes(cluster, err));
 	TRY(server_start(database, &options, &server, err));
 	log_info("the appliance serves clients on %s:%u, and awaits nodes on %s", options.host,
-		 options.port, address_to_text(&config->control).text);
-	while (poll(&(struct pollfd){stop, POLLIN}, 1, -1) < 0)
-		continue;
+		 options.port, address_to_text(config->appliances.addresses).text);
+	while (poll(ends, COUNT_OF(ends), ANNOUNCE_INTERVAL_MS) <= 0)
+		announce_version(cluster);
 	server_stop(server);
-	return 0;
+	announce_version(cluster);
+	return ends[0].revents ? 0 : APPLIANCE_DEPOSED;
 }
 
-int appliance_run(const struct config *config, int stop, struct error *err)
+static int lead(const struct config *config, const struct term *term, struct error *err)
 {
 	struct cluster cluster = {
 		{.attach = attach,
@@ -132,10 +191,29 @@ int appliance_run(const struct config *config, int stop, struct error *err)
 	struct database *database;
 
 	options.resources.memory_reserved = link_resident_bytes(&config->link, 0);
+	if (term->leadership)
+		options.catalog = leadership_catalog(term->leadership);
 	TRY(database_open(&options, &database, err));
 
-	int rc = serve(database, config, stop, err);
+	int rc = serve(database, &cluster, term, err);
 
 	database_close(database);
+	return rc;
+}
+
+int appliance_run(const struct config *config, int stop, struct error *err)
+{
+	struct term term = {stop};
+	int rc = config->catalog_url.data ? standby_wait(config, stop, &term.leadership, err)
+					  : STANDBY_LEADS;
+
+	term.is_takeover = rc == STANDBY_TOOK_OVER;
+	if (rc > STANDBY_STOPPED)
+		rc = lead(config, &term, err);
+	if (rc == -ECONNRESET && term.leadership) {
+		log_warning("%s", err->message);
+		rc = APPLIANCE_DEPOSED;
+	}
+	leadership_close(term.leadership);
 	return rc;
 }

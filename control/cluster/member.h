@@ -17,6 +17,7 @@ struct member {
 	int pid;
 	enum link_kind link;
 	unsigned memif_port;
+	int64_t version_told; /* of the catalog; only the appliance's main thread uses it */
 
 	GMutex lock; /* guards the rest, and the calls */
 	GCond changed;

@@ -100,6 +100,23 @@ static int find_node(struct catalog *catalog, const Rpc__Hello *hello, uint32_t 
 	return rc;
 }
 
+/* Collection would remove the files of the commits that an old copy of the catalog lacks. */
+static int check_up_to_date(struct catalog *catalog, const Rpc__Hello *hello, struct error *err)
+{
+	int64_t version;
+
+	TRY(catalog_newest_version(catalog, &version, err));
+	if (version >= hello->catalog_version && catalog_epoch(catalog) >= hello->epoch)
+		return 0;
+	return error_set(err, -EINVAL,
+			 "the catalog is an old copy: it has version %" PRId64 " of epoch %" PRId64
+			 ", and %s has seen version %" PRId64 " of epoch %" PRId64
+			 ". To give up what was stored since, remove " NODE_SEEN_FILE
+			 " from each node's folder while it is down",
+			 version, catalog_epoch(catalog), hello->name, hello->catalog_version,
+			 hello->epoch);
+}
+
 static int check_alone(const struct membership *membership, const struct member *member,
 		       struct error *err)
 {
@@ -150,6 +167,7 @@ static int admit(struct membership *membership, struct member *member, const Rpc
 	member->link = hello->link_kind;
 	member->memif_port = hello->memif_port;
 	TRY(find_node(catalog, hello, &member->id, err));
+	TRY(check_up_to_date(catalog, hello, err));
 	TRY(check_alone(membership, member, err));
 	TRY(add_port(membership, member->memif_port, err));
 	if (!member->id)
@@ -179,6 +197,7 @@ static int send_welcome(const struct membership *membership, struct member *memb
 	Rpc__Welcome welcome = RPC__WELCOME__INIT;
 
 	welcome.database_identity = (char *)catalog_identity(membership->settings.catalog);
+	welcome.epoch = catalog_epoch(membership->settings.catalog);
 	welcome.link_host = intake.sin_addr.s_addr;
 	welcome.link_port = ntohs(intake.sin_port);
 	return channel_send(member->channel, RPC_MESSAGE(0, WELCOME, welcome, &welcome), NO_PAYLOAD,
@@ -277,7 +296,7 @@ static void *accept_nodes(void *context)
 int membership_open(const struct membership_settings *settings, struct membership **result,
 		    struct error *err)
 {
-	int listener = channel_listen(&settings->config->control, err);
+	int listener = channel_listen(settings->config->appliances.addresses, err);
 
 	TRY(listener);
 

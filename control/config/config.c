@@ -34,10 +34,12 @@ static const struct setting {
 	uint64_t max;
 } settings[] = {
 	{"cluster", "appliance", "10.0.0.1:7400", BOTH_ROLES, ALWAYS, ALWAYS,
-	 FIELD(control, address), 1},
+	 FIELD(appliances, addresses), 1},
 	{"cluster", "secret_file", "/etc/weir/secret", BOTH_ROLES, ALWAYS, ALWAYS,
 	 FIELD(secret, secret_file), SECRET_SIZE_MIN},
 	{"cluster", "name", "node1", ROLE_NODE, ALWAYS, ALWAYS, FIELD(name, node_name)},
+	{"cluster", "catalog_url_file", "/etc/weir/catalog_url", ROLE_APPLIANCE, ALWAYS, NEVER,
+	 FIELD(catalog_url, url_file)},
 
 	{"storage", "folder", "/var/lib/weir", BOTH_ROLES, ALWAYS, ALWAYS, FIELD(folder, path)},
 	{"storage", "spill_folder", "/var/tmp/weir", BOTH_ROLES, ALWAYS, NEVER,
@@ -222,6 +224,12 @@ static int check_whole(const struct reading *reading)
 
 	for (size_t i = 0; i < COUNT_OF(settings); i++)
 		TRY(check_presence(reading, &settings[i]));
+	if (reading->role == ROLE_APPLIANCE && config->appliances.count > 1)
+		return error_set(
+			reading->err, -EINVAL,
+			"%s:%d: appliance: only nodes list several: write this one's own address",
+			reading->path,
+			reading->lines[find_setting("cluster", "appliance") - settings]);
 	if (config->cores.count && config->resources.threads)
 		return error_set(reading->err, -EINVAL,
 				 "%s:%d: threads: there is one for each of the cores: remove it",

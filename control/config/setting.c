@@ -206,3 +206,27 @@ int setting_address(const struct setting_text *value, void *field, struct error 
 	*address = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(parts.port)};
 	return resolve(parts.host, &address->sin_addr, err);
 }
+
+int setting_addresses(const struct setting_text *value, void *field, struct error *err)
+{
+	g_auto(GStrv) texts = g_strsplit(value->text, ",", 0);
+	unsigned count = g_strv_length(texts);
+	struct sockaddr_in *addresses = ARENA_NEW(value->arena, struct sockaddr_in, count);
+	struct setting_text one = *value;
+
+	for (unsigned i = 0; i < count; i++) {
+		one.text = g_strstrip(texts[i]);
+		TRY(setting_address(&one, &addresses[i], err));
+	}
+	*(struct address_list *)field = (struct address_list){count, addresses};
+	return 0;
+}
+
+int setting_url_file(const struct setting_text *value, void *field, struct error *err)
+{
+	/* Any other error would repeat the value, and with it the password. */
+	if (strstr(value->text, "://"))
+		return error_set(err, -EINVAL,
+				 "write the path of a private file that holds the URL");
+	return secret_read(full_path(value), value->arena, field, err);
+}

@@ -25,3 +25,5 @@ setting_parser setting_link_kind;     /* enum link_kind */
 setting_parser setting_host;	      /* struct in_addr */
 setting_parser setting_host_and_port; /* struct host_and_port */
 setting_parser setting_address;	      /* struct sockaddr_in */
+setting_parser setting_addresses;     /* struct address_list */
+setting_parser setting_url_file;      /* struct span */

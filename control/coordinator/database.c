@@ -11,7 +11,8 @@ static int start(struct database *database, const struct database_options *optio
 	}
 	if (!database->backend)
 		database->backend = embedded_backend_create(database->folder);
-	TRY(catalog_open(database->folder, &database->catalog, err));
+	if (!database->catalog)
+		TRY(catalog_open(database->folder, &database->catalog, err));
 	TRY(resources_open(&database->resources, &options->resources, database->folder, err));
 	TRY(database->backend->attach(database->backend, database->catalog, &database->resources,
 				      err));
@@ -24,8 +25,9 @@ int database_open(const struct database_options *options, struct database **data
 		  struct error *err)
 {
 	*database = g_new(struct database, 1);
-	**database =
-		(struct database){.folder = g_strdup(options->folder), .backend = options->backend};
+	**database = (struct database){.folder = g_strdup(options->folder),
+				       .backend = options->backend,
+				       .catalog = options->catalog};
 	g_mutex_init(&(*database)->long_parse_lock);
 
 	int rc = start(*database, options, err);

@@ -1,5 +1,6 @@
 /* The views in the schema `weir`. docs/system-views.md describes their columns. */
 #include "control/coordinator/views.h"
+#include "weir/control/catalog/leadership.h"
 #include "weir/storage/base/clock.h"
 
 static const struct column node_columns[] = {
@@ -46,6 +47,27 @@ static int fill_nodes(struct view_rows *rows, struct error *err)
 		add_if_up(rows, &status, status.counters.frames_resent);
 		add_if_up(rows, &status, status.counters.frames_received);
 		add_if_up(rows, &status, status.counters.frames_damaged);
+	}
+	return 0;
+}
+
+static const struct column appliance_columns[] = {
+	{"address", TYPE_TEXT},
+	{"role", TYPE_TEXT},
+	{"epoch", TYPE_INT8},
+};
+
+static int fill_appliances(struct view_rows *rows, struct error *err)
+{
+	struct catalog *catalog = rows->session->database->catalog;
+	struct catalog_appliance *appliances;
+	size_t count;
+
+	TRY(catalog_list_appliances(catalog, rows->arena, &appliances, &count, err));
+	for (size_t i = 0; i < count; i++) {
+		view_add_text(rows, appliances[i].address);
+		view_add_text(rows, appliances[i].leads ? "leader" : "standby");
+		view_add_datum(rows, catalog_epoch(catalog));
 	}
 	return 0;
 }
@@ -172,6 +194,7 @@ static int fill_loads(struct view_rows *rows, struct error *err)
 }
 
 const struct system_view weir_views[] = {
+	{"weir", "appliances", VIEW_COLUMNS(appliance_columns), fill_appliances},
 	{"weir", "link", VIEW_COLUMNS(link_columns), fill_link},
 	{"weir", "loads", VIEW_COLUMNS(load_columns), fill_loads},
 	{"weir", "nodes", VIEW_COLUMNS(node_columns), fill_nodes},

@@ -5,6 +5,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "weir/control/config/config.h"
+#include "weir/storage/base/log.h"
+
 #define IDENTITY_VERSION 1
 #define SECTION "identity"
 
@@ -43,14 +46,49 @@ static int load(struct identity *identity, struct error *err)
 	return 0;
 }
 
+/* The file is not synced, which would hold up the node's calls: a power cut may leave it behind the
+ * times or empty, and the node then only knows less. */
+static void load_seen(struct identity *identity)
+{
+	g_autoptr(GKeyFile) file = g_key_file_new();
+
+	if (g_key_file_load_from_file(file, identity->seen_path, G_KEY_FILE_NONE, NULL) &&
+	    g_key_file_get_integer(file, SECTION, "version", NULL) == IDENTITY_VERSION) {
+		identity->epoch = g_key_file_get_int64(file, SECTION, "epoch", NULL);
+		identity->catalog_version = g_key_file_get_int64(file, SECTION, "catalog", NULL);
+	}
+}
+
+void identity_note(struct identity *identity, int64_t epoch, int64_t catalog_version)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&identity->seen_lock);
+	g_autoptr(GError) failure = NULL;
+
+	if (epoch <= identity->epoch && catalog_version <= identity->catalog_version)
+		return;
+	identity->epoch = MAX(identity->epoch, epoch);
+	identity->catalog_version = MAX(identity->catalog_version, catalog_version);
+
+	g_autofree char *text = g_strdup_printf(
+		"[" SECTION "]\nversion=%d\nepoch=%" PRId64 "\ncatalog=%" PRId64 "\n",
+		IDENTITY_VERSION, identity->epoch, identity->catalog_version);
+
+	if (!g_file_set_contents_full(identity->seen_path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600,
+				      &failure))
+		log_warning("%s", failure->message);
+}
+
 int identity_open(struct identity *identity, const char *folder, struct error *err)
 {
-	*identity = (struct identity){.path = g_build_filename(folder, "identity", NULL)};
+	*identity = (struct identity){.path = g_build_filename(folder, "identity", NULL),
+				      .seen_path = g_build_filename(folder, NODE_SEEN_FILE, NULL)};
+	g_mutex_init(&identity->seen_lock);
 	identity->lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (identity->lock < 0)
 		return error_set(err, -errno, "cannot open %s: %m", folder);
 	if (flock(identity->lock, LOCK_EX | LOCK_NB) < 0)
 		return error_set(err, -EBUSY, "another process is using %s", folder);
+	load_seen(identity);
 	if (access(identity->path, F_OK) == 0 || errno != ENOENT)
 		return load(identity, err);
 	identity->folder_identity = g_uuid_string_random();
@@ -61,6 +99,8 @@ void identity_close(struct identity *identity)
 {
 	if (identity->lock >= 0)
 		close(identity->lock);
+	g_mutex_clear(&identity->seen_lock);
+	g_free(identity->seen_path);
 	g_free(identity->path);
 	g_free(identity->folder_identity);
 	g_free(identity->database_identity);

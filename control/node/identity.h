@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdatomic.h>
 
 #include "weir/storage/base/error.h"
 
@@ -11,6 +12,12 @@ struct identity {
 	char *path;
 	char *folder_identity;
 	char *database_identity; /* NULL until the node has joined */
+
+	/* The latest that the node has heard of. It serves no catalog that is behind them. */
+	_Atomic int64_t epoch;
+	_Atomic int64_t catalog_version;
+	char *seen_path;
+	GMutex seen_lock;
 };
 
 /* The folder exists. Close the identity even after a failure. */
@@ -19,3 +26,5 @@ void identity_close(struct identity *identity);
 /* Durably ties the folder to a database. */
 WEIR_MUST_CHECK int identity_join(struct identity *identity, const char *database_identity,
 				  struct error *err);
+/* Raises the epoch and the catalog's version to these. Any thread may call it. */
+void identity_note(struct identity *identity, int64_t epoch, int64_t catalog_version);

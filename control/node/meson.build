@@ -1,1 +1,1 @@
-sources += files('identity.c', 'moves.c', 'node.c', 'service.c', 'task.c')
+sources += files('identity.c', 'joining.c', 'moves.c', 'node.c', 'service.c', 'task.c')

@@ -20,11 +20,6 @@ struct service {
 	bool stopping;
 };
 
-bool stop_is_asked(int stop, uint64_t timeout_ns)
-{
-	return poll(&(struct pollfd){stop, POLLIN}, 1, (int)(timeout_ns / NS_PER_MS)) > 0;
-}
-
 static Rpc__Figures figures_of(const struct task *task)
 {
 	const struct job_counters *counters = &task->job.counters;
@@ -176,6 +171,8 @@ static int dispatch(struct service *service, struct delivery *delivery, struct e
 	} else if (kind == RPC__MESSAGE__BODY_CANCEL) {
 		if (task)
 			cancel_task(NULL, task, NULL);
+	} else if (kind == RPC__MESSAGE__BODY_CATALOG_VERSION) {
+		identity_note(service->workplace->identity, 0, delivery->message->catalog_version);
 	} else {
 		return error_set(err, -EPROTO, "the appliance sent a message out of turn");
 	}
@@ -276,7 +273,7 @@ static void stop_pulse(struct service *service, GThread *thread)
 
 static int serve(struct service *service, int stop, struct error *err)
 {
-	while (!stop_is_asked(stop, 0))
+	while (poll(&(struct pollfd){stop, POLLIN}, 1, 0) <= 0)
 		if (channel_readable(service->workplace->channel, stop, RPC_SILENCE_NS))
 			TRY(receive(service, err));
 	return 0;

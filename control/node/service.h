@@ -6,6 +6,3 @@
 /* Returns 0 when `stop` becomes readable, or fails when the connection does. Either way, every
  * call has been cancelled and has ended. */
 WEIR_MUST_CHECK int service_run(const struct workplace *workplace, int stop, struct error *err);
-
-/* Whether `stop` becomes readable within the time. */
-bool stop_is_asked(int stop, uint64_t timeout_ns);

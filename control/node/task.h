@@ -3,6 +3,7 @@
 
 #include <glib.h>
 
+#include "control/node/identity.h"
 #include "control/rpc/channel.h"
 #include "weir/control/coordinator/resources.h"
 #include "weir/dataplane/exec/execution.h"
@@ -15,6 +16,7 @@ struct workplace {
 	struct uplink *uplink;
 	struct sockaddr_in intake; /* where streams go */
 	struct channel *channel;
+	struct identity *identity;
 };
 
 struct task;

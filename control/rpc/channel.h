@@ -9,7 +9,7 @@
 #include "weir/storage/base/clock.h"
 #include "weir/storage/base/memory.h"
 
-#define RPC_VERSION 1
+#define RPC_VERSION 2
 #define RPC_MESSAGE_SIZE_MAX (64 * MIB)
 #define RPC_PAYLOAD_SIZE_MAX (128 * MIB)
 /* A node sends something at least this often. */

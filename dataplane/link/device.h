@@ -41,7 +41,8 @@ struct device {
 	size_t receive_capacity; /* the stream bytes that can wait in one queue */
 	/* Queues are rings between two processes: nothing shares, loses or overhears them. */
 	bool local;
-	int numa_node; /* -1 if it does not matter */
+	atomic_bool has_stale_peer; /* a node's local queue is to be connected anew */
+	int numa_node;		    /* -1 if it does not matter */
 };
 
 /* `pollers` is 0 on a node, which has queue 0 alone. On the appliance, a queue's user is the poller

@@ -118,17 +118,22 @@ static size_t memif_receive(struct device *device, unsigned queue, datagram_hand
 	return count;
 }
 
-/* A client does not look for its server again by itself. The gate is held. */
+/* The gate is held, for this and the next. */
+static void connect_anew(struct memif *memif)
+{
+	if (memif->connect_ns)
+		rte_eth_dev_stop(memif->queues[0].port);
+	memif->device.has_stale_peer = false;
+	rte_eth_dev_start(memif->queues[0].port);
+	memif->connect_ns = clock_now_ns();
+}
+
+/* A client does not look for its server again by itself. */
 static void keep_connected(struct memif *memif)
 {
-	uint16_t port = memif->queues[0].port;
-
-	if (port_is_up(port) || clock_now_ns() < memif->connect_ns + RECONNECT_NS)
-		return;
-	if (memif->connect_ns)
-		rte_eth_dev_stop(port);
-	rte_eth_dev_start(port);
-	memif->connect_ns = clock_now_ns();
+	if (!port_is_up(memif->queues[0].port) &&
+	    clock_now_ns() >= memif->connect_ns + RECONNECT_NS)
+		connect_anew(memif);
 }
 
 static bool memif_flush(struct device *device, unsigned queue)
@@ -138,6 +143,8 @@ static bool memif_flush(struct device *device, unsigned queue)
 	if (memif->queues[queue].waiting_count == 0)
 		return true;
 	pthread_rwlock_rdlock(&memif->gate);
+	if (device->has_stale_peer)
+		connect_anew(memif);
 
 	bool sent = port_queue_flush(&memif->queues[queue]);
 
@@ -227,8 +234,6 @@ static void memif_close(struct device *device)
 		if (device->queues >> i & 1)
 			rte_eth_dev_stop(memif->queues[i].port);
 	pthread_rwlock_unlock(&memif->gate);
-	if (memif->pollers)
-		unlink(memif->socket);
 }
 
 static const struct device_operations operations = {
@@ -286,7 +291,7 @@ int memif_open(const struct link_settings *settings, unsigned pollers, struct de
 	snprintf(memif.socket, sizeof(memif.socket), "%s/memif.sock", folder);
 	TRY(install_gate(&memif, err));
 	if (pollers)
-		unlink(memif.socket); /* one that a crash left would block the bind */
+		unlink(memif.socket); /* the last appliance's would block the bind */
 	else
 		TRY(join_appliance(&memif, settings->memif_port, err));
 	*device = &memif.device;

@@ -203,6 +203,11 @@ int uplink_open(const struct link_settings *settings, struct uplink **uplink, st
 	return 0;
 }
 
+void uplink_redirect(struct uplink *uplink)
+{
+	uplink->device->has_stale_peer = true;
+}
+
 void uplink_close(struct uplink *uplink)
 {
 	driver_stop(&uplink->driver);

@@ -3,7 +3,10 @@
 #include <glib.h>
 #include <stdlib.h>
 
+#include "tests/support/postgres.h"
+
 static GSList *open_targets;
+static struct postgres *catalogs; /* if the environment asks for them */
 
 const char *weir_program(void)
 {
@@ -14,6 +17,7 @@ static void close_open_targets(void)
 {
 	while (open_targets)
 		target_close(open_targets->data);
+	g_clear_pointer(&catalogs, postgres_stop);
 }
 
 static struct target *target_new(void)
@@ -36,6 +40,21 @@ struct target *target_open_embedded(void)
 	return target;
 }
 
+static void choose_catalog(GStrvBuilder *command)
+{
+	static unsigned count;
+
+	if (g_strcmp0(getenv("WEIR_TEST_CATALOG"), "postgresql") != 0)
+		return;
+	catalogs = catalogs ?: postgres_start_on_loopback();
+	assert_non_null(catalogs);
+
+	g_autofree char *name = g_strdup_printf("catalog%u", ++count);
+	g_autofree char *url = postgres_make_database(catalogs, name);
+
+	g_strv_builder_add_many(command, "--catalog", url, NULL);
+}
+
 struct target *target_open_cluster(unsigned nodes, const char *const *options)
 {
 	struct target *target = target_new();
@@ -44,6 +63,7 @@ struct target *target_open_cluster(unsigned nodes, const char *const *options)
 
 	g_strv_builder_add_many(builder, weir_program(), "cluster", "up", "--dir", target->data,
 				count, NULL);
+	choose_catalog(builder);
 	if (options)
 		g_strv_builder_addv(builder, (const char **)options);
 

@@ -1,6 +1,8 @@
 #include "tests/support/postgres.h"
 
 #include <glib.h>
+#include <libpq-fe.h>
+#include <netinet/in.h>
 #include <pwd.h>
 #include <signal.h>
 #include <unistd.h>
@@ -33,61 +35,114 @@ static void initialise(const char *folder)
 	if (geteuid() == 0)
 		assert_int_equal(chown(folder, getpwnam("nobody")->pw_uid, (gid_t)-1), 0);
 
-	struct process process =
-		start_unprivileged(ARGUMENTS(initdb, "--no-sync", "--locale=C", "--encoding=UTF8",
-					     "--username=postgres", folder));
+	struct process process = start_unprivileged(ARGUMENTS(
+		initdb, "--no-sync", "--locale=C", "--encoding=UTF8", "--auth-local=trust",
+		"--auth-host=scram-sha-256", "--username=postgres", folder));
 	struct outcome outcome = process_wait(&process);
 
 	assert_status(&outcome, 0);
 	outcome_free(&outcome);
 }
 
-static bool is_ready(const char *folder)
+/* It must still be free after a restart, so it lies below those that the kernel hands out. */
+static unsigned free_port(void)
 {
-	const char *pg_isready = PROGRAMS "pg_isready";
-	struct outcome outcome = process_run(
-		ARGUMENTS(pg_isready, "--host", folder, "--port=5432", "--username=postgres"),
-		NULL);
+	for (;;) {
+		uint16_t port = (uint16_t)g_random_int_range(14000, 20000);
+		struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+		int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+		bool is_free = bind(fd, &address, sizeof(address)) == 0;
 
-	outcome_free(&outcome);
-	return outcome.status == 0;
+		close(fd);
+		if (is_free)
+			return port;
+	}
 }
 
-struct postgres *postgres_start(void)
+void postgres_resume(struct postgres *postgres)
 {
 	const char *server = PROGRAMS "postgres";
+	g_autofree char *port = g_strdup_printf("--port=%u", postgres->port);
 
-	if (access(server, X_OK) != 0) {
+	postgres->process = start_unprivileged(
+		ARGUMENTS(server, "-D", postgres->folder, "-k", postgres->folder, port, "-h",
+			  postgres->is_on_loopback ? "127.0.0.1" : "", "--fsync=off",
+			  "--timezone=UTC", "--jit=off", "--log_min_messages=fatal"));
+	for (unsigned polls = 0; PQping(postgres->url) != PQPING_OK; polls++) {
+		assert_true(polls < READY_POLLS_MAX);
+		g_usleep(READY_POLL_US);
+	}
+}
+
+static struct postgres *start(bool is_on_loopback)
+{
+	if (access(PROGRAMS "postgres", X_OK) != 0) {
 		print_message("skipping: PostgreSQL 15 is not installed in " PROGRAMS "\n");
 		return NULL;
 	}
 
 	struct postgres *postgres = g_new0(struct postgres, 1);
-	char *folder = postgres->folder = test_make_folder();
 
-	initialise(folder);
-	postgres->url =
-		g_strdup_printf("postgresql:///postgres?user=postgres&port=5432&host=%s", folder);
-	postgres->process =
-		start_unprivileged(ARGUMENTS(server, "-D", folder, "-k", folder, "--port=5432",
-					     "--listen_addresses=", "--fsync=off", "--timezone=UTC",
-					     "--jit=off", "--log_min_messages=fatal"));
-	for (unsigned polls = 0; !is_ready(folder); polls++) {
-		assert_true(polls < READY_POLLS_MAX);
-		g_usleep(READY_POLL_US);
-	}
+	postgres->folder = test_make_folder();
+	initialise(postgres->folder);
+	postgres->is_on_loopback = is_on_loopback;
+	postgres->port = is_on_loopback ? free_port() : 5432;
+	postgres->url = g_strdup_printf("postgresql:///postgres?user=postgres&port=%u&host=%s",
+					postgres->port, postgres->folder);
+	postgres_resume(postgres);
 	return postgres;
+}
+
+struct postgres *postgres_start(void)
+{
+	return start(false);
+}
+
+struct postgres *postgres_start_on_loopback(void)
+{
+	return start(true);
+}
+
+void postgres_crash(struct postgres *postgres)
+{
+	kill(postgres->process.pid, SIGQUIT);
+
+	struct outcome outcome = process_wait(&postgres->process);
+
+	outcome_free(&outcome);
+}
+
+void postgres_run(const struct postgres *postgres, const char *database, const char *sql)
+{
+	g_autofree char *url = g_strdup_printf(
+		"%s&dbname=%s&options=-cclient_min_messages%%3Derror", postgres->url, database);
+	PGconn *connection = PQconnectdb(url);
+
+	PQclear(PQexec(connection, sql));
+	if (*PQerrorMessage(connection))
+		fail_msg("%s\n%s", sql, PQerrorMessage(connection));
+	PQfinish(connection);
+}
+
+char *postgres_make_database(const struct postgres *postgres, const char *name)
+{
+	g_autofree char *user =
+		g_strdup_printf("CREATE USER %s PASSWORD '" POSTGRES_PASSWORD "'", name);
+	g_autofree char *database = g_strdup_printf(
+		"CREATE DATABASE %s OWNER %s TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE en",
+		name, name);
+
+	postgres_run(postgres, "postgres", user);
+	postgres_run(postgres, "postgres", database);
+	return g_strdup_printf("postgresql://%s:" POSTGRES_PASSWORD "@127.0.0.1:%u/%s", name,
+			       postgres->port, name);
 }
 
 void postgres_stop(struct postgres *postgres)
 {
 	if (!postgres)
 		return;
-	kill(postgres->process.pid, SIGQUIT);
-
-	struct outcome outcome = process_wait(&postgres->process);
-
-	outcome_free(&outcome);
+	postgres_crash(postgres);
 	test_remove_folder(postgres->folder);
 	g_free(postgres->url);
 	g_free(postgres);

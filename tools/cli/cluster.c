@@ -62,13 +62,13 @@ static int find_laggard(struct start *start, const char **laggard, struct error 
 
 	*laggard = APPLIANCE_NAME;
 	if (PQstatus(start->connection) != CONNECTION_OK) {
-		g_autofree char *url = g_strconcat(start->url, "?connect_timeout=5", NULL);
-
 		g_clear_pointer(&start->connection, PQfinish);
-		TRY(remote_connect(url, &start->connection, err));
+		TRY(remote_try_connect(start->url, &start->connection, err));
 	}
-	TRY(remote_query(start->connection, "SELECT name FROM weir.nodes WHERE state <> 'down'", 0,
-			 NULL, &result, err));
+	TRY(remote_query(start->connection,
+			 "SELECT name FROM weir.nodes WHERE state <> 'down' UNION ALL"
+			 " SELECT role FROM weir.appliances WHERE role = '" STANDBY_NAME "'",
+			 0, NULL, &result, err));
 	while (*name && lists_name(result, *name))
 		name++;
 	*laggard = *name;
@@ -126,17 +126,19 @@ static int bring_up(const char *folder, struct cluster_wishes wishes, struct err
 		started += start.children[member] != 0;
 	g_free(start.children);
 	TRY(rc);
-	command_note("The appliance and %u node%s are up (%u started now).", count - 1,
-		     count == 2 ? "" : "s", started);
+
+	unsigned nodes = cluster_folder_node_count(folder);
+
+	command_note("The appliance%s and %u node%s are up (%u started now).",
+		     count > nodes + 1 ? ", its standby" : "", nodes, nodes == 1 ? "" : "s",
+		     started);
 	puts(url);
 	return 0;
 }
 
 static int add_node(const char *folder, struct cluster_wishes wishes, struct error *err)
 {
-	g_auto(GStrv) names = cluster_folder_members(folder);
-
-	wishes.nodes = g_strv_length(names);
+	wishes.nodes = cluster_folder_node_count(folder) + 1;
 	return bring_up(folder, wishes, err);
 }
 
@@ -145,7 +147,10 @@ static int bring_down(const char *folder, struct cluster_wishes wishes, struct e
 	g_auto(GStrv) names = cluster_folder_members(folder);
 
 	(void)wishes;
-	return members_stop(folder, names, err);
+	/* The leader's last word to the nodes is the catalog's version. */
+	int rc = members_stop(folder, (char *[]){STANDBY_NAME, APPLIANCE_NAME, NULL}, err);
+
+	return members_stop(folder, names, err) ?: rc;
 }
 
 static const struct action {
@@ -178,6 +183,8 @@ enum {
 	OPTION_NODES,
 	OPTION_LINK,
 	OPTION_MEMORY_LIMIT,
+	OPTION_CATALOG,
+	OPTION_STANDBY,
 	OPTION_PORT
 };
 
@@ -189,6 +196,10 @@ static const struct argp_option options[] = {
 	{"memory-limit", OPTION_MEMORY_LIMIT, "SIZE", 0,
 	 "Each process's resident memory (a share of the machine's)"},
 	{"port", OPTION_PORT, "P", 0, "The loopback port for clients (a free one)"},
+	{"catalog", OPTION_CATALOG, "URL", 0,
+	 "An empty PostgreSQL database for the catalog (a file)"},
+	{"standby", OPTION_STANDBY, 0, 0,
+	 "Run a second appliance, to take over; it needs --catalog"},
 	{0},
 };
 
@@ -215,7 +226,8 @@ static void check_arguments(struct argp_state *state)
 	else if (!arguments->folder || !*arguments->folder)
 		argp_error(state, "--dir is needed");
 	else if (arguments->action->run != bring_up &&
-		 (wishes->nodes || wishes->link || wishes->memory_limit || wishes->port))
+		 (wishes->nodes || wishes->link || wishes->memory_limit || wishes->port ||
+		  wishes->catalog || wishes->standby))
 		argp_error(state, "%s takes only --dir", arguments->action->name);
 }
 
@@ -245,6 +257,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case OPTION_PORT:
 		wishes->port = (uint16_t)option_number(state, "--port", text, 1, UINT16_MAX);
+		return 0;
+	case OPTION_CATALOG:
+		wishes->catalog = option_url(state, "--catalog", text);
+		return 0;
+	case OPTION_STANDBY:
+		wishes->standby = true;
 		return 0;
 	case ARGP_KEY_ARG:
 		choose_action(state, text);

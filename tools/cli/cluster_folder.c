@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include "tools/cli/cluster_process.h"
+#include "weir/control/catalog/leadership.h"
 #include "weir/control/config/config.h"
 
 #define DEFAULT_NODES 4
+#define CATALOG_URL_FILE "catalog_url"
 #define LOOPBACK "127.0.0.1"
 
 static char *config_path(const char *folder, const char *name)
@@ -33,17 +35,26 @@ static char *member_name(unsigned number)
 	return number ? g_strdup_printf("node%u", number) : g_strdup(APPLIANCE_NAME);
 }
 
+unsigned cluster_folder_node_count(const char *folder)
+{
+	for (unsigned count = 0;; count++) {
+		g_autofree char *name = member_name(count + 1);
+
+		if (!has_config(folder, name))
+			return count;
+	}
+}
+
 char **cluster_folder_members(const char *folder)
 {
-	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+	unsigned nodes = cluster_folder_node_count(folder);
+	char **names = g_new0(char *, nodes + 3);
 
-	for (unsigned number = 0;; number++) {
-		g_autofree char *name = member_name(number);
-
-		if (number && !has_config(folder, name))
-			return g_strv_builder_end(names);
-		g_strv_builder_add(names, name);
-	}
+	for (unsigned number = 0; number <= nodes; number++)
+		names[number] = member_name(number);
+	if (has_config(folder, STANDBY_NAME))
+		names[nodes + 1] = g_strdup(STANDBY_NAME);
+	return names;
 }
 
 static int write_private(const char *path, const char *text, struct error *err)
@@ -125,6 +136,14 @@ static void set_link(GKeyFile *file, const char *kind, unsigned number)
 		g_key_file_set_uint64(file, "link", "port", number - 1);
 }
 
+static int set_catalog(const char *folder, GKeyFile *file, const char *url, struct error *err)
+{
+	g_autofree char *path = g_build_filename(folder, CATALOG_URL_FILE, NULL);
+
+	g_key_file_set_value(file, "cluster", "catalog_url_file", CATALOG_URL_FILE);
+	return write_private(path, url, err);
+}
+
 static GKeyFile *new_config(const char *name, const char *control)
 {
 	GKeyFile *file = g_key_file_new();
@@ -133,6 +152,50 @@ static GKeyFile *new_config(const char *name, const char *control)
 	g_key_file_set_value(file, "cluster", "secret_file", "secret");
 	g_key_file_set_value(file, "storage", "folder", name);
 	return file;
+}
+
+static int load_config(const char *folder, const char *name, GKeyFile *file, struct error *err)
+{
+	g_autofree char *path = config_path(folder, name);
+	g_autoptr(GError) failure = NULL;
+
+	if (!g_key_file_load_from_file(file, path, G_KEY_FILE_KEEP_COMMENTS, &failure))
+		return error_set(err, -EINVAL, "%s: %s", path, failure->message);
+	return 0;
+}
+
+static int read_appliance(const char *folder, const char *name, struct config *config,
+			  struct error *err)
+{
+	g_autofree char *path = config_path(folder, name);
+
+	config_free(config);
+	return config_read(path, ROLE_APPLIANCE, config, err);
+}
+
+/* Where the appliance and any standby listen, for clients or for nodes, parted by commas. */
+static int list_addresses(const char *folder, bool for_clients, GString *list, struct error *err)
+{
+	static const char *const names[] = {APPLIANCE_NAME, STANDBY_NAME};
+	struct config config = {0};
+	int rc = 0;
+
+	for (size_t i = 0; i < COUNT_OF(names) && has_config(folder, names[i]); i++) {
+		rc = read_appliance(folder, names[i], &config, err);
+		if (rc < 0)
+			break;
+
+		struct host_and_port address =
+			for_clients
+				? config.clients
+				: (struct host_and_port){
+					  LOOPBACK, ntohs(config.appliances.addresses->sin_port)};
+
+		g_string_append_printf(list, strchr(address.host, ':') ? "%s[%s]:%u" : "%s%s:%u",
+				       i ? "," : "", address.host, address.port);
+	}
+	config_free(&config);
+	return rc;
 }
 
 static int save_config(const char *folder, const char *name, GKeyFile *file, struct error *err)
@@ -151,6 +214,18 @@ static size_t default_memory_limit(unsigned nodes)
 	return MAX(total / 4 * 3 / (nodes + 1) / MIB, 256) * MIB;
 }
 
+/* It differs from the appliance only in its folder and its ports. */
+static int create_standby(const char *folder, struct error *err)
+{
+	g_autoptr(GKeyFile) file = g_key_file_new();
+
+	TRY(load_config(folder, APPLIANCE_NAME, file, err));
+	set_address(file, "cluster", "appliance", free_port(26000));
+	g_key_file_set_value(file, "storage", "folder", STANDBY_NAME);
+	set_address(file, "clients", "listen", free_port(20000));
+	return save_config(folder, STANDBY_NAME, file, err);
+}
+
 static int create_appliance(const char *folder, const struct cluster_wishes *wishes,
 			    struct error *err)
 {
@@ -163,16 +238,21 @@ static int create_appliance(const char *folder, const struct cluster_wishes *wis
 	set_link(file, wishes->link ?: link_kind_name(LINK_MEMIF), 0);
 	set_address(file, "clients", "listen", wishes->port ?: free_port(20000));
 	g_key_file_set_value(file, "clients", "password_file", "password");
-	return save_config(folder, APPLIANCE_NAME, file, err);
+	if (wishes->catalog)
+		TRY(set_catalog(folder, file, wishes->catalog, err));
+	TRY(save_config(folder, APPLIANCE_NAME, file, err));
+	return wishes->standby ? create_standby(folder, err) : 0;
 }
 
 static int create_node(const char *folder, unsigned number, const struct config *appliance,
 		       struct error *err)
 {
 	g_autofree char *name = member_name(number);
-	g_autofree char *control =
-		g_strdup_printf(LOOPBACK ":%u", ntohs(appliance->control.sin_port));
-	g_autoptr(GKeyFile) file = new_config(name, control);
+	g_autoptr(GString) control = g_string_new(NULL);
+
+	TRY(list_addresses(folder, false, control, err));
+
+	g_autoptr(GKeyFile) file = new_config(name, control->str);
 
 	g_key_file_set_value(file, "cluster", "name", name);
 	if (appliance->resources.memory_limit)
@@ -181,21 +261,26 @@ static int create_node(const char *folder, unsigned number, const struct config 
 	return save_config(folder, name, file, err);
 }
 
-static int change_member(const char *folder, const char *name, unsigned number,
+static int change_member(const char *folder, const char *name, unsigned place,
 			 const struct cluster_wishes *changes, struct error *err)
 {
-	g_autofree char *path = config_path(folder, name);
 	g_autoptr(GKeyFile) file = g_key_file_new();
-	g_autoptr(GError) failure = NULL;
+	g_autoptr(GString) control = g_string_new(NULL);
+	bool is_node = member_is_node(name);
 
-	if (!g_key_file_load_from_file(file, path, G_KEY_FILE_KEEP_COMMENTS, &failure))
-		return error_set(err, -EINVAL, "%s: %s", path, failure->message);
+	TRY(load_config(folder, name, file, err));
 	if (changes->link)
-		set_link(file, changes->link, number);
+		set_link(file, changes->link, is_node ? place : 0);
 	if (changes->memory_limit)
 		set_memory_limit(file, changes->memory_limit);
-	if (changes->port && number == 0)
+	if (changes->port && place == 0)
 		set_address(file, "clients", "listen", changes->port);
+	if (changes->catalog && !is_node)
+		TRY(set_catalog(folder, file, changes->catalog, err));
+	if (changes->standby && is_node) {
+		TRY(list_addresses(folder, false, control, err));
+		g_key_file_set_value(file, "cluster", "appliance", control->str);
+	}
 	return save_config(folder, name, file, err);
 }
 
@@ -210,17 +295,48 @@ static int change_settings(const char *folder, const struct config *appliance,
 		changes.memory_limit = 0;
 	if (changes.port == appliance->clients.port)
 		changes.port = 0;
-	if (!changes.link && !changes.memory_limit && !changes.port)
+	if (g_strcmp0(changes.catalog, appliance->catalog_url.data) == 0)
+		changes.catalog = NULL;
+	changes.standby &= !has_config(folder, STANDBY_NAME);
+	if (!changes.link && !changes.memory_limit && !changes.port && !changes.catalog &&
+	    !changes.standby)
 		return 0;
 	for (char **name = names; *name; name++)
 		if (member_is_running(folder, *name))
 			return error_set(err, -EBUSY,
 					 "the cluster is running with other settings: run `weir "
 					 "cluster down` first");
+	if (changes.standby) {
+		TRY(create_standby(folder, err));
+		g_strfreev(names);
+		names = cluster_folder_members(folder);
+	}
 	/* The appliance's comes last, so that a run that is cut short can be repeated. */
-	for (unsigned number = g_strv_length(names); number--;)
-		TRY(change_member(folder, names[number], number, &changes, err));
+	for (unsigned place = g_strv_length(names); place--;)
+		TRY(change_member(folder, names[place], place, &changes, err));
 	return 0;
+}
+
+/* Comes before anything is written, so that a wrong URL is not remembered. */
+static int check_catalog(const char *folder, const struct config *appliance,
+			 const struct cluster_wishes *wishes, struct error *err)
+{
+	g_autofree char *new_folder = g_build_filename(folder, APPLIANCE_NAME, NULL);
+	const char *url = wishes->catalog ?: appliance->catalog_url.data;
+	struct leadership *leadership;
+
+	if (!url)
+		return wishes->standby ? error_set(err, -EINVAL, "a standby needs --catalog") : 0;
+	TRY(leadership_open(url, appliance->folder ?: new_folder, "", &leadership, err));
+
+	int is_used = leadership_inspect(leadership, err);
+
+	leadership_close(leadership);
+	if (is_used > 0 && !appliance->folder)
+		return error_set(
+			err, -EEXIST,
+			"that database holds another cluster's catalog: give an empty one");
+	return MIN(is_used, 0);
 }
 
 static int check_node_count(unsigned wished, unsigned present, const char *link, struct error *err)
@@ -235,29 +351,21 @@ static int check_node_count(unsigned wished, unsigned present, const char *link,
 	return 0;
 }
 
-static int read_appliance(const char *folder, struct config *config, struct error *err)
-{
-	g_autofree char *path = config_path(folder, APPLIANCE_NAME);
-
-	config_free(config);
-	return config_read(path, ROLE_APPLIANCE, config, err);
-}
-
 static int prepare(const char *folder, struct cluster_wishes wishes, struct config *appliance,
 		   struct error *err)
 {
-	g_auto(GStrv) names = cluster_folder_members(folder);
-	unsigned present = g_strv_length(names) - 1;
+	unsigned present = cluster_folder_node_count(folder);
 	bool exists = cluster_folder_exists(folder);
 
 	wishes.nodes = wishes.nodes ?: present ?: DEFAULT_NODES;
 	if (exists)
-		TRY(read_appliance(folder, appliance, err));
+		TRY(read_appliance(folder, APPLIANCE_NAME, appliance, err));
 	TRY(check_node_count(wishes.nodes, present,
 			     wishes.link ?: link_kind_name(appliance->link.kind), err));
+	TRY(check_catalog(folder, appliance, &wishes, err));
 	TRY(exists ? change_settings(folder, appliance, wishes, err)
 		   : create_appliance(folder, &wishes, err));
-	TRY(read_appliance(folder, appliance, err));
+	TRY(read_appliance(folder, APPLIANCE_NAME, appliance, err));
 	for (unsigned number = present + 1; number <= wishes.nodes; number++)
 		TRY(create_node(folder, number, appliance, err));
 	return 0;
@@ -275,16 +383,21 @@ int cluster_folder_prepare(const char *folder, const struct cluster_wishes *wish
 
 int cluster_folder_url(const char *folder, char **url, struct error *err)
 {
+	g_autoptr(GString) hosts = g_string_new(NULL);
 	struct config config = {0};
-	int rc = read_appliance(folder, &config, err);
+
+	TRY(list_addresses(folder, true, hosts, err));
+
+	int rc = read_appliance(folder, APPLIANCE_NAME, &config, err);
 
 	if (rc == 0) {
 		g_autofree char *user = g_uri_escape_string(config.user, NULL, false);
 		g_autofree char *password = g_uri_escape_string(config.password.data, NULL, false);
-		g_autofree char *login = g_strconcat(user, ":", password, NULL);
 
-		*url = g_uri_join(G_URI_FLAGS_ENCODED, "postgresql", login, config.clients.host,
-				  config.clients.port, "/weir", NULL, NULL);
+		/* Without a timeout, libpq would wait for ever on a leader that is paused. */
+		*url = g_strdup_printf("postgresql://%s:%s@%s/weir%s", user, password, hosts->str,
+				       has_config(folder, STANDBY_NAME) ? "?connect_timeout=3"
+									: "");
 	}
 	config_free(&config);
 	return rc;

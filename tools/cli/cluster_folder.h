@@ -10,10 +10,13 @@ struct cluster_wishes {
 	const char *link; /* "memif" or "udp" */
 	size_t memory_limit;
 	uint16_t port;
+	const char *catalog; /* a URL */
+	bool standby;
 };
 
 bool cluster_folder_exists(const char *folder);
-/* The members' names, the appliance's first. Free them with g_strfreev(). */
+unsigned cluster_folder_node_count(const char *folder);
+/* The members' names: the appliance, the nodes, and any standby. Free them with g_strfreev(). */
 char **cluster_folder_members(const char *folder);
 
 /* Writes what is missing. A setting can change only while no member runs. */

@@ -20,6 +20,11 @@ static char *member_file(const char *folder, const char *name, const char *suffi
 	return g_strdup_printf("%s/%s.%s", folder, name, suffix);
 }
 
+bool member_is_node(const char *name)
+{
+	return strcmp(name, APPLIANCE_NAME) != 0 && strcmp(name, STANDBY_NAME) != 0;
+}
+
 /* 0 if nothing holds the lock. */
 static pid_t lock_holder(const char *folder, const char *name)
 {
@@ -108,7 +113,7 @@ pid_t member_start(const char *folder, const char *name, struct error *err)
 	g_autofree char *config_path = member_file(folder, name, "conf");
 	g_autofree char *log_path = member_file(folder, name, "log");
 	g_autofree char *pid_path = member_file(folder, name, "pid");
-	char *command = strcmp(name, APPLIANCE_NAME) == 0 ? "appliance" : "node";
+	char *command = member_is_node(name) ? "node" : "appliance";
 
 	if (!program)
 		return error_set(err, -ENOENT, "cannot find this program: is /proc mounted?");

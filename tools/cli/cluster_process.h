@@ -8,6 +8,9 @@
 #include "weir/storage/base/error.h"
 
 #define APPLIANCE_NAME "appliance"
+#define STANDBY_NAME "standby"
+
+bool member_is_node(const char *name);
 
 /* Whether the member runs. If it has been killed, this waits for it to go. */
 bool member_is_running(const char *folder, const char *name);

@@ -8,7 +8,8 @@
 #include "tools/cli/options.h"
 
 #define ACTION_NAMES                                                                               \
-	"status, link, placement, rebalance, drain, resume, migrations, queries, cancel or "       \
+	"status, appliances, link, placement, rebalance, drain, resume, migrations, queries, "     \
+	"cancel or "                                                                               \
 	"capture"
 
 struct arguments {
@@ -24,6 +25,11 @@ static int show_status(const struct arguments *arguments, struct error *err)
 {
 	return control_print(&arguments->control, "SELECT * FROM weir.nodes ORDER BY name", NULL,
 			     err);
+}
+
+static int show_appliances(const struct arguments *arguments, struct error *err)
+{
+	return control_print(&arguments->control, "SELECT * FROM weir.appliances", NULL, err);
 }
 
 static int show_link(const struct arguments *arguments, struct error *err)
@@ -169,6 +175,7 @@ static const struct action {
 	{"capture", "FILE", capture_query},	 {"placement", "TABLE", show_placement},
 	{"rebalance", "TABLE", rebalance_table}, {"drain", "NODE", drain_node},
 	{"resume", "NODE", resume_node},	 {"migrations", NULL, show_migrations},
+	{"appliances", NULL, show_appliances},
 };
 
 static void take_argument(struct argp_state *state, const char *text)
@@ -219,7 +226,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 	switch (key) {
 	case OPTION_CONNECT:
-		arguments->control.url = option_url(state, text);
+		arguments->control.url = option_url(state, "--connect", text);
 		return 0;
 	case OPTION_JSON:
 		arguments->control.format = FORMAT_JSON;
@@ -253,10 +260,12 @@ int command_ctl(int argc, char **argv)
 	};
 	static const struct argp argp = {
 		options, parse_option,
-		"status\nlink\nplacement TABLE\nrebalance TABLE [--dry-run]\ndrain NODE\nresume "
+		"status\nappliances\nlink\nplacement TABLE\nrebalance TABLE [--dry-run]\ndrain "
+		"NODE\nresume "
 		"NODE\nmigrations\nqueries\ncancel ID\ncapture -c SQL FILE",
 		"Looks at and steers a running cluster.\v"
-		"status lists the nodes, and link the appliance's frame counters. placement charts "
+		"status lists the nodes, appliances the leader and its standbys, and link the "
+		"appliance's frame counters. placement charts "
 		"a table's rows on each node, and rebalance evens them out. drain moves all rows "
 		"off a node, and resume lets it take rows again. migrations lists what has moved. "
 		"queries lists the running and recent queries, and cancel stops one. capture runs "

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -113,6 +114,20 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	}
 }
 
+/* What the process was started with stays open, such as the lock of a local cluster's member. DPDK
+ * does not mark its own descriptors to be closed. */
+static int start_again(const struct arguments *arguments, int first_own_descriptor,
+		       struct error *err)
+{
+	const char *program =
+		(const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
+
+	log_info("starting again");
+	close_range((unsigned)first_own_descriptor, ~0U, CLOSE_RANGE_CLOEXEC);
+	execl(program, program, "appliance", "--config", arguments->path, NULL);
+	return error_set(err, -errno, "cannot run %s again: %m", program);
+}
+
 int daemon_main(const struct daemon *daemon, int argc, char **argv)
 {
 	static const struct argp_option options[] = {
@@ -128,8 +143,14 @@ int daemon_main(const struct daemon *daemon, int argc, char **argv)
 
 	argp_parse(&argp, argc, argv, 0, NULL, &arguments);
 
+	int first_own_descriptor = dup(STDIN_FILENO);
+
+	close(first_own_descriptor);
+
 	int rc = start(daemon, &arguments, &config, &err);
 
 	config_free(&config);
+	if (rc > 0)
+		rc = start_again(&arguments, first_own_descriptor, &err);
 	return command_exit_code(rc, &err);
 }

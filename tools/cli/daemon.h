@@ -8,6 +8,7 @@ struct daemon {
 	enum role role;
 	const char *help;
 	int (*check)(const struct config *config, struct error *err); /* may be absent */
+	/* After APPLIANCE_DEPOSED the program starts again, in the same process. */
 	int (*run)(const struct config *config, int stop, struct error *err);
 };
 

@@ -186,7 +186,7 @@ int destination_open_remote(const char *url, const char *table,
 		 resources->threads ? resources->threads : cpu_count(), NULL);
 	load->encoded = ARENA_NEW(&load->arena, struct buffer, load->job.workers);
 	*destination = &load->destination;
-	TRY(remote_connect(url, &load->connection, err));
+	TRY(remote_try_connect(url, &load->connection, err));
 	if (loaded)
 		TRY(list_contents(load, loaded, err));
 	TRY(remote_query(load->connection, COLUMNS_QUERY, 1, &table, &result, err));

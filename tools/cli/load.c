@@ -6,13 +6,15 @@
 #include "tools/cli/destination.h"
 #include "tools/cli/load_options.h"
 #include "tools/cli/progress.h"
-#include "weir/storage/base/clock.h"
+#include "tools/cli/remote.h"
 #include "weir/storage/ingest/flow_files.h"
 
 struct loader {
 	struct load_options options;
 	struct destination *destination;
 	struct arena arena;
+	bool has_read;
+	bool has_sent_commit;
 
 	struct input_list inputs;
 	struct flow_files *files;
@@ -196,6 +198,9 @@ static int open_destination(struct loader *loader, struct error *err)
 static int commit(struct loader *loader, uint64_t *rows, struct error *err)
 {
 	struct destination *destination = loader->destination;
+
+	loader->has_sent_commit = true;
+
 	int rc = destination->commit(destination, rows, err);
 
 	if (rc == 0 || strcmp(err->sqlstate, SQLSTATE_ALREADY_LOADED) != 0 ||
@@ -212,6 +217,7 @@ static int load(struct loader *loader, uint64_t *rows, struct error *err)
 
 	TRY(survey(loader, err));
 	TRY(open_destination(loader, err));
+	loader->has_read = true;
 	show_bar(loader);
 	loader->files =
 		flow_files_create(loader->destination->job, &options->csv, &loader->listener);
@@ -237,23 +243,33 @@ static void report(const struct loader *loader, uint64_t rows, uint64_t elapsed_
 		     loader->bad_rows ? skipped : "");
 }
 
-int command_load(int argc, char **argv)
+/* The next attempt skips what this one may have committed, unless the load is forced. */
+static bool can_be_repeated(const struct loader *loader, const struct error *err)
+{
+	const char *url = loader->options.target.url;
+
+	return url && remote_has_standby(url) && remote_is_outage(err) &&
+	       !(loader->has_read && loader->inputs.has_stream) &&
+	       !(loader->has_sent_commit && loader->options.forces);
+}
+
+/* Fails with -EAGAIN if another appliance may do better. */
+static int attempt(const struct load_options *options, uint64_t started_ns, struct error *err)
 {
 	g_autoptr(GHashTable) heads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) sources =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	struct loader loader = {.heads = heads, sources, .listener = {notice, reject}};
-	uint64_t started_ns = clock_now_ns();
+	struct loader loader = {*options, .heads = heads, sources, .listener = {notice, reject}};
 	uint64_t rows = 0;
-	struct error err;
-
-	load_options_parse(argc, argv, &loader.options);
-
-	int rc = load(&loader, &rows, &err);
+	int rc = load(&loader, &rows, err);
 
 	progress_stop(loader.bar);
 	if (rc >= 0)
 		report(&loader, rows, clock_now_ns() - started_ns);
+	else
+		rc = can_be_repeated(&loader, err) ? -EAGAIN : -EINVAL;
+	if (rc == -EAGAIN && loader.has_read)
+		command_note("starting again, with whichever appliance leads: %s", err->message);
 	flow_files_destroy(loader.files);
 	input_list_free(&loader.inputs);
 	if (loader.destination)
@@ -262,5 +278,23 @@ int command_load(int argc, char **argv)
 		fclose(loader.rejects);
 	buffer_free(&loader.rejects_header);
 	arena_free(&loader.arena);
+	return rc;
+}
+
+int command_load(int argc, char **argv)
+{
+	struct load_options options = {0};
+	uint64_t started_ns = clock_now_ns();
+	struct error err;
+
+	load_options_parse(argc, argv, &options);
+
+	int rc = attempt(&options, started_ns, &err);
+
+	for (uint64_t deadline_ns = clock_now_ns() + TAKEOVER_NS;
+	     rc == -EAGAIN && clock_now_ns() < deadline_ns;) {
+		g_usleep(TAKEOVER_LOOK_US);
+		rc = attempt(&options, started_ns, &err);
+	}
 	return command_exit_code(rc, &err);
 }

@@ -21,6 +21,7 @@ cli_sources = files(
   'layout_table.c',
   'load.c',
   'load_options.c',
+  'lookout.c',
   'node.c',
   'options.c',
   'printer.c',

@@ -40,10 +40,10 @@ uint64_t option_number(const struct argp_state *state, const char *option, const
 	return number;
 }
 
-const char *option_url(const struct argp_state *state, char *text)
+const char *option_url(const struct argp_state *state, const char *option, char *text)
 {
 	if (!g_str_has_prefix(text, "postgresql://") && !g_str_has_prefix(text, "postgres://"))
-		argp_error(state, "--connect takes a URL like postgresql://USER@HOST:PORT/weir");
+		argp_error(state, "%s takes a URL like postgresql://USER@HOST:PORT/weir", option);
 
 	const char *url = g_intern_string(text);
 	char *secret = strchr(strstr(text, "//"), ':');
@@ -66,7 +66,7 @@ static error_t parse_target(int key, char *argument, struct argp_state *state)
 	if (target->folder || target->url)
 		argp_error(state, "give one --db or one --connect");
 	if (key == KEY_CONNECT)
-		target->url = option_url(state, argument);
+		target->url = option_url(state, "--connect", argument);
 	else if (!*argument)
 		argp_error(state, "--db needs the name of a folder");
 	else if (cluster_folder_exists(argument))

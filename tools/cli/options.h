@@ -22,7 +22,7 @@ uint64_t option_number(const struct argp_state *state, const char *option, const
 		       uint64_t min, uint64_t max);
 /* Checks that the text is a postgresql:// URL, and returns a copy that lasts as long as the
  * process. A password in `text` is overwritten, so that it does not stay in the process list. */
-const char *option_url(const struct argp_state *state, char *text);
+const char *option_url(const struct argp_state *state, const char *option, char *text);
 /* As in SQL, a name is in lower case unless it is in double quotes. It is rewritten in place. */
 const char *option_table(const struct argp_state *state, char *name);
 

@@ -3,8 +3,10 @@
 #include <glib.h>
 
 #include "tools/cli/command.h"
+#include "tools/cli/lookout.h"
 
 #define CONNECT_TIMEOUT_S "10"
+#define CONNECT_TIMEOUT_WITH_STANDBY_S "3" /* for each host */
 
 static void print_notice(void *context, const PGresult *notice)
 {
@@ -13,12 +15,27 @@ static void print_notice(void *context, const PGresult *notice)
 		     PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
 }
 
-int remote_connect(const char *url, PGconn **connection, struct error *err)
+bool remote_has_standby(const char *url)
 {
+	PQconninfoOption *options = PQconninfoParse(url, NULL);
+	bool has_standby = false;
+
+	for (const PQconninfoOption *option = options; option && option->keyword; option++)
+		if (strcmp(option->keyword, "host") == 0)
+			has_standby = option->val && strchr(option->val, ',');
+	PQconninfoFree(options);
+	return has_standby;
+}
+
+int remote_try_connect(const char *url, PGconn **connection, struct error *err)
+{
+	bool has_standby = remote_has_standby(url);
 	/* The URL overrides what comes before it. */
 	const char *const keys[] = {"connect_timeout", "fallback_application_name", "dbname",
 				    "client_encoding", NULL};
-	const char *const values[] = {CONNECT_TIMEOUT_S, "weir", url, "UTF8", NULL};
+	const char *const values[] = {has_standby ? CONNECT_TIMEOUT_WITH_STANDBY_S
+						  : CONNECT_TIMEOUT_S,
+				      "weir", url, "UTF8", NULL};
 	PQconninfoOption *parsed = PQconninfoParse(url, NULL);
 
 	/* libpq's own words for this would repeat the password. */
@@ -33,12 +50,27 @@ int remote_connect(const char *url, PGconn **connection, struct error *err)
 	if (PQstatus(opened) != CONNECTION_OK) {
 		int rc = remote_error(opened, NULL, err);
 
+		if (PQconnectionUsedPassword(opened) || PQconnectionNeedsPassword(opened))
+			rc = error_sql(err, "08004", "%s", err->message);
 		PQfinish(opened);
 		return rc;
 	}
+	if (has_standby)
+		lookout_post(opened);
 	PQsetNoticeReceiver(opened, print_notice, NULL);
 	*connection = opened;
 	return 0;
+}
+
+int remote_connect(const char *url, PGconn **connection, struct error *err)
+{
+	uint64_t deadline_ns = clock_now_ns() + (remote_has_standby(url) ? TAKEOVER_NS : 0);
+	int rc;
+
+	while ((rc = remote_try_connect(url, connection, err)) == -ECONNRESET &&
+	       clock_now_ns() < deadline_ns)
+		g_usleep(TAKEOVER_LOOK_US);
+	return rc;
 }
 
 int remote_error(const PGconn *connection, const PGresult *result, struct error *err)
@@ -57,6 +89,12 @@ int remote_error(const PGconn *connection, const PGresult *result, struct error 
 	error_word_sql(err, sqlstate, "%s", message);
 	err->position = position ? (int)strtol(position, NULL, 10) : 0;
 	return -EINVAL;
+}
+
+bool remote_is_outage(const struct error *err)
+{
+	return g_strv_contains((const char *const[]){"08006", "08007", "57P03", NULL},
+			       err->sqlstate);
 }
 
 int remote_query(PGconn *connection, const char *sql, int parameter_count,

@@ -4,7 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/support/test.h"
+#include "tests/support/postgres.h"
+#include "weir/control/catalog/leadership.h"
 
 static const struct table_column columns[] = {
 	{"a", TYPE_INT4, -1, true, 1},
@@ -16,19 +17,48 @@ static struct error err;
 static char *folder;
 static struct catalog *catalog;
 
+/* These are set while the tests run on PostgreSQL. */
+static struct postgres *postgres;
+static char *url;
+static struct leadership *leadership;
+
+static void open_catalog(void)
+{
+	if (!url) {
+		assert_ok(catalog_open(folder, &catalog, &err), &err);
+		return;
+	}
+	assert_ok(leadership_open(url, folder, "test", &leadership, &err), &err);
+
+	int leads;
+
+	while (!(leads = leadership_try(leadership, &err))) /* the last session is ending */
+		g_usleep(1000);
+	assert_ok(leads, &err);
+	catalog = leadership_catalog(leadership);
+}
+
+static void close_catalog(void)
+{
+	catalog_close(catalog);
+	g_clear_pointer(&leadership, leadership_close);
+}
+
 static int set_up(void **state)
 {
 	(void)state;
 	folder = test_make_folder();
-	assert_ok(catalog_open(folder, &catalog, &err), &err);
+	open_catalog();
 	return 0;
 }
 
 static int tear_down(void **state)
 {
 	(void)state;
-	catalog_close(catalog);
+	close_catalog();
 	test_remove_folder(folder);
+	if (url)
+		postgres_run(postgres, "catalog", "DROP SCHEMA weir CASCADE");
 	return 0;
 }
 
@@ -125,8 +155,8 @@ static void a_table_survives_reopening(void **state)
 	g_autofree char *identity = g_strdup(catalog_identity(catalog));
 
 	(void)state;
-	catalog_close(catalog);
-	assert_ok(catalog_open(folder, &catalog, &err), &err);
+	close_catalog();
+	open_catalog();
 	assert_string_equal(catalog_identity(catalog), identity);
 
 	struct catalog_snapshot *snapshot = take_snapshot();
@@ -274,12 +304,12 @@ static void nodes_count_their_live_rows(void **state)
 	assert_int_equal(id, 2);
 	assert_refusal(catalog_add_node(catalog, "one", "z", &id, &err), "42710");
 	create("t", 5);
-	create("u", 7);
+	create("u", 70000000300000);
 	drop("t");
 	assert_ok(catalog_list_nodes(catalog, &arena, &nodes, &count, &err), &err);
 	assert_int_equal(count, 2);
 	assert_string_equal(nodes[0].identity, "x");
-	assert_int_equal(nodes[0].rows, 7);
+	assert_int_equal(nodes[0].rows, 70000000300000);
 	assert_int_equal(nodes[1].rows, 0);
 	arena_free(&arena);
 }
@@ -336,6 +366,22 @@ static void a_commit_with_a_known_receipt_adds_nothing(void **state)
 	catalog_snapshot_close(snapshot);
 }
 
+static void names_are_in_the_order_of_their_bytes(void **state)
+{
+	const struct catalog_table *tables;
+	size_t count;
+
+	(void)state;
+	create("a", 1);
+	create("B", 1);
+
+	struct catalog_snapshot *snapshot = take_snapshot();
+
+	assert_ok(catalog_list_tables(snapshot, &tables, &count, &err), &err);
+	assert_string_equal(tables[0].name, "B");
+	catalog_snapshot_close(snapshot);
+}
+
 #define CATALOG_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -349,9 +395,19 @@ int main(void)
 		CATALOG_TEST(a_dropped_table_is_kept_for_its_readers),
 		CATALOG_TEST(a_write_protects_its_files_until_its_process_dies),
 		CATALOG_TEST(files_of_another_database_are_never_garbage),
+		CATALOG_TEST(names_are_in_the_order_of_their_bytes),
 		CATALOG_TEST(nodes_count_their_live_rows),
 		CATALOG_TEST(users_are_added_changed_and_dropped),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	int failures = cmocka_run_group_tests_name("in SQLite", tests, NULL, NULL);
+
+	postgres = postgres_start_on_loopback();
+	if (postgres) {
+		url = postgres_make_database(postgres, "catalog");
+		failures += cmocka_run_group_tests_name("in PostgreSQL", tests, NULL, NULL);
+	}
+	postgres_stop(postgres);
+	g_free(url);
+	return failures;
 }

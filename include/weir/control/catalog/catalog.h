@@ -15,6 +15,11 @@ WEIR_MUST_CHECK int catalog_open(const char *folder, struct catalog **catalog, s
 void catalog_close(struct catalog *catalog);
 /* Random text that tells this database from every other. */
 const char *catalog_identity(const struct catalog *catalog);
+/* Rises with each new leader of a catalog in PostgreSQL; 0 for one in a file. */
+int64_t catalog_epoch(const struct catalog *catalog);
+/* Rises with each change to any table. */
+WEIR_MUST_CHECK int catalog_newest_version(struct catalog *catalog, int64_t *version,
+					   struct error *err);
 
 /* One of CREATE TABLE's WITH (...). The binder has checked its value. */
 struct table_option {

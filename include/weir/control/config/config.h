@@ -6,6 +6,7 @@
 #include "weir/storage/base/arena.h"
 
 #define NODE_NAME_MAX 63
+#define NODE_SEEN_FILE "catalog.seen" /* in a node's folder */
 #define SECRET_SIZE_MIN 32
 #define MEMBER_MEMORY_MIN (128 * MIB)
 
@@ -19,6 +20,11 @@ struct host_and_port {
 	uint16_t port;
 };
 
+struct address_list {
+	unsigned count;
+	const struct sockaddr_in *addresses;
+};
+
 struct core_list {
 	unsigned count;
 	const unsigned *cores;
@@ -28,8 +34,10 @@ struct core_list {
 struct config {
 	struct arena arena;
 
-	struct sockaddr_in control; /* where the appliance listens for its nodes */
+	/* Where they listen for nodes. An appliance has only its own. */
+	struct address_list appliances;
 	struct span secret;
+	struct span catalog_url; /* of one in PostgreSQL; it may hold a password */
 
 	const char *name; /* a node's */
 	const char *folder;

@@ -6,6 +6,7 @@
 #include "weir/control/coordinator/resources.h"
 
 struct backend;
+struct catalog;
 struct database;
 
 struct database_options {
@@ -13,6 +14,7 @@ struct database_options {
 	struct resource_options resources;
 	/* NULL keeps the tables in the folder. The database closes it, even if opening fails. */
 	struct backend *backend;
+	struct catalog *catalog; /* NULL for the one in the folder; it too is closed */
 };
 
 /* Several processes may have one embedded folder open. The options are borrowed for the call. */

@@ -12,6 +12,8 @@ struct outflow; /* one stream to the appliance */
  * added the node's port. The link outlives a restart of the appliance. */
 WEIR_MUST_CHECK int uplink_open(const struct link_settings *settings, struct uplink **uplink,
 				struct error *err);
+/* Says that another process may be the appliance from now on, though the last one still lives. */
+void uplink_redirect(struct uplink *uplink);
 /* Every outflow has been closed. */
 void uplink_close(struct uplink *uplink);
 struct link_counters uplink_counters(struct uplink *uplink);
