@@ -32,6 +32,11 @@ int file_create(struct file *file, const char *path, struct error *err)
 	return open_as(file, path, O_WRONLY | O_CREAT | O_EXCL, err);
 }
 
+int file_create_unnamed(struct file *file, const char *folder, struct error *err)
+{
+	return open_as(file, folder, O_RDWR | O_TMPFILE | O_EXCL, err);
+}
+
 int file_open(struct file *file, const char *path, uint64_t *size, struct error *err)
 {
 	struct stat status;
@@ -70,7 +75,7 @@ int file_read(const struct file *file, uint64_t offset, void *bytes, size_t size
 	return 0;
 }
 
-int file_write(const struct file *file, uint64_t offset, struct span bytes, struct error *err)
+int file_write_lazily(const struct file *file, uint64_t offset, struct span bytes, struct error *err)
 {
 	for (size_t done = 0; done < bytes.size;) {
 		ssize_t put = TEMP_FAILURE_RETRY(
@@ -81,6 +86,12 @@ int file_write(const struct file *file, uint64_t offset, struct span bytes, stru
 			return failed("write", file->path, err);
 		done += (size_t)put;
 	}
+	return 0;
+}
+
+int file_write(const struct file *file, uint64_t offset, struct span bytes, struct error *err)
+{
+	TRY(file_write_lazily(file, offset, bytes, err));
 
 	/* The last page is left out, since the next write may have to wait for it. */
 	uint64_t start = offset / PAGE_BYTES * PAGE_BYTES;

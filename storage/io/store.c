@@ -69,6 +69,24 @@ void store_file_close(struct store_file *file)
 	*file = (struct store_file){0};
 }
 
+bool store_is_remote(const struct store *store)
+{
+	return store->kind->prefetch != NULL;
+}
+
+void store_prefetch(struct store *store, const char *name, uint64_t size,
+		    const struct store_range *ranges, size_t count)
+{
+	if (store_is_remote(store))
+		store->kind->prefetch(store, name, size, ranges, count);
+}
+
+void store_forget(struct store *store, const char *name, struct store_range range)
+{
+	if (store_is_remote(store))
+		store->kind->forget(store, name, range);
+}
+
 int store_list(struct store *store, store_visit *visit, void *context, struct error *err)
 {
 	return store->kind->list(store, visit, context, err);

@@ -65,7 +65,7 @@ static int list(struct store *store, store_visit *visit, void *context, struct e
 		return error_set(err, -EIO, "cannot list %s: %s", store->place, strerror(errno));
 	for (const struct dirent *entry = readdir(listing); entry; entry = readdir(listing))
 		if (entry->d_name[0] != '.')
-			visit(context, entry->d_name);
+			visit(context, entry->d_name, true);
 	closedir(listing);
 	return 0;
 }

@@ -4,7 +4,6 @@
 
 #include "storage/s3/settings.h"
 #include "weir/storage/base/clock.h"
-#include "weir/storage/base/fields.h"
 
 #define PAUSE_FIRST_NS (50 * NS_PER_MS)
 #define PAUSE_MAX_NS (2 * NS_PER_S)
@@ -83,7 +82,8 @@ struct http_body s3_body(struct span bytes)
 
 static char *url_of(const struct s3 *s3, const struct s3_call *call)
 {
-	g_autofree char *key = call->name ? g_strconcat(s3->prefix, call->name, NULL) : g_strdup("");
+	g_autofree char *key =
+		call->name ? g_strconcat(s3->prefix, call->name, NULL) : g_strdup("");
 	g_autofree char *path = g_uri_escape_string(key, "/", false);
 
 	return g_strconcat(s3->bucket_url, "/", path, call->query, NULL);
@@ -110,9 +110,12 @@ static bool is_unwanted(const void *attempt)
 /* An error inside a 200 is one that arose after the status was sent. */
 static int errno_of(long status, const char *code)
 {
-	static const char *const passing[] = {"RequestTimeout", "OperationAborted", "IncompleteBody",
+	static const char *const passing[] = {"RequestTimeout",
+					      "OperationAborted",
+					      "IncompleteBody",
 					      "ConditionalRequestConflict",
-					      "XAmzContentSHA256Mismatch", NULL};
+					      "XAmzContentSHA256Mismatch",
+					      NULL};
 
 	if (strcmp(code, "NoSuchKey") == 0 || strcmp(code, "NoSuchUpload") == 0)
 		return -ENOENT;
@@ -168,7 +171,8 @@ static int exchange(struct attempt *attempt, struct error *err)
 	if (is_accepted && !call->root)
 		return 0;
 	xml_clear(&call->document);
-	xml_parse(buffer_to_span(call->response.body), &call->document);
+	xml_parse((struct span){call->response.body->data, call->response.body->size},
+		  &call->document);
 	return is_accepted && g_strcmp0(call->document.root, call->root) == 0
 		       ? 0
 		       : word_refusal(attempt, err);
@@ -218,8 +222,8 @@ static int persist(struct attempt *attempt, struct error *err)
 		if (clock_now_ns() >= note_failure(s3, start_ns) || attempt->call->is_optional)
 			return rc;
 		/* Clients that failed together must not return together. */
-		TRY(pause_for(attempt, (uint64_t)((double)pause_ns * g_random_double_range(0.25, 1)),
-			      err));
+		TRY(pause_for(attempt,
+			      (uint64_t)((double)pause_ns * g_random_double_range(0.25, 1)), err));
 	}
 }
 

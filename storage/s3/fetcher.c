@@ -76,7 +76,10 @@ struct fetcher *fetcher_create(struct s3 *s3, struct page_cache *cache,
 	struct fetcher *fetcher = g_new(struct fetcher, 1);
 
 	*fetcher = (struct fetcher){
-		s3, cache, page_cache_page_size(cache), MIN(settings->size / 4, 256 * MIB),
+		s3,
+		cache,
+		page_cache_page_size(cache),
+		MIN(settings->size / 4, 256 * MIB),
 		g_thread_pool_new(run_fetch, fetcher, (int)thread_count(settings), false, NULL),
 		.pending = g_ptr_array_new_with_free_func(g_free)};
 	g_mutex_init(&fetcher->lock);
@@ -175,8 +178,9 @@ static int fetch_now(struct fetcher *fetcher, struct job *job, struct s3_object 
 		     struct store_range range, void *bytes, struct error *err)
 {
 	uint64_t start = range.offset & ~(fetcher->page_size - 1);
-	uint64_t end = MIN(MIN(align_up(range.offset + range.size, fetcher->page_size), object.size),
-			   start + FETCH_SIZE_MAX);
+	uint64_t end =
+		MIN(MIN(align_up(range.offset + range.size, fetcher->page_size), object.size),
+		    start + FETCH_SIZE_MAX);
 	struct buffer pages = {&job->budget};
 	int rc = s3_read(fetcher->s3, job, object, (struct store_range){start, end - start}, &pages,
 			 err);
@@ -202,8 +206,9 @@ int fetcher_read(struct fetcher *fetcher, struct job *job, struct s3_object obje
 		TRY(await_pending(fetcher, job, key, rest.offset, err));
 
 		size_t cached = page_cache_read(fetcher->cache, key, rest, (char *)bytes + done);
-		int fetched = cached ? 0
-				     : fetch_now(fetcher, job, object, rest, (char *)bytes + done, err);
+		int fetched =
+			cached ? 0
+			       : fetch_now(fetcher, job, object, rest, (char *)bytes + done, err);
 
 		TRY(fetched);
 		done += cached + (size_t)fetched;

@@ -12,8 +12,9 @@
 #define IDLE_CONNECTIONS_MAX 40
 
 #define CURL_FUNCTIONS(X)                                                                          \
-	X(global_init) X(easy_init) X(easy_cleanup) X(easy_reset) X(easy_setopt) X(easy_perform)   \
-	X(easy_getinfo) X(easy_header) X(easy_strerror) X(slist_append) X(slist_free_all)
+	X(global_init)                                                                             \
+	X(easy_init) X(easy_cleanup) X(easy_reset) X(easy_setopt) X(easy_perform) X(easy_getinfo)  \
+		X(easy_header) X(easy_strerror) X(slist_append) X(slist_free_all)
 #define DECLARE(name) typeof(curl_##name) *name;
 #define LOOK_UP(name) is_whole &= (curl.name = dlsym(library, "curl_" #name)) != NULL;
 
@@ -192,7 +193,8 @@ static bool is_lasting(CURLcode code)
 int http_exchange(struct http *http, const struct http_request *request,
 		  struct http_response *response, struct error *err)
 {
-	struct exchange exchange = {request, response->body, .moved_ns = clock_now_ns(), .err = err};
+	struct exchange exchange = {request, response->body, .moved_ns = clock_now_ns(),
+				    .err = err};
 	CURL *handle = g_async_queue_try_pop(http->idle) ?: curl.easy_init();
 	struct curl_slist *headers = headers_of(request);
 

@@ -4,7 +4,8 @@
 
 static char *profile_value(GKeyFile *file, const char *name)
 {
-	char *value = g_key_file_get_value(file, aws_variable("AWS_PROFILE") ?: "default", name, NULL);
+	char *value =
+		g_key_file_get_value(file, aws_variable("AWS_PROFILE") ?: "default", name, NULL);
 
 	if (value && !*g_strstrip(value))
 		g_clear_pointer(&value, g_free);
@@ -44,8 +45,9 @@ int s3_keys_find(struct s3_keys *keys, struct error *err)
 
 	*keys = (struct s3_keys){0};
 	if (!id != !secret)
-		return error_set(err, -EACCES,
-				 "set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither");
+		return error_set(
+			err, -EACCES,
+			"set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither");
 	if (id)
 		*keys = (struct s3_keys){g_strdup(id), g_strdup(secret),
 					 g_strdup(aws_variable("AWS_SESSION_TOKEN"))};

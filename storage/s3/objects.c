@@ -25,12 +25,17 @@ int s3_put(struct s3 *s3, struct job *job, const char *name, struct span bytes, 
 int s3_read(struct s3 *s3, struct job *job, struct s3_object object, struct store_range range,
 	    struct buffer *bytes, struct error *err)
 {
-	g_autofree char *span =
-		g_strdup_printf("%" PRIu64 "-%" PRIu64, range.offset, range.offset + range.size - 1);
+	g_autofree char *span = g_strdup_printf("%" PRIu64 "-%" PRIu64, range.offset,
+						range.offset + range.size - 1);
 	g_autofree char *header = g_strconcat("Range: bytes=", span, NULL);
 	g_autofree char *expected = g_strdup_printf("bytes %s/%" PRIu64, span, object.size);
-	struct s3_call call = {"read", "GET", object.name, .header = header, .is_optional = !job,
-			       .job = job, .response.body = bytes};
+	struct s3_call call = {"read",
+			       "GET",
+			       object.name,
+			       .header = header,
+			       .is_optional = !job,
+			       .job = job,
+			       .response.body = bytes};
 
 	bytes->size = 0;
 	buffer_reserve(bytes, range.size);

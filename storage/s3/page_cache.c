@@ -55,7 +55,8 @@ static size_t page_size_for(const struct s3_cache_settings *settings)
 
 static uint32_t capacity_for(const struct s3_cache_settings *settings)
 {
-	return (uint32_t)CLAMP(settings->size / page_size_for(settings), 1, slots_allowed(settings));
+	return (uint32_t)CLAMP(settings->size / page_size_for(settings), 1,
+			       slots_allowed(settings));
 }
 
 size_t page_cache_resident_bytes(const struct s3_cache_settings *settings)
@@ -72,7 +73,8 @@ int page_cache_open(const struct s3_cache_settings *settings, struct page_cache 
 
 	struct page_cache *cache = *result = g_new(struct page_cache, 1);
 
-	*cache = (struct page_cache){file, page_size_for(settings), capacity_for(settings), .hand = 1};
+	*cache = (struct page_cache){file, page_size_for(settings), capacity_for(settings),
+				     .hand = 1};
 	cache->chains = g_new0(uint32_t, cache->capacity);
 	cache->slots = g_new0(struct slot, cache->capacity + 1);
 	g_mutex_init(&cache->lock);
@@ -169,8 +171,8 @@ void page_cache_put(struct page_cache *cache, uint64_t object, uint64_t offset, 
 		struct span piece = {span_take(&bytes, size), size};
 		struct error ignored;
 
-		goes_on = run.count &&
-			  file_write_lazily(&cache->file, place_of(cache, run), piece, &ignored) == 0;
+		goes_on = run.count && file_write_lazily(&cache->file, place_of(cache, run), piece,
+							 &ignored) == 0;
 		g_mutex_lock(&cache->lock);
 		if (goes_on)
 			list_slots(cache, run, object, offset / cache->page_size);

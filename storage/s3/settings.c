@@ -39,9 +39,10 @@ const char *s3_settings_prefix(const struct s3_settings *settings)
 static int check(const struct s3_settings *settings, struct error *err)
 {
 	if (!matches("^" SCHEME "[a-z0-9][a-z0-9._-]{1,61}[a-z0-9](/|$)", settings->url))
-		return error_set(err, -EINVAL,
-				 "write the store as s3://BUCKET/PREFIX, where the bucket has 3 to 63 "
-				 "small letters, digits, dots or hyphens");
+		return error_set(
+			err, -EINVAL,
+			"write the store as s3://BUCKET/PREFIX, where the bucket has 3 to 63 "
+			"small letters, digits, dots or hyphens");
 	if (!matches("^" SCHEME "[^/]+(/(?!\\.\\.?(/|$))[\\w.,=+@!()-]+)*$", settings->url) ||
 	    strlen(s3_settings_prefix(settings)) > PREFIX_SIZE_MAX)
 		return error_set(err, -EINVAL,
@@ -49,13 +50,15 @@ static int check(const struct s3_settings *settings, struct error *err)
 				 "_.,=+@!()- between single slashes, in at most %d bytes",
 				 PREFIX_SIZE_MAX);
 	if (settings->endpoint &&
-	    !matches("^https?://([A-Za-z0-9._-]+|\\[[0-9A-Fa-f:.]+\\])(:[0-9]{1,5})?(/[A-Za-z0-9._~-]+)*$",
+	    !matches("^https?://([A-Za-z0-9._-]+|\\[[0-9A-Fa-f:.]+\\])(:[0-9]{1,5})?(/"
+		     "[A-Za-z0-9._~-]+)*$",
 		     settings->endpoint))
 		return error_set(err, -EINVAL,
 				 "write the store's endpoint as https://HOST or http://HOST:PORT, "
 				 "with no user or password");
 	if (!matches("^[A-Za-z0-9_-]{1,63}$", settings->region))
-		return error_set(err, -EINVAL, "write the store's region as a name, such as eu-west-1");
+		return error_set(err, -EINVAL,
+				 "write the store's region as a name, such as eu-west-1");
 	return 0;
 }
 
@@ -79,7 +82,8 @@ const char *s3_settings_describe(const struct s3_settings *settings, struct aren
 		       : settings->url;
 }
 
-/* Amazon prefers the bucket in the host's name, but its certificates do not cover one with a dot. */
+/* Amazon prefers the bucket in the host's name, but its certificates do not cover one with a dot.
+ */
 char *s3_settings_bucket_url(const struct s3_settings *settings)
 {
 	const char *start = settings->url + strlen(SCHEME);
@@ -89,7 +93,8 @@ char *s3_settings_bucket_url(const struct s3_settings *settings)
 	if (settings->endpoint)
 		return g_strdup_printf("%s/%s", settings->endpoint, bucket);
 	if (strpbrk(bucket, "._"))
-		return g_strdup_printf("https://s3.%s.amazonaws.com%s/%s", settings->region, country,
-				       bucket);
-	return g_strdup_printf("https://%s.s3.%s.amazonaws.com%s", bucket, settings->region, country);
+		return g_strdup_printf("https://s3.%s.amazonaws.com%s/%s", settings->region,
+				       country, bucket);
+	return g_strdup_printf("https://%s.s3.%s.amazonaws.com%s", bucket, settings->region,
+			       country);
 }

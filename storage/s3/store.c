@@ -100,7 +100,8 @@ static void close_file(struct store_file *file)
 static void prefetch(struct store *store, const char *name, uint64_t size,
 		     const struct store_range *ranges, size_t count)
 {
-	fetcher_prefetch(s3_store_of(store)->fetcher, (struct s3_object){name, size}, ranges, count);
+	fetcher_prefetch(s3_store_of(store)->fetcher, (struct s3_object){name, size}, ranges,
+			 count);
 }
 
 static void forget(struct store *store, const char *name, struct store_range range)

@@ -39,7 +39,10 @@ struct upload *upload_create(struct s3 *s3, struct job *job, const char *name, c
 	struct upload *upload = g_new(struct upload, 1);
 
 	*upload = (struct upload){
-		s3, job, g_strdup(name), folder,
+		s3,
+		job,
+		g_strdup(name),
+		folder,
 		.manifest = g_string_new("<CompleteMultipartUpload "
 					 "xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\">"),
 		.digest = EVP_MD_CTX_new()};
@@ -72,8 +75,13 @@ static void *send_part(void *pointer)
 	g_autofree char *number = g_strdup_printf("%u", part->number);
 	g_autofree char *query = s3_query("partNumber", number, "uploadId", upload->id, NULL);
 
-	part->call = (struct s3_call){"write", "PUT", upload->name, query, .body = &part->body,
-				      .job = upload->job, &upload->is_abandoned};
+	part->call = (struct s3_call){"write",
+				      "PUT",
+				      upload->name,
+				      query,
+				      .body = &part->body,
+				      .job = upload->job,
+				      &upload->is_abandoned};
 	part->rc = s3_call(upload->s3, &part->call, &part->failure);
 	return NULL;
 }
@@ -121,8 +129,12 @@ static const struct http_body *seal_part(struct upload *upload)
 
 static int begin_multipart(struct upload *upload, struct error *err)
 {
-	struct s3_call call = {"write", "POST", upload->name, "?uploads=",
-			       .root = "InitiateMultipartUploadResult", .job = upload->job};
+	struct s3_call call = {"write",
+			       "POST",
+			       upload->name,
+			       "?uploads=",
+			       .root = "InitiateMultipartUploadResult",
+			       .job = upload->job};
 
 	TRY(s3_call(upload->s3, &call, err));
 	upload->id = g_strdup(xml_text(&call.document, "UploadId"));
@@ -169,8 +181,10 @@ static int complete(struct upload *upload, struct error *err)
 	GString *manifest = g_string_append(upload->manifest, "</CompleteMultipartUpload>");
 	struct http_body body = s3_body((struct span){manifest->str, manifest->len});
 	g_autofree char *query = s3_query("uploadId", upload->id, NULL);
-	struct s3_call call = {"write", "POST", upload->name, query, .body = &body,
-			       .root = "CompleteMultipartUploadResult", .job = upload->job};
+	struct s3_call call = {"write",		  "POST",
+			       upload->name,	  query,
+			       .body = &body,	  .root = "CompleteMultipartUploadResult",
+			       .job = upload->job};
 	struct buffer byte = {0};
 	struct error ignored;
 	int rc = s3_call(upload->s3, &call, err);

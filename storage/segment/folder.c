@@ -13,10 +13,11 @@ struct segment_name segment_name(struct segment_id id)
 	return name;
 }
 
-static void note_segment(void *found, const char *name)
+static void note_segment(void *found, const char *name, bool is_readable)
 {
 	struct segment_id id;
 
+	(void)is_readable;
 	if (sscanf(name, "%16" SCNx64 "-%16" SCNx64, &id.write, &id.serial) == 2 &&
 	    strcmp(name, segment_name(id).text) == 0)
 		buffer_append(found, &id, sizeof(id));

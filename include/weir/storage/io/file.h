@@ -25,6 +25,8 @@ struct file {
 
 /* Makes a file that only its owner may use. Fails if it exists. */
 WEIR_MUST_CHECK int file_create(struct file *file, const char *path, struct error *err);
+/* Makes one for reading and writing that has no name, and is gone once it is closed. */
+WEIR_MUST_CHECK int file_create_unnamed(struct file *file, const char *folder, struct error *err);
 WEIR_MUST_CHECK int file_open(struct file *file, const char *path, uint64_t *size,
 			      struct error *err);
 void file_close(struct file *file);
@@ -32,6 +34,8 @@ void file_close(struct file *file);
 /* Fails with -EBADMSG if the file ends too soon. */
 WEIR_MUST_CHECK int file_read(const struct file *file, uint64_t offset, void *bytes, size_t size,
 			      struct error *err);
+WEIR_MUST_CHECK int file_write_lazily(const struct file *file, uint64_t offset, struct span bytes,
+				      struct error *err);
 /* The disk starts on the bytes at once, so that file_sync() has little left to wait for. */
 WEIR_MUST_CHECK int file_write(const struct file *file, uint64_t offset, struct span bytes,
 			       struct error *err);

@@ -37,7 +37,22 @@ WEIR_MUST_CHECK int store_read(const struct store_file *file, uint64_t offset, v
 /* What is left of a file that was not finished is for store_remove(). */
 void store_file_close(struct store_file *file);
 
-typedef void store_visit(void *context, const char *name);
+struct store_range {
+	uint64_t offset;
+	uint64_t size;
+};
+
+/* Whether the files are on another host, and are read through a cache. If not, the next two do
+ * nothing. */
+bool store_is_remote(const struct store *store);
+/* Starts to fetch ranges of a file that will soon be read. They are in rising order. */
+void store_prefetch(struct store *store, const char *name, uint64_t size,
+		    const struct store_range *ranges, size_t count);
+/* Drops what is cached of a range, so that the next read gives what the store itself has. */
+void store_forget(struct store *store, const char *name, struct store_range range);
+
+/* `is_readable` is false for what is only a remote store's parts of an unfinished file. */
+typedef void store_visit(void *context, const char *name, bool is_readable);
 
 /* Visits each file, finished or not, at least once. */
 WEIR_MUST_CHECK int store_list(struct store *store, store_visit *visit, void *context,
