@@ -121,3 +121,6 @@ int flow_to_inputs(struct planner *planner, struct flow *flow, struct plan_stage
  * The last `hidden` serve only the order. */
 int flow_close(struct planner *planner, struct flow *flow, struct plan_stage stage, size_t hidden,
 	       uint32_t *index);
+
+/* An equal query that works out its select list after its LIMIT, or else the query itself. */
+const struct query *defer_select_list(struct arena *arena, const struct query *query);

@@ -1,6 +1,7 @@
 /* Plans groupings. Only the aggregates that are read are computed, and those with one argument
  * share a column, and so a lane. */
 #include "control/plan/flow.h"
+#include "weir/dataplane/expr/key.h"
 
 struct grouper {
 	struct planner *planner;
@@ -41,28 +42,37 @@ static const struct expr *add_aggregate(struct grouper *grouper,
 	return expr_column(arena, aggregate->type, grouper->width - 1);
 }
 
-/* A cast to text that keeps all values apart. Its operand makes the same groups, and packs better.
- */
-static bool is_spelling(const struct expr *expr)
+/* Where a key's parts are in the grouping's input and output. */
+struct key_places {
+	size_t count;
+	uint32_t columns[KEY_PARTS_MAX];
+};
+
+static struct key_places place_key(struct grouper *grouper, const struct expr *key)
 {
-	return expr->kind == EXPR_CALL && strcmp(expr_call_name(expr), "cast") == 0 &&
-	       (expr->type == TYPE_TEXT || expr->type == TYPE_VARCHAR) &&
-	       type_is_canonical(expr->arguments[0]->type);
+	const struct expr *parts[KEY_PARTS_MAX];
+	struct key_places places = {key_split(grouper->planner->arena, key, parts)};
+
+	for (size_t i = 0; i < places.count; i++)
+		places.columns[i] = input_column(grouper, 0, parts[i]);
+	return places;
 }
 
-/* A key, in terms of the grouping's output, where it is column `place`. */
+/* A key, in terms of the grouping's output. */
 static const struct expr *show_key(struct grouper *grouper, const struct expr *const *key,
-				   uint32_t place)
+				   struct key_places places)
 {
 	struct arena *arena = grouper->planner->arena;
-	const struct expr *column = expr_column(arena, grouper->types[place], place);
+	const struct expr *parts[KEY_PARTS_MAX];
 
 	/* The canonical 1.5 must still print as the 1.50 that was stored. */
 	if (expr_canonical(arena, *key) != *key)
 		return add_aggregate(grouper, &(struct query_aggregate){AGGREGATE_MIN, false,
 									(*key)->type, 1, key});
 	grouper->keys_read = true;
-	return is_spelling(*key) ? expr_with_arguments(arena, *key, &column) : column;
+	for (size_t i = 0; i < places.count; i++)
+		parts[i] = expr_column(arena, grouper->types[places.columns[i]], places.columns[i]);
+	return key_join(arena, *key, parts);
 }
 
 /* Fills in what each wanted column of the query is, in terms of the grouping's output. */
@@ -70,15 +80,10 @@ static void lay_out(struct grouper *grouper, const struct query *query, const bo
 		    const struct expr **outputs)
 {
 	struct arena *arena = grouper->planner->arena;
-	uint32_t *places = ARENA_NEW(arena, uint32_t, query->expr_count);
+	struct key_places *places = ARENA_NEW(arena, struct key_places, query->expr_count);
 
-	for (size_t i = 0; i < query->expr_count; i++) {
-		const struct expr *key = query->exprs[i];
-
-		places[i] = input_column(grouper, 0,
-					 is_spelling(key) ? key->arguments[0]
-							  : expr_canonical(arena, key));
-	}
+	for (size_t i = 0; i < query->expr_count; i++)
+		places[i] = place_key(grouper, query->exprs[i]);
 	grouper->key_count = grouper->input_count;
 	for (size_t i = 0; i < grouper->key_count; i++)
 		LIST_PUSH(arena, grouper->types, grouper->width, grouper->inputs[i]->type);

@@ -189,6 +189,7 @@ static int close_ordered(struct planner *planner, const struct query *query, con
 static int close_query(struct planner *planner, const struct query *query, const bool *wanted,
 		       uint32_t *index)
 {
+	query = defer_select_list(planner->arena, query);
 	if (query->kind == QUERY_ORDER)
 		return close_ordered(planner, query->inputs[0], wanted, query->width,
 				     &query->ordering, index);

@@ -27,35 +27,23 @@ static void clear_null_rows(const uint8_t *nulls, size_t rows, datum *restrict v
 		values[row] &= (datum)nulls[row] - 1;
 }
 
-WEIR_VECTORISED
-static bool any_boxed(const datum *values, size_t rows)
-{
-	datum all = 0;
-
-	for (size_t row = 0; row < rows; row++)
-		all |= values[row];
-	return all < 0;
-}
-
 /* Lists the rows in which an operand that is not constant is boxed. */
+WEIR_VECTORISED
 static size_t select_boxed(const struct call *call, uint16_t *selection)
 {
-	datum *is_boxed = NULL;
+	const datum *signs = NULL;
+	datum *joined = call->spare->values;
 
 	for (size_t i = 0; i < call->expr->argument_count; i++) {
 		const struct operand *operand = &call->operands[i];
 
-		if (operand->is_constant || !type_is_boxable(call_argument_type(call, i)) ||
-		    !any_boxed(operand->values, call->rows))
+		if (operand->is_constant || !type_is_boxable(call_argument_type(call, i)))
 			continue;
-		if (!is_boxed)
-			is_boxed = memset(call->spare->values, 0, call->rows * sizeof(datum));
-		for (size_t row = 0, rows = call->rows; row < rows; row++)
-			is_boxed[row] |= (datum)((uint64_t)operand->values[row] >> 63);
+		for (size_t row = 0, rows = call->rows; signs && row < rows; row++)
+			joined[row] = signs[row] | operand->values[row];
+		signs = signs ? joined : operand->values;
 	}
-	return is_boxed
-		       ? vector_select(&(struct vector){TYPE_BOOL, is_boxed}, call->rows, selection)
-		       : 0;
+	return signs ? boxed_select(signs, call->rows, selection) : 0;
 }
 
 /* Runs the row kernel on the rows that are listed, or on the first `count`. Returns RESULT_NULL if

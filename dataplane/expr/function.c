@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <pthread.h>
 
+#include "dataplane/expr/node.h"
 #include "weir/storage/types/text.h"
 
 static GPtrArray *table;
@@ -98,6 +99,16 @@ bool function_find_exact(const char *name, enum type type, const struct expr *co
 			return true;
 	}
 	return false;
+}
+
+const struct expr *node_call(struct arena *arena, const char *name, enum type type,
+			     const struct expr *const *arguments, size_t count)
+{
+	uint32_t index;
+
+	return function_find_exact(name, type, arguments, count, &index)
+		       ? node_make(arena, EXPR_CALL, type, index, arguments, count)
+		       : NULL;
 }
 
 int give_integer(const struct call *call, __int128 number, datum *out)

@@ -14,15 +14,41 @@ static const struct expr *fuse_epoch_bucket(void *arena, const struct expr *node
 
 	const struct expr *const *extracted = node->arguments[0]->arguments[0]->arguments;
 	const struct expr *arguments[] = {extracted[1], node->arguments[0]->arguments[1]};
-	uint32_t index;
 
-	if (!is_value(extracted[0]) || extracted[0]->value != datum_from_text(arena, "epoch", 5) ||
-	    !function_find_exact("epoch bucket", node->type, arguments, 2, &index))
+	if (!is_value(extracted[0]) || extracted[0]->value != datum_from_text(arena, "epoch", 5))
 		return NULL;
-	return node_make(arena, EXPR_CALL, node->type, index, arguments, 2);
+	return node_call(arena, "epoch bucket", node->type, arguments, 2);
+}
+
+/* An average or a rate is often only compared with a constant, which seldom takes its digits. */
+static const struct expr *fuse_quotient_test(void *arena, const struct expr *node)
+{
+	static const char *const comparisons[] = {"<", "<=", ">", ">="};
+	bool compares = false;
+
+	for (size_t i = 0; i < COUNT_OF(comparisons); i++)
+		compares |= is_call_of(node, comparisons[i]);
+	if (!compares || node->arguments[0]->type != TYPE_NUMERIC ||
+	    !is_call_of(node->arguments[0], "/") || !is_value(node->arguments[1]))
+		return NULL;
+
+	const struct expr *const *divided = node->arguments[0]->arguments;
+	const struct expr *arguments[] = {fuse_calls(arena, divided[0]),
+					  fuse_calls(arena, divided[1]), node->arguments[1]};
+	const struct expr *sides[] = {node_call(arena, "quotient order", TYPE_INT4, arguments, 3),
+				      expr_constant(arena, TYPE_INT4, 0)};
+
+	return node_call(arena, expr_call_name(node), TYPE_BOOL, sides, 2);
+}
+
+static const struct expr *fuse(void *arena, const struct expr *node)
+{
+	const struct expr *fused = fuse_epoch_bucket(arena, node);
+
+	return fused ? fused : fuse_quotient_test(arena, node);
 }
 
 const struct expr *fuse_calls(struct arena *arena, const struct expr *expr)
 {
-	return expr_rewrite(arena, expr, fuse_epoch_bucket, arena);
+	return expr_rewrite(arena, expr, fuse, arena);
 }

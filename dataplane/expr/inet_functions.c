@@ -102,14 +102,81 @@ BOUNDS_RULE(mask_length_bounds)
 	bounds_narrow(out, in->has_boxed ? 0 : IPV4_BITS, in->has_boxed ? IPV6_BITS : IPV4_BITS, 1);
 }
 
+/* The first argument, with the second as its mask's length. */
+WEIR_INLINE int load_masked(const struct call *call, const datum *in, struct inet *inet)
+{
+	*inet = datum_to_inet(in[0]);
+	if (in[1] < -1 || in[1] > inet->width)
+		return error_sql(call->err, "22023", "invalid mask length: %" PRId64, in[1]);
+	inet->mask_length = in[1] < 0 ? inet->width : (unsigned)in[1];
+	return 0;
+}
+
 ROW_KERNEL(set_mask_length)
 {
-	struct inet inet = datum_to_inet(in[0]);
+	struct inet inet;
 
-	if (in[1] < -1 || in[1] > inet.width)
-		return error_sql(call->err, "22023", "invalid mask length: %" PRId64, in[1]);
-	inet.mask_length = in[1] < 0 ? inet.width : (unsigned)in[1];
+	TRY(load_masked(call, in, &inet));
 	return give_inet(call, call->expr->type == TYPE_CIDR ? inet_network_of(inet) : inet, out);
+}
+
+/* These two split network(set_masklen(address, length)) into values that IPv4 keeps inline. */
+ROW_KERNEL(network_address)
+{
+	struct inet inet;
+
+	TRY(load_masked(call, in, &inet));
+	inet = inet_network_of(inet);
+	inet.mask_length = inet.width;
+	return give_inet(call, inet, out);
+}
+
+ROW_KERNEL(network_length)
+{
+	struct inet inet;
+
+	TRY(load_masked(call, in, &inet));
+	return give(out, inet.mask_length);
+}
+
+/* The variant says whether it is the address that is wanted. */
+BATCH_KERNEL(split_networks)
+{
+	static const uint8_t no_nulls[BATCH_ROWS];
+	const uint8_t *nulls = call->operands[0].nulls ? call->operands[0].nulls : no_nulls;
+	uint64_t unusual = call->operands[0].is_constant;
+
+	FOR_EACH_PAIR(unusual |= ((uint64_t)right > IPV4_BITS) & (left >= 0) & !nulls[row];
+		      out[row] = right);
+	if (call->variant)
+		FOR_EACH_PAIR(out[row] = left & (datum)(~UINT64_C(0) << IPV4_BITS >> (right & 63)));
+	return !unusual;
+}
+
+/* The longest mask that an IPv4 address may be given. */
+static datum longest_mask(const struct bounds *lengths)
+{
+	if (lengths->min < 0 || lengths->min > IPV4_BITS)
+		return IPV4_BITS;
+
+	uint64_t reach = (uint64_t)(MIN(lengths->max, IPV4_BITS) - lengths->min);
+
+	return lengths->min + (datum)(reach - reach % lengths->step);
+}
+
+BOUNDS_RULE(network_address_bounds)
+{
+	out->has_boxed = in[0].has_boxed;
+	bounds_narrow(out, 0, UINT32_MAX, UINT64_C(1) << (IPV4_BITS - longest_mask(&in[1])));
+}
+
+BOUNDS_RULE(network_length_bounds)
+{
+	if (in[1].min < 0)
+		bounds_narrow(out, 0, IPV6_BITS, 1);
+	else
+		bounds_narrow(out, in[1].min, in[0].has_boxed ? in[1].max : longest_mask(&in[1]),
+			      in[1].step);
 }
 
 ROW_KERNEL(network)
@@ -307,6 +374,14 @@ ROW_KERNEL(subtract)
 	ON_PAIR(name, contains, TYPE_BOOL), .variant = (orders), .batch = contains_all,            \
 					    .bounds = containment_bounds
 
+// clang-format off
+#define NETWORK_PARTS(type)                                                                        \
+	{FUNCTION("network address", network_address, type, type, TYPE_INT4), .variant = true,     \
+	 .batch = split_networks, .bounds = network_address_bounds},                               \
+	{FUNCTION("network length", network_length, TYPE_INT4, type, TYPE_INT4),                   \
+	 .batch = split_networks, .bounds = network_length_bounds}
+// clang-format on
+
 const struct function inet_functions[] = {
 	{CONTAINMENT("<<", LONGER)},
 	{CONTAINMENT("<<=", LONGER | AS_LONG)},
@@ -333,6 +408,8 @@ const struct function inet_functions[] = {
 	{FUNCTION("set_masklen", set_mask_length, TYPE_INET, TYPE_INET, TYPE_INT4)},
 	{FUNCTION("set_masklen", set_mask_length, TYPE_CIDR, TYPE_CIDR, TYPE_INT4)},
 	{FUNCTION("network", network, TYPE_CIDR, TYPE_INET), .bounds = bounds_of_first},
+	NETWORK_PARTS(TYPE_INET),
+	NETWORK_PARTS(TYPE_CIDR),
 	{FUNCTION("broadcast", broadcast, TYPE_INET, TYPE_INET), .bounds = bounds_of_first},
 	{FUNCTION("netmask", mask, TYPE_INET, TYPE_INET), .variant = true},
 	{FUNCTION("hostmask", mask, TYPE_INET, TYPE_INET)},

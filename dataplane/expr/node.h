@@ -7,6 +7,11 @@
 const struct expr *node_make(struct arena *arena, enum expr_kind kind, enum type type,
 			     uint32_t index, const struct expr *const *arguments, size_t count);
 
+/* A call of the entry that makes a `type` from these arguments with no casts, or NULL if there is
+ * none. */
+const struct expr *node_call(struct arena *arena, const char *name, enum type type,
+			     const struct expr *const *arguments, size_t count);
+
 /* Fails with 54001 if the tree is too large or too deep. */
 WEIR_MUST_CHECK int node_check_limits(const struct expr *expr, struct error *err);
 

@@ -1,4 +1,7 @@
 /* Operators and functions for numeric. */
+#include <glib.h>
+#include <math.h>
+
 #include "dataplane/expr/arithmetic.h"
 #include "weir/storage/types/numeric.h"
 
@@ -69,6 +72,48 @@ ROW_KERNEL(trim_scale)
 	return give(out, value_canonical(TYPE_NUMERIC, in[0], call->arena));
 }
 
+/* -1, 0 or 1, as the first argument over the second is less than, equal to or above the third. */
+ROW_KERNEL(order_quotient)
+{
+	datum quotient;
+
+	TRY(numeric_divide(in[0], in[1], call->arena, &quotient, call->err));
+	return give(out, THREE_WAY(value_compare(TYPE_NUMERIC, quotient, in[2]), 0));
+}
+
+/* A quotient has at least 16 significant digits, and so has a double. */
+#define QUOTIENT_DOUBT 1e-13
+
+BATCH_KERNEL(order_quotients)
+{
+	const uint8_t *nulls = call->operands[1].nulls;
+	datum limit = *call->operands[2].values;
+	bool doubtful = false;
+
+	if (!call->operands[2].is_constant || call->operands[0].is_constant ||
+	    (call->operands[1].is_constant && *call->operands[1].values <= 0))
+		return false;
+	call->scratch->size = 0;
+	value_format(TYPE_NUMERIC, limit, NULL, call->scratch);
+	buffer_append(call->scratch, "", 1);
+
+	double rough = g_ascii_strtod((const char *)call->scratch->data, NULL);
+
+	FOR_EACH_PAIR({
+		double excess = (double)left - rough * (double)right;
+		datum product;
+
+		out[row] = THREE_WAY(excess, 0);
+		if (__builtin_expect(right > 0 && fabs(excess) > QUOTIENT_DOUBT * (double)left, 1))
+			continue;
+		out[row] = 0;
+		doubtful |= (left | right) >= 0 && !(nulls && nulls[row]) &&
+			    (right == 0 || limit < 0 ||
+			     __builtin_mul_overflow(limit, right, &product) || product != left);
+	});
+	return !doubtful && isnormal(limit == 0 ? 1 : rough);
+}
+
 #define UNARY(name, kernel) FUNCTION(name, kernel, TYPE_NUMERIC, TYPE_NUMERIC)
 #define BINARY(name, kernel) FUNCTION(name, kernel, TYPE_NUMERIC, TYPE_NUMERIC, TYPE_NUMERIC)
 #define LIKE_INTEGERS(operation)                                                                   \
@@ -83,6 +128,9 @@ const struct function numeric_functions[] = {
 	{BINARY("-", apply_subtract), LIKE_INTEGERS('-')},
 	{BINARY("*", apply_multiply), LIKE_INTEGERS('*')},
 	{BINARY("/", apply_divide)},
+	{FUNCTION("quotient order", order_quotient, TYPE_INT4, TYPE_NUMERIC, TYPE_NUMERIC,
+		  TYPE_NUMERIC),
+	 .batch = order_quotients},
 	{BINARY("div", apply_quotient)},
 	{BINARY("%", apply_remainder)},
 	{BINARY("mod", apply_remainder)},

@@ -77,6 +77,25 @@ size_t vector_select(const struct vector *condition, size_t rows, uint16_t *sele
 	return count;
 }
 
+WEIR_VECTORISED
+static bool mark_negative(const datum *values, size_t rows, uint8_t *restrict marks)
+{
+	datum signs = 0;
+
+	for (size_t row = 0; row < rows; row++)
+		signs |= values[row];
+	for (size_t row = 0; signs < 0 && row < rows; row++)
+		marks[row] = values[row] < 0;
+	return signs < 0;
+}
+
+size_t boxed_select(const datum *values, size_t rows, uint16_t *selection)
+{
+	uint8_t marks[BATCH_ROWS];
+
+	return mark_negative(values, rows, marks) ? marks_select(marks, 1, rows, selection) : 0;
+}
+
 void words_gather(const uint64_t *from, const uint16_t *selection, size_t count, uint64_t *to)
 {
 #pragma GCC unroll 8

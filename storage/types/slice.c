@@ -1,5 +1,7 @@
 #include "weir/storage/types/slice.h"
 
+#include "weir/storage/types/builder.h"
+
 void columns_slice(const struct vector *from, size_t width, size_t first, struct vector *to)
 {
 	for (size_t i = 0; i < width; i++)
@@ -7,26 +9,15 @@ void columns_slice(const struct vector *from, size_t width, size_t first, struct
 					from[i].nulls ? from[i].nulls + first : NULL};
 }
 
-WEIR_VECTORISED
-static bool any_boxed(const datum *values, size_t count)
-{
-	datum signs = 0;
-
-	for (size_t row = 0; row < count; row++)
-		signs |= values[row];
-	return signs < 0;
-}
-
 size_t vector_blob_bytes(const struct vector *vector, size_t first, size_t count)
 {
-	static const struct blob none;
 	const datum *values = vector->values + first;
+	uint16_t boxed[BATCH_ROWS];
 	size_t total = 0;
 
-	if (!type_is_boxable(vector->type) || !any_boxed(values, count))
-		return 0;
-	for (size_t row = 0; row < count; row++)
-		total += (values[row] < 0 ? datum_blob(values[row]) : &none)->size;
+	count = type_is_boxable(vector->type) ? boxed_select(values, count, boxed) : 0;
+	for (size_t i = 0; i < count; i++)
+		total += datum_blob(values[boxed[i]])->size;
 	return total;
 }
 

@@ -19,6 +19,14 @@ static char *spell(const char *name, enum type result, char **arguments, size_t 
 	if (!strcmp(name, "epoch bucket"))
 		return g_strdup_printf("floor(extract(epoch from %s) / %s)", arguments[0],
 				       arguments[1]);
+	if (!strcmp(name, "network address"))
+		return g_strdup_printf("set_masklen(network(set_masklen(%s))::%s, -1)", list,
+				       type_short_name(result));
+	if (!strcmp(name, "network length"))
+		return g_strdup_printf("masklen(set_masklen(%s))", list);
+	if (!strcmp(name, "quotient order"))
+		return g_strdup_printf("numeric_cmp(%s / %s, %s)", arguments[0], arguments[1],
+				       arguments[2]);
 	if (g_str_has_prefix(name, "is "))
 		return g_strdup_printf("(%s %s %s)", arguments[0], name,
 				       count > 1 ? arguments[1] : "");

@@ -14,6 +14,8 @@ struct vector_store {
 size_t vector_select(const struct vector *condition, size_t rows, uint16_t *selection);
 /* The same for the rows whose mark is `wanted`. */
 size_t marks_select(const uint8_t *marks, uint8_t wanted, size_t rows, uint16_t *selection);
+/* The same for the boxed values of a boxable type. */
+size_t boxed_select(const datum *values, size_t rows, uint16_t *selection);
 void words_gather(const uint64_t *from, const uint16_t *selection, size_t count, uint64_t *to);
 
 /* The rows of `from` that `selection` lists, in that order. Blobs stay where they are. If the
