@@ -6,6 +6,7 @@
 #include "control/cluster/balancer.h"
 #include "control/cluster/collector.h"
 #include "control/cluster/standby.h"
+#include "control/monitor/monitor.h"
 #include "weir/control/coordinator/database.h"
 #include "weir/control/server/server.h"
 #include "weir/storage/base/log.h"
@@ -94,11 +95,20 @@ static struct server_options server_options_of(const struct config *config)
 				       config->connections_max};
 }
 
+static struct server_options monitor_options_of(const struct config *config)
+{
+	return (struct server_options){config->status.host, config->status.port,
+				       config->tls_certificate_file, config->tls_key_file};
+}
+
 int appliance_check(const struct config *config, struct error *err)
 {
-	struct server_options options = server_options_of(config);
+	struct server_options server = server_options_of(config);
+	struct server_options monitor = monitor_options_of(config);
 
-	TRY(server_check(&options, err));
+	TRY(server_check(&server, err));
+	if (monitor.host)
+		TRY(server_check(&monitor, err));
 	return config->catalog_url.data ? leadership_check_url(config->catalog_url.data, err) : 0;
 }
 
@@ -146,6 +156,7 @@ struct term {
 	int stop;
 	struct leadership *leadership; /* NULL if the catalog is in the folder */
 	bool is_takeover;
+	struct monitor *monitor; /* NULL if the config asks for none */
 };
 
 static int serve(struct database *database, struct cluster *cluster, const struct term *term,
@@ -164,8 +175,12 @@ static int serve(struct database *database, struct cluster *cluster, const struc
 	TRY(server_start(database, &options, &server, err));
 	log_info("the appliance serves clients on %s:%u, and awaits nodes on %s", options.host,
 		 options.port, address_to_text(config->appliances.addresses).text);
+	if (term->monitor)
+		monitor_watch(term->monitor, database);
 	while (poll(ends, COUNT_OF(ends), ANNOUNCE_INTERVAL_MS) <= 0)
 		announce_version(cluster);
+	if (term->monitor)
+		monitor_watch(term->monitor, NULL);
 	server_stop(server);
 	announce_version(cluster);
 	return ends[0].revents ? 0 : APPLIANCE_DEPOSED;
@@ -191,6 +206,7 @@ static int lead(const struct config *config, const struct term *term, struct err
 	struct database *database;
 
 	options.resources.memory_reserved = link_resident_bytes(&config->link, 0);
+	options.slow_ms = config->slow_ms;
 	if (term->leadership)
 		options.catalog = leadership_catalog(term->leadership);
 	TRY(database_open(&options, &database, err));
@@ -203,7 +219,12 @@ static int lead(const struct config *config, const struct term *term, struct err
 
 int appliance_run(const struct config *config, int stop, struct error *err)
 {
+	struct server_options options = monitor_options_of(config);
 	struct term term = {stop};
+
+	if (options.host)
+		TRY(monitor_start(&options, &term.monitor, err));
+
 	int rc = config->catalog_url.data ? standby_wait(config, stop, &term.leadership, err)
 					  : STANDBY_LEADS;
 
@@ -215,5 +236,6 @@ int appliance_run(const struct config *config, int stop, struct error *err)
 		rc = APPLIANCE_DEPOSED;
 	}
 	leadership_close(term.leadership);
+	g_clear_pointer(&term.monitor, monitor_stop);
 	return rc;
 }

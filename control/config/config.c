@@ -87,6 +87,11 @@ static const struct setting {
 	 FIELD(tls_key_file, path)},
 	{"clients", "connections", "100", ROLE_APPLIANCE, ALWAYS, NEVER,
 	 FIELD(connections_max, number), 1, 10000},
+
+	{"status", "listen", "127.0.0.1:7480", ROLE_APPLIANCE, ALWAYS, NEVER,
+	 FIELD(status, host_and_port), 1},
+	{"status", "slow_ms", "1000", ROLE_APPLIANCE, ALWAYS, NEVER, FIELD(slow_ms, number), 1,
+	 UINT32_MAX},
 };
 
 struct reading {
@@ -125,10 +130,11 @@ static int refuse_unknown(const struct reading *reading, const char *section, co
 	if (known->len)
 		return error_set(reading->err, -EINVAL, "there is no such setting: [%s] takes %s",
 				 section, known->str);
-	return error_set(reading->err, -EINVAL,
-			 "there is no such setting, and no section [%s]: the sections are cluster, "
-			 "storage, resources, link and, on the appliance, clients",
-			 section);
+	return error_set(
+		reading->err, -EINVAL,
+		"there is no such setting, and no section [%s]: the sections are cluster, "
+		"storage, resources, link and, on the appliance, rebalance, clients and status",
+		section);
 }
 
 static int apply(struct reading *reading, const char *section, const char *name, const char *text)
@@ -246,6 +252,7 @@ int config_read(const char *path, enum role role, struct config *config, struct 
 
 	*config = (struct config){.user = "weir",
 				  .link.address.sin_family = AF_INET,
+				  .slow_ms = 1000,
 				  .rebalance_threshold = 3,
 				  .rebalance_delay_s = 10,
 				  .rebalance_rate = 256 * MIB};

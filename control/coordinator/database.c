@@ -27,7 +27,9 @@ int database_open(const struct database_options *options, struct database **data
 	*database = g_new(struct database, 1);
 	**database = (struct database){.folder = g_strdup(options->folder),
 				       .backend = options->backend,
-				       .catalog = options->catalog};
+				       .catalog = options->catalog,
+				       .opened_ns = clock_now_ns(),
+				       .slow_ns = options->slow_ms * NS_PER_MS};
 	g_mutex_init(&(*database)->long_parse_lock);
 
 	int rc = start(*database, options, err);

@@ -7,6 +7,8 @@
 #include <openssl/sha.h>
 
 #define PREFIX "SCRAM-SHA-256$"
+/* Users can set verifiers of their own making, which could take hours to check. */
+#define CHECKED_ITERATIONS_MAX (16 * SCRAM_ITERATIONS)
 
 /* Returns the size, or 0 unless the text is canonical base64 that fits. */
 static size_t decode(const char *text, uint8_t *bytes, size_t capacity)
@@ -45,17 +47,26 @@ static bool derive_key(const uint8_t *salted, const char *purpose, uint8_t *key)
 		    key, NULL);
 }
 
+/* Sets the keys from the salt and the iterations. */
 static bool derive(const char *password, struct scram_verifier *verifier)
 {
 	uint8_t salted[SCRAM_KEY_SIZE];
 	uint8_t client_key[SCRAM_KEY_SIZE];
 
-	return RAND_bytes(verifier->salt, SCRAM_SALT_SIZE) == 1 &&
-	       PKCS5_PBKDF2_HMAC(password, -1, verifier->salt, SCRAM_SALT_SIZE, SCRAM_ITERATIONS,
-				 EVP_sha256(), SCRAM_KEY_SIZE, salted) == 1 &&
+	return PKCS5_PBKDF2_HMAC(password, -1, verifier->salt, (int)verifier->salt_size,
+				 (int)verifier->iterations, EVP_sha256(), SCRAM_KEY_SIZE,
+				 salted) == 1 &&
 	       derive_key(salted, "Client Key", client_key) &&
 	       derive_key(salted, "Server Key", verifier->server_key) &&
 	       SHA256(client_key, SCRAM_KEY_SIZE, verifier->stored_key);
+}
+
+bool scram_verifier_matches(const struct scram_verifier *verifier, const char *password)
+{
+	struct scram_verifier tried = *verifier;
+
+	return verifier->iterations <= CHECKED_ITERATIONS_MAX && derive(password, &tried) &&
+	       CRYPTO_memcmp(tried.stored_key, verifier->stored_key, SCRAM_KEY_SIZE) == 0;
 }
 
 /* Clients pass a password through SASLprep, which leaves alone printable text in normal form. */
@@ -74,9 +85,9 @@ static bool survives_saslprep(const char *password)
 
 int scram_verifier_make(const char *password, char **text, struct error *err)
 {
-	struct scram_verifier verifier;
+	struct scram_verifier verifier = {SCRAM_ITERATIONS, SCRAM_SALT_SIZE};
 
-	if (scram_verifier_parse(password, &verifier)) {
+	if (scram_verifier_parse(password, &(struct scram_verifier){0})) {
 		*text = g_strdup(password);
 		return 0;
 	}
@@ -86,7 +97,7 @@ int scram_verifier_make(const char *password, char **text, struct error *err)
 		return error_set(err, -ENOTSUP,
 				 "this password has characters that clients rewrite; set it with "
 				 "psql's \\password instead");
-	if (!derive(password, &verifier))
+	if (RAND_bytes(verifier.salt, SCRAM_SALT_SIZE) != 1 || !derive(password, &verifier))
 		return error_set(err, -ENOTRECOVERABLE, "OpenSSL could not hash the password");
 
 	g_autofree char *salt = g_base64_encode(verifier.salt, SCRAM_SALT_SIZE);

@@ -17,6 +17,7 @@ struct roster {
 	int64_t last_id;
 	GQueue active; /* oldest first */
 	GQueue recent;
+	struct tally ended;
 };
 
 #define LOCK_UNTIL_RETURN(roster)                                                                  \
@@ -211,6 +212,11 @@ void query_end(struct query *query, const struct error *failure)
 		query->failure = g_utf8_make_valid(failure->message, -1);
 		query->state = strcmp(failure->sqlstate, "57014") ? QUERY_FAILED : QUERY_CANCELLED;
 	}
+	roster->ended.done += query->state == QUERY_DONE;
+	roster->ended.failed += query->state == QUERY_FAILED;
+	roster->ended.cancelled += query->state == QUERY_CANCELLED;
+	tally_add_work(&roster->ended, &query->job.counters);
+	tally_add_time(&roster->ended, query->end_ns - query->start_ns);
 	g_queue_remove(&roster->active, query);
 	g_queue_push_tail(&roster->recent, query);
 	if (roster->recent.length > ROSTER_RECENT_MAX)
@@ -257,6 +263,22 @@ double roster_progress(struct roster *roster, const void *owner)
 			return query->execution ? execution_progress(query->execution) : 0;
 	}
 	return -1;
+}
+
+struct tally roster_tally(struct roster *roster)
+{
+	LOCK_UNTIL_RETURN(roster);
+
+	struct tally tally = roster->ended;
+
+	for (GList *link = roster->active.head; link; link = link->next) {
+		const struct query *query = link->data;
+
+		tally.waiting += query->state == QUERY_WAITING;
+		tally.running += query->state == QUERY_RUNNING;
+		tally_add_work(&tally, &query->job.counters);
+	}
+	return tally;
 }
 
 void roster_visit(struct roster *roster, void (*visit)(void *context, const struct query *query),

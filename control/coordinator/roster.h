@@ -4,6 +4,7 @@
 
 #include <glib.h>
 
+#include "control/coordinator/tally.h"
 #include "weir/control/coordinator/resources.h"
 #include "weir/dataplane/exec/execution.h"
 
@@ -70,6 +71,8 @@ WEIR_MUST_CHECK int roster_cancel(struct roster *roster, int64_t id, const char 
 				  struct error *err);
 /* Of the owner's latest query, from 0 to 1; negative if it has none. */
 double roster_progress(struct roster *roster, const void *owner);
+/* Of every query since the roster was made, as far as each has come. */
+struct tally roster_tally(struct roster *roster);
 /* Visits every query, under the lock. */
 void roster_visit(struct roster *roster, void (*visit)(void *context, const struct query *query),
 		  void *context);

@@ -1,4 +1,5 @@
 #include "control/coordinator/state.h"
+#include "weir/storage/base/log.h"
 
 int session_open(struct database *database, const struct session_options *options,
 		 struct session **session, struct error *err)
@@ -90,8 +91,27 @@ struct query *session_begin_query(struct session *session, const char *text)
 			   settings_timeout_ns(session->settings));
 }
 
+static void log_query(const struct query *query, const struct error *failure, uint64_t slow_ns)
+{
+	const struct job_counters *counters = &query->job.counters;
+	uint64_t elapsed_ns = clock_now_ns() - query->start_ns;
+
+	if (failure)
+		log_warning("query %" PRId64 " of %s failed after %" PRIu64 " ms: %s (%s): %.500s",
+			    query->id, query->user, elapsed_ns / NS_PER_MS, failure->message,
+			    failure->sqlstate, query->text);
+	else if (elapsed_ns >= slow_ns)
+		log_info("query %" PRId64 " of %s took %" PRIu64 " ms, scanned %" PRIu64
+			 " rows and spilled %" PRIu64 " bytes: %.500s",
+			 query->id, query->user, elapsed_ns / NS_PER_MS,
+			 (uint64_t)counters->rows_scanned, (uint64_t)counters->spill_bytes,
+			 query->text);
+}
+
 void session_end_query(struct session *session, struct query *query, const struct error *failure)
 {
+	if (session->database->slow_ns)
+		log_query(query, failure, session->database->slow_ns);
 	if (query->start_ns <= session->database->last_drop_ns)
 		database_collect(session->database);
 	query_end(query, failure);

@@ -19,6 +19,8 @@ struct database {
 	struct backend *backend;
 	struct roster *roster;
 	char *administrator;
+	uint64_t opened_ns;
+	uint64_t slow_ns; /* 0 if statements are not logged */
 	GMutex long_parse_lock;
 	_Atomic uint64_t last_drop_ns; /* a statement that began earlier may pin dropped files */
 };

@@ -30,6 +30,7 @@ struct system_view {
 /* Each list ends with an entry that has no name. */
 extern const struct system_view weir_views[];
 extern const struct system_view placement_views[];
+extern const struct system_view total_views[];
 extern const struct system_view pg_views[];
 
 /* NULL past the last. */

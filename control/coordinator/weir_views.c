@@ -112,6 +112,7 @@ static const struct column query_columns[] = {
 	{"user_name", TYPE_TEXT},
 	{"started_at", TYPE_TIMESTAMPTZ},
 	{"error", TYPE_TEXT},
+	{"progress", TYPE_FLOAT8},
 };
 
 static void add_ms_since_start(struct view_rows *rows, const struct query *query, uint64_t time_ns)
@@ -152,6 +153,10 @@ static void add_query(void *context, const struct query *query)
 	view_add_text(rows, query->user);
 	view_add_datum(rows, query->started_at);
 	view_add_text(rows, query->failure);
+	if (query->execution)
+		view_add_datum(rows, datum_from_double(execution_progress(query->execution)));
+	else
+		view_add_null(rows);
 }
 
 static int fill_queries(struct view_rows *rows, struct error *err)

@@ -9,6 +9,8 @@
 /* Statements are parsed and planned on the client's thread. Only the pages in use are resident. */
 #define STACK_SIZE (16 * MIB)
 #define CANCEL_REPEAT_US 100000
+/* For a write that is committing to be acknowledged, and for the last words to leave. */
+#define FAREWELL_US (2 * G_USEC_PER_SEC)
 
 struct clients {
 	unsigned sessions_max;
@@ -56,6 +58,8 @@ static void turn_away_oldest(struct clients *clients)
 
 void clients_destroy(struct clients *clients)
 {
+	int64_t farewell_us = g_get_monotonic_time() + FAREWELL_US;
+
 	g_mutex_lock(&clients->lock);
 	while (clients->arriving.length)
 		turn_away_oldest(clients);
@@ -64,7 +68,8 @@ void clients_destroy(struct clients *clients)
 		for (GList *link = clients->attached.head; link; link = link->next) {
 			struct client *client = link->data;
 
-			shutdown(client->socket, SHUT_RDWR);
+			shutdown(client->socket,
+				 g_get_monotonic_time() < farewell_us ? SHUT_RD : SHUT_RDWR);
 			session_cancel(client->session);
 		}
 		g_cond_wait_until(&clients->emptied, &clients->lock,

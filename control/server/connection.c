@@ -6,6 +6,7 @@
 #include "control/server/portal.h"
 #include "control/server/reply.h"
 #include "weir/storage/base/clock.h"
+#include "weir/storage/base/log.h"
 
 static int run_statement(struct connection *connection, struct span text, long characters_before,
 			 struct error *err)
@@ -125,7 +126,7 @@ static int serve_request(struct connection *connection, const struct request *re
 	if (rc >= 0)
 		rc = request->handle(connection, &message, err);
 	if (rc < 0) {
-		if (wire->failure || wire->out_of_step)
+		if (wire->failure || wire->out_of_step || connection->service->is_stopping)
 			return rc;
 		session_fail_transaction(connection->session);
 		reply_report(wire, "ERROR", err);
@@ -146,7 +147,7 @@ static int converse(struct connection *connection, struct error *err)
 {
 	struct wire *wire = &connection->wire;
 
-	wire->deadline_ns = clock_now_ns() + connection->service->patience_ns;
+	wire->deadline_ns = clock_now_ns() + connection->service->listener.patience_ns;
 
 	int logged_in = login_run(connection, err);
 
@@ -157,6 +158,8 @@ static int converse(struct connection *connection, struct error *err)
 		char type;
 
 		TRY(wire_read_header(wire, &type, err));
+		if (connection->service->is_stopping)
+			return -ESHUTDOWN;
 		if (type == 'X')
 			return 0;
 
@@ -169,6 +172,22 @@ static int converse(struct connection *connection, struct error *err)
 		if (wire->in_start == wire->in_end)
 			stack_trim();
 	}
+}
+
+static void say_farewell(struct connection *connection, const struct error *err)
+{
+	static const struct error stopping = {
+		"57P01", .message = "terminating connection because the server is shutting down"};
+	struct wire *wire = &connection->wire;
+
+	if (connection->service->is_stopping) {
+		wire_resume_output(wire);
+		err = &stopping;
+	} else if (wire->failure != -ECONNRESET) {
+		log_warning("dropped the client at %s: %.300s", peer_to_text(wire->socket).text,
+			    err->message);
+	}
+	reply_report(wire, "FATAL", err);
 }
 
 void connection_serve(void *context, struct client *client)
@@ -195,7 +214,7 @@ void connection_serve(void *context, struct client *client)
 	 * for it. */
 	connection.wire.deadline_ns = clock_now_ns();
 	if (rc < 0)
-		reply_report(&connection.wire, "FATAL", &err);
+		say_farewell(&connection, &err);
 	wire_flush(&connection.wire);
 	wire_finish(&connection.wire);
 }

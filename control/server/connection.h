@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/server/clients.h"
+#include "control/server/listener.h"
 #include "control/server/wire.h"
 
 /* The longest message after login. COPY's data is streamed, and has no such limit. */
@@ -11,9 +12,8 @@
 struct service {
 	struct database *database;
 	struct budget *budget;
-	SSL_CTX *tls; /* NULL if there is no certificate */
-	bool requires_tls;
-	uint64_t patience_ns;
+	struct listener listener;
+	atomic_bool is_stopping;
 	uint8_t decoy_key[SCRAM_KEY_SIZE]; /* makes the salts of users who do not exist */
 };
 

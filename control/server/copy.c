@@ -85,7 +85,7 @@ static ssize_t read_data(struct copy_channel *channel, void *bytes, size_t capac
 {
 	struct copy *copy = CONTAINER_OF(channel, struct copy, channel);
 	struct wire *wire = copy->wire;
-	uint64_t whole_ns = copy->service->patience_ns;
+	uint64_t whole_ns = copy->service->listener.patience_ns;
 	uint64_t deadline_ns = clock_now_ns() + copy->patience_ns;
 
 	wire->deadline_ns = deadline_ns;
@@ -121,7 +121,7 @@ int copy_run(struct connection *connection, struct statement *statement,
 			    connection->service,
 			    wire,
 			    statement_shape(statement),
-			    connection->service->patience_ns};
+			    connection->service->listener.patience_ns};
 
 	TRY(statement_run(statement, parameters, &copy.channel, cursor, err));
 	if (copy.shape->result == RESULT_COPY_OUT) {

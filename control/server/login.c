@@ -32,11 +32,11 @@ static int read_startup(struct connection *connection, struct message *message, 
 		TRY(message_end(message, err));
 		asked[*code - REQUEST_TLS] = true;
 
-		bool granted = *code == REQUEST_TLS && connection->service->tls;
+		bool granted = *code == REQUEST_TLS && connection->service->listener.tls;
 
 		buffer_append(&wire->out, granted ? "S" : "N", 1);
 		if (granted)
-			TRY(wire_start_tls(wire, connection->service->tls, err));
+			TRY(wire_start_tls(wire, connection->service->listener.tls, err));
 		wire_flush(wire);
 	}
 }
@@ -145,7 +145,7 @@ static int open_session(struct connection *connection, const GPtrArray *paramete
 
 	if (!*options.user)
 		return error_sql(err, "28000", "the startup packet names no user");
-	if (service->requires_tls && !wire->tls)
+	if (service->listener.requires_tls && !wire->tls)
 		return error_sql(err, "28000",
 				 "this server needs TLS: connect with sslmode=require");
 	TRY(scram_authenticate(connection, options.user, err));

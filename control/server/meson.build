@@ -4,6 +4,7 @@ sources += files(
   'copy.c',
   'extended.c',
   'introspection.c',
+  'listener.c',
   'login.c',
   'parameter.c',
   'portal.c',

@@ -7,7 +7,6 @@
 
 #include "control/server/tls.h"
 #include "weir/storage/base/arena.h"
-#include "weir/storage/base/log.h"
 
 #define MECHANISM "SCRAM-SHA-256"
 #define BOUND_MECHANISM MECHANISM "-PLUS"
@@ -213,11 +212,6 @@ int scram_authenticate(struct connection *connection, const char *user, struct e
 	struct exchange exchange = {&connection->wire};
 	int rc = run_exchange(&exchange, connection->service, user, err);
 
-	if (rc < 0 && strcmp(err->sqlstate, "28P01") == 0) {
-		g_autofree char *name = g_strescape(user, NULL);
-
-		log_warning("password authentication failed for user \"%.100s\"", name);
-	}
 	arena_free(&exchange.arena);
 	buffer_free(&exchange.end_point);
 	buffer_free(&exchange.transcript);

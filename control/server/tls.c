@@ -35,7 +35,9 @@ int tls_load(const char *certificate_file, const char *key_file, SSL_CTX **conte
 	if (!loaded)
 		return error_set(err, -EIO, "OpenSSL cannot start");
 	SSL_CTX_set_min_proto_version(loaded, TLS1_2_VERSION);
-	SSL_CTX_set_options(loaded, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
+	/* Messages have lengths, so an early end deceives no one. */
+	SSL_CTX_set_options(loaded, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET |
+					    SSL_OP_IGNORE_UNEXPECTED_EOF);
 	SSL_CTX_set_session_cache_mode(loaded, SSL_SESS_CACHE_OFF);
 	SSL_CTX_set_num_tickets(loaded, 0);
 

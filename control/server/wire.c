@@ -79,10 +79,17 @@ void wire_flush(struct wire *wire)
 			sent += (size_t)result;
 		else
 			stall(wire, result, POLLOUT);
+		wire->is_torn = wire->failure != 0;
 	}
 	wire->out.size = 0;
 	if (wire->out.capacity > KEPT_CAPACITY_MAX)
 		buffer_free(&wire->out);
+}
+
+void wire_resume_output(struct wire *wire)
+{
+	if (!wire->is_torn)
+		wire->failure = 0;
 }
 
 void wire_end(struct wire *wire)

@@ -21,6 +21,7 @@ struct wire {
 	void *context;
 	int failure;	  /* 0, or the negative errno that ended the wire */
 	bool out_of_step; /* what comes in can no longer be understood */
+	bool is_torn;	  /* what went out ends within a message */
 	struct buffer out;
 	size_t message_start; /* in `out` */
 	size_t unread;	      /* of the body of the message that is coming in */
@@ -100,5 +101,7 @@ void wire_end(struct wire *wire);
 /* A whole message with no body. */
 void wire_put_empty(struct wire *wire, char type);
 void wire_flush(struct wire *wire);
+/* Lets a wire whose input has failed send again, unless a message of its own was cut short. */
+void wire_resume_output(struct wire *wire);
 /* Fails if the wire has. */
 WEIR_MUST_CHECK int wire_check(const struct wire *wire, struct error *err);

@@ -1,1 +1,2 @@
 sources += files('arena.c', 'error.c', 'job.c', 'log.c', 'memory.c', 'pace.c', 'pool.c', 'size.c')
+sources += files('json.c')

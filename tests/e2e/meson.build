@@ -10,6 +10,7 @@ e2e_tests += {'collect': files('collect_test.c'), 'flows': files('flows_test.c')
 e2e_tests += {'failover': files('failover_test.c', 'members.c')}
 e2e_tests += {'formats': files('formats_test.c')}
 e2e_tests += {'known_faults': files('known_faults_test.c')}
+e2e_tests += {'operations': files('operations_test.c', 'members.c')}
 e2e_tests += {'sql_model': files('model.c', 'model_test.c')}
 e2e_tests += {'unsupported': files('unsupported_test.c')}
 

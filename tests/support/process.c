@@ -97,3 +97,14 @@ void outcome_check(const struct outcome *outcome, int status, const char *file, 
 	print_error("ended with %d, not %d:\n%s\n", outcome->status, status, outcome->errors);
 	_fail(file, line);
 }
+
+void need_program(const char *name)
+{
+	char *path = g_find_program_in_path(name);
+
+	if (!path) {
+		print_message("skipped: %s is not installed\n", name);
+		skip();
+	}
+	g_free(path);
+}

@@ -28,6 +28,9 @@ struct outcome process_wait(struct process *process);
 struct outcome process_run(const char *const *arguments, const char *input);
 void outcome_free(struct outcome *outcome);
 
+/* Skips the test, and says why, unless the program is on PATH. */
+void need_program(const char *name);
+
 /* Fails the test, showing what the process said, unless it ended with `status`. */
 #define assert_status(outcome, status) outcome_check(outcome, status, __FILE__, __LINE__)
 void outcome_check(const struct outcome *outcome, int status, const char *file, int line);

@@ -132,6 +132,11 @@ static int bring_up(const char *folder, struct cluster_wishes wishes, struct err
 	command_note("The appliance%s and %u node%s are up (%u started now).",
 		     count > nodes + 1 ? ", its standby" : "", nodes, nodes == 1 ? "" : "s",
 		     started);
+
+	g_autofree char *status_url = cluster_folder_status_url(folder);
+
+	if (status_url)
+		command_note("The status page is at %s", status_url);
 	puts(url);
 	return 0;
 }

@@ -223,6 +223,7 @@ static int create_standby(const char *folder, struct error *err)
 	set_address(file, "cluster", "appliance", free_port(26000));
 	g_key_file_set_value(file, "storage", "folder", STANDBY_NAME);
 	set_address(file, "clients", "listen", free_port(20000));
+	set_address(file, "status", "listen", free_port(14000));
 	return save_config(folder, STANDBY_NAME, file, err);
 }
 
@@ -238,6 +239,7 @@ static int create_appliance(const char *folder, const struct cluster_wishes *wis
 	set_link(file, wishes->link ?: link_kind_name(LINK_MEMIF), 0);
 	set_address(file, "clients", "listen", wishes->port ?: free_port(20000));
 	g_key_file_set_value(file, "clients", "password_file", "password");
+	set_address(file, "status", "listen", free_port(14000));
 	if (wishes->catalog)
 		TRY(set_catalog(folder, file, wishes->catalog, err));
 	TRY(save_config(folder, APPLIANCE_NAME, file, err));
@@ -401,4 +403,17 @@ int cluster_folder_url(const char *folder, char **url, struct error *err)
 	}
 	config_free(&config);
 	return rc;
+}
+
+char *cluster_folder_status_url(const char *folder)
+{
+	struct config config = {0};
+	struct error err;
+	char *url = NULL;
+
+	if (read_appliance(folder, APPLIANCE_NAME, &config, &err) == 0 &&
+	    g_strcmp0(config.status.host, LOOPBACK) == 0)
+		url = g_strdup_printf("http://" LOOPBACK ":%u/", config.status.port);
+	config_free(&config);
+	return url;
 }

@@ -24,3 +24,5 @@ WEIR_MUST_CHECK int cluster_folder_prepare(const char *folder, const struct clus
 					   struct error *err);
 /* Where clients connect, with the password. Free it with g_free(). */
 WEIR_MUST_CHECK int cluster_folder_url(const char *folder, char **url, struct error *err);
+/* For g_free(); NULL unless the status page is on 127.0.0.1. */
+char *cluster_folder_status_url(const char *folder);

@@ -6,6 +6,7 @@
 #include <glib.h>
 #include <signal.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -68,6 +69,8 @@ static int run_until_signal(const struct daemon *daemon, const struct config *co
 	if (stop < 0)
 		return error_set(err, -errno, "cannot watch for signals: %m");
 
+	log_info("weir " WEIR_VERSION " starts as process %d, in %s", getpid(), config->folder);
+
 	int rc = daemon->run(config, stop, err);
 
 	close(stop);
@@ -76,10 +79,21 @@ static int run_until_signal(const struct daemon *daemon, const struct config *co
 	return rc;
 }
 
+/* The usual 1024 are too few for the connections that a config may allow. */
+static void allow_all_descriptors(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 static int start(const struct daemon *daemon, const struct arguments *arguments,
 		 struct config *config, struct error *err)
 {
 	umask(077);
+	allow_all_descriptors();
 	TRY(config_read(arguments->path, daemon->role, config, err));
 	TRY(shorten_link_folder(config, err));
 	TRY(check(daemon, config, err));

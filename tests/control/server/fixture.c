@@ -1,9 +1,13 @@
 #include "tests/control/server/fixture.h"
 
+#include <net/if.h>
 #include <netinet/in.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "control/server/wire.h"
 #include "weir/control/coordinator/database.h"
@@ -50,6 +54,36 @@ int fixture_dial(const struct fixture *fixture)
 
 	assert_int_equal(connect(dialled, (struct sockaddr *)&address, sizeof(address)), 0);
 	return dialled;
+}
+
+struct server_options make_tls_files(const char *folder)
+{
+	g_autofree char *certificate = g_build_filename(folder, "certificate.pem", NULL);
+	g_autofree char *key = g_build_filename(folder, "key.pem", NULL);
+	struct outcome made = process_run(
+		ARGUMENTS("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "group:P-256",
+			  "-noenc", "-subj", "/CN=localhost", "-out", certificate, "-keyout", key),
+		NULL);
+
+	assert_status(&made, 0);
+	outcome_free(&made);
+	return (struct server_options){.tls_certificate_file = g_intern_string(certificate),
+				       .tls_key_file = g_intern_string(key)};
+}
+
+void enter_private_network(void)
+{
+	if (unshare(CLONE_NEWNET) < 0) {
+		print_message("skipped: a private network needs root\n");
+		skip();
+	}
+
+	int control = socket(AF_INET, SOCK_DGRAM, 0);
+
+	assert_int_equal(ioctl(control, SIOCSIFFLAGS,
+			       &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP}),
+			 0);
+	close(control);
 }
 
 void run_sql(PGconn *connection, const char *sql)

@@ -27,6 +27,11 @@ PGconn *fixture_connect(const struct fixture *fixture, const char *settings);
 /* A socket on which nothing has been said. */
 int fixture_dial(const struct fixture *fixture);
 
+/* Makes a certificate for localhost, and its key. */
+struct server_options make_tls_files(const char *folder);
+/* Moves the calling thread for good to a network with only loopback, or skips the test. */
+void enter_private_network(void);
+
 /* Runs statements that must succeed. */
 void run_sql(PGconn *connection, const char *sql);
 void create_numbers(PGconn *connection);

@@ -1,8 +1,5 @@
 /* Logging in, TLS, cancelling, and the limits that keep one client from holding up another. */
-#include <net/if.h>
 #include <poll.h>
-#include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -295,11 +292,30 @@ static void connections_are_limited_and_end_with_the_server(void **state)
 		PQreset(last);
 	check_login(&small, "", "too many clients");
 	fixture_stop(&small);
-	assert_transcript(PQsocket(idle), 0, "closed");
+	assert_transcript(PQsocket(idle), 0, "E(57P01) closed");
+	assert_transcript(PQsocket(busy), 0, "T(20/0) E(57P01) closed");
 	PQfinish(idle);
 	PQfinish(busy);
 	PQfinish(last);
 	close(silent);
+}
+
+static void the_reason_for_stopping_crosses_tls(void **state)
+{
+	struct fixture stopping = fixture_start(tls_options);
+	PGconn *connection = fixture_connect(&stopping, "sslmode=require");
+
+	(void)state;
+	create_numbers(connection);
+	assert_true(PQsendQuery(connection, ENDLESS_QUERY));
+	await_running(&stopping, "1");
+	fixture_stop(&stopping);
+
+	PGresult *result = PQgetResult(connection);
+
+	assert_string_equal(PQresultErrorField(result, PG_DIAG_SQLSTATE) ?: "", "57P01");
+	PQclear(result);
+	PQfinish(connection);
 }
 
 static void check_refused(struct server_options options, const char *fragment)
@@ -331,17 +347,7 @@ static void a_listener_off_loopback_insists_on_tls(void **state)
 	struct server_options options = tls_options;
 
 	(void)state;
-	if (unshare(CLONE_NEWNET) < 0) {
-		print_message("skipped: a private network needs root\n");
-		skip();
-	}
-
-	int control = socket(AF_INET, SOCK_DGRAM, 0);
-
-	assert_int_equal(ioctl(control, SIOCSIFFLAGS,
-			       &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP}),
-			 0);
-	close(control);
+	enter_private_network();
 	options.host = "0.0.0.0";
 
 	struct fixture open = fixture_start(options);
@@ -362,21 +368,13 @@ int main(void)
 		cmocka_unit_test(silent_logins_and_copies_run_out_of_time),
 		cmocka_unit_test(a_copy_that_trickles_gives_way),
 		cmocka_unit_test(connections_are_limited_and_end_with_the_server),
+		cmocka_unit_test(the_reason_for_stopping_crosses_tls),
 		cmocka_unit_test(unsafe_or_broken_options_are_refused),
 		cmocka_unit_test(a_listener_off_loopback_insists_on_tls),
 	};
 	char *folder = test_make_folder();
-	g_autofree char *certificate = g_build_filename(folder, "certificate.pem", NULL);
-	g_autofree char *key = g_build_filename(folder, "key.pem", NULL);
-	struct outcome made = process_run(
-		ARGUMENTS("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "group:P-256",
-			  "-noenc", "-subj", "/CN=localhost", "-out", certificate, "-keyout", key),
-		NULL);
 
-	assert_status(&made, 0);
-	outcome_free(&made);
-	tls_options =
-		(struct server_options){.tls_certificate_file = certificate, .tls_key_file = key};
+	tls_options = make_tls_files(folder);
 	fixture = fixture_start(tls_options);
 
 	PGconn *connection = fixture_connect(&fixture, "");

@@ -56,6 +56,9 @@ struct config {
 	const char *user; /* "weir" */
 	struct span password;
 	unsigned connections_max;
+
+	struct host_and_port status;
+	unsigned slow_ms; /* 1000 */
 };
 
 /* Reads the file and the secrets that it names. An error gives the line and the mend. Relative

@@ -15,6 +15,7 @@ struct database_options {
 	/* NULL keeps the tables in the folder. The database closes it, even if opening fails. */
 	struct backend *backend;
 	struct catalog *catalog; /* NULL for the one in the folder; it too is closed */
+	unsigned slow_ms;	 /* if set, statements that take this long or fail are logged */
 };
 
 /* Several processes may have one embedded folder open. The options are borrowed for the call. */

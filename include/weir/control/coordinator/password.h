@@ -17,6 +17,8 @@ struct scram_verifier {
 };
 
 bool scram_verifier_parse(const char *text, struct scram_verifier *verifier);
+/* Takes milliseconds. */
+bool scram_verifier_matches(const struct scram_verifier *verifier, const char *password);
 /* Gives text for g_free(). A password that is already a verifier, as psql's \password sends,
  * is kept as it is. */
 WEIR_MUST_CHECK int scram_verifier_make(const char *password, char **text, struct error *err);

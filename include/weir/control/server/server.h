@@ -41,6 +41,6 @@ WEIR_MUST_CHECK int server_check(const struct server_options *options, struct er
 WEIR_MUST_CHECK int server_start(struct database *database, const struct server_options *options,
 				 struct server **server, struct error *err);
 uint16_t server_port(const struct server *server);
-/* Cancels running statements, closes every connection, waits for their threads and frees the
- * server. */
+/* Cancels running statements, tells every client why it is closed, waits for their threads and
+ * frees the server. */
 void server_stop(struct server *server);

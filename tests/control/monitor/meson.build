@@ -1,0 +1,1 @@
+unit_tests += {'monitor': files('monitor_test.c', '../server/fixture.c')}
