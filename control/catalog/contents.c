@@ -2,17 +2,39 @@
  */
 #include "control/catalog/state.h"
 
+/* The load has passed over the rows of the content that it follows. They must still be in the table,
+ * and no other load may have brought the ones after them. */
+static int check_growth(struct engine *engine, const struct catalog_table *table,
+			const struct content *content, struct error *err)
+{
+	int is_sound = engine_query(
+		engine,
+		"SELECT 1 FROM contents WHERE table_id = $1 AND digest = $3 AND dropped IS NULL"
+		" AND NOT EXISTS (SELECT 1 FROM contents WHERE table_id = $1 AND follows = $3"
+		" AND digest <> $2 AND dropped IS NULL)",
+		PARAMETERS(cell_number(table->id), cell_text(content->fingerprint.whole),
+			   cell_text(content->follows)),
+		NULL, err);
+
+	return is_sound ?: error_sql(err, "40001",
+				     "what \"%s\" has of %s has changed meanwhile, so this load added "
+				     "nothing: run it again",
+				     table->name, content->source);
+}
+
 static int record(struct engine *engine, const struct catalog_table *table,
 		  const struct content *content, struct error *err)
 {
 	const struct cell parameters[] = {
 		cell_number(table->id), cell_text(content->fingerprint.whole),
-		cell_text(content->fingerprint.head), cell_text(content->source)};
+		cell_text(content->fingerprint.head), cell_text(content->source),
+cell_number(content->fingerprint.size), cell_text(content->follows)};
 	int added = engine_query(
 		engine,
-		"INSERT INTO contents (table_id, digest, head, source, created)"
-		" VALUES ($1, $2, $3, $4, " NEW_VERSION ") ON CONFLICT (table_id, digest)"
-		" DO UPDATE SET source = $4, created = excluded.created, dropped = NULL"
+		"INSERT INTO contents (table_id, digest, head, source, created, byte_count, follows)"
+		" VALUES ($1, $2, $3, $4, " NEW_VERSION ", $5, $6) ON CONFLICT (table_id, digest)"
+		" DO UPDATE SET source = $4, created = excluded.created, dropped = NULL,"
+" byte_count = $5, follows = $6"
 		" WHERE contents.dropped IS NOT NULL RETURNING 1",
 		parameters, NULL, err);
 
@@ -23,7 +45,7 @@ static int record(struct engine *engine, const struct catalog_table *table,
 				 "this one added nothing",
 				 content->source, table->name);
 	if (*content->fingerprint.head)
-		return 0;
+		return *content->follows ? check_growth(engine, table, content, err) : 0;
 	return engine_query(engine,
 			    "DELETE FROM contents WHERE table_id = $1 AND digest <> $2 AND head = "
 			    "$3 AND source = $4",
@@ -52,14 +74,14 @@ int catalog_list_contents(struct catalog *catalog, uint64_t table, int64_t versi
 	struct result result = {&arena};
 	int count =
 		engine_query(catalog->reader,
-			     "SELECT head, digest, source FROM contents WHERE " VISIBLE
+			     "SELECT head, digest, source, byte_count, follows FROM contents WHERE " VISIBLE
 			     " AND table_id = $2 AND head <> '' ORDER BY source",
 			     PARAMETERS(cell_number(version), cell_number(table)), &result, err);
 
 	for (int i = 0; i < count; i++) {
 		const struct cell *cells = result_row(&result, (size_t)i);
 
-		contents_add(contents, cells[0].text, cells[1].text, cells[2].text);
+		content_set_growth(contents_add(contents, cells[0].text, cells[1].text, cells[2].text), (uint64_t)cells[3].number, cells[4].text);
 	}
 	arena_free(&arena);
 	return MIN(count, 0);

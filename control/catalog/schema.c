@@ -51,6 +51,8 @@ static const char *const format_2[] = {
 	" head text NOT NULL, source text NOT NULL, PRIMARY KEY (table_id, digest))",
 	"ALTER TABLE contents ADD COLUMN created bigint NOT NULL DEFAULT 0",
 	"ALTER TABLE contents ADD COLUMN dropped bigint",
+	"ALTER TABLE contents ADD COLUMN byte_count bigint NOT NULL DEFAULT 0",
+	"ALTER TABLE contents ADD COLUMN follows text NOT NULL DEFAULT ''",
 
 	"ALTER TABLE tables ADD COLUMN changed bigint NOT NULL DEFAULT 0",
 	"ALTER TABLE table_segments ADD COLUMN node bigint NOT NULL DEFAULT 0",

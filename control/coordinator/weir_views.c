@@ -171,6 +171,8 @@ static const struct column load_columns[] = {
 	{"source", TYPE_TEXT},
 	{"digest", TYPE_TEXT},
 	{"head", TYPE_TEXT},
+	{"bytes", TYPE_INT8},
+	{"follows", TYPE_TEXT},
 };
 
 static int fill_loads(struct view_rows *rows, struct error *err)
@@ -192,6 +194,8 @@ static int fill_loads(struct view_rows *rows, struct error *err)
 			view_add_text(rows, content->source);
 			view_add_text(rows, content->fingerprint.whole);
 			view_add_text(rows, content->fingerprint.head);
+			view_add_datum(rows, (datum)content->fingerprint.size);
+			view_add_text(rows, *content->follows ? content->follows : NULL);
 		}
 		buffer_free(&contents);
 	}

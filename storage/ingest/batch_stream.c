@@ -9,6 +9,8 @@
 #include "weir/storage/types/value.h"
 
 #define MAGIC "WEIRCOPY"
+/* It rises with the batches' version, and with the layout of a content. */
+#define STREAM_VERSION (BATCH_CODEC_VERSION + 1)
 #define VERSIONED_SIZE (sizeof(MAGIC) - 1 + 4)
 #define COUNT_SIZE 4
 /* More than the longest row can take, with the batch that it ends. */
@@ -27,7 +29,7 @@ struct stream {
 void copy_weir_begin(const struct table_column *columns, size_t count, struct buffer *bytes)
 {
 	buffer_append(bytes, MAGIC, strlen(MAGIC));
-	field_put(bytes, BATCH_CODEC_VERSION, 4);
+	field_put(bytes, STREAM_VERSION, 4);
 	field_put(bytes, count, 2);
 	for (size_t i = 0; i < count; i++) {
 		field_put(bytes, columns[i].type, 1);
@@ -59,10 +61,10 @@ static int read_opening(struct stream *stream, struct error *err)
 	copy_weir_begin(stream->target->columns, stream->target->column_count, &stream->opening);
 	TRY(need(stream, VERSIONED_SIZE, err));
 	if (!opens_as_expected(stream))
-		return error_sql(err, "22P04",
+		return error_sql(err, SQLSTATE_UNSUPPORTED,
 				 "the COPY data is not in version %d of the weir format: use the "
 				 "same Weir on both ends",
-				 BATCH_CODEC_VERSION);
+				 STREAM_VERSION);
 
 	int ended = source_fill(stream->source, &stream->bytes, stream->opening.size, err);
 
@@ -131,9 +133,14 @@ static int read_contents(struct stream *stream, struct error *err)
 		sent->fingerprint.head[DIGEST_SIZE - 1] = sent->fingerprint.whole[DIGEST_SIZE - 1] =
 			'\0';
 		sent->source[sizeof(sent->source) - 1] = '\0';
-		contents_add(stream->target->contents, sent->fingerprint.head,
-			     sent->fingerprint.whole, sent->source)
-			->is_forced = stream->bytes.data[offsetof(struct content, is_forced)];
+		sent->follows[DIGEST_SIZE - 1] = '\0';
+
+		struct content *content =
+			contents_add(stream->target->contents, sent->fingerprint.head,
+				     sent->fingerprint.whole, sent->source);
+
+		content_set_growth(content, sent->fingerprint.size, sent->follows);
+		content->is_forced = stream->bytes.data[offsetof(struct content, is_forced)];
 	}
 	return 0;
 }

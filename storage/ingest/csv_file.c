@@ -21,6 +21,7 @@ struct csv_file {
 	struct csv_options own_options; /* with what the file itself settles */
 	GRegex *trailer;
 	bool types_inferred;
+	size_t opening_size; /* of what the feed has passed on opening */
 	struct arena arena;
 };
 
@@ -77,7 +78,9 @@ static int start(struct csv_file *file, struct byte_source *source, struct error
 
 	TRY(decoding_open(&file->decoding, source, file->name, file->options->encoding, err));
 	TRY(feed_start(feed, err));
+	file->opening_size = feed->ahead.size;
 	obey_separator_line(feed);
+	file->opening_size += file->decoding.mark_size - feed->ahead.size;
 	if (memchr(feed->ahead.data, '\0', MIN(feed->ahead.size, 4)))
 		return error_sql(err, "22021",
 				 "%s is not UTF-8 text: give its --encoding, such as utf-16le",
@@ -117,6 +120,12 @@ void csv_file_close(struct csv_file *file)
 }
 
 #define notify(file, ...) listener_notify((file)->listener, (file)->name, __VA_ARGS__)
+
+bool csv_file_pass_over(struct csv_file *file, uint64_t size)
+{
+	file->feed.old_size = size - MIN(size, file->opening_size);
+	return !file->decoding.encoding;
+}
 
 bool csv_file_is_side_log(const struct csv_file *file)
 {
@@ -285,6 +294,7 @@ static int read_section(struct csv_file *file, const struct ingest_target *targe
 		notify(file, "its dates have the %s first, as some of them show",
 		       file->own_options.date_order == DATE_ORDER_DAY_FIRST ? "day" : "month");
 	skip_header(file);
+	TRY(named(file, feed_pass_over(&file->feed, err), err));
 	TRY(parse_in_parallel(file->job, &request, &totals, err));
 	report(file, &totals);
 	return 0;

@@ -107,6 +107,7 @@ int decoding_open(struct decoding *decoding, struct byte_source *raw, const char
 		if (known->refusal)
 			return error_sql(err, "22P04", "%s %s", name, known->refusal);
 		encoding = known->encoding;
+		decoding->mark_size = known->size;
 		consume(&decoding->input, known->size);
 		break;
 	}

@@ -10,6 +10,7 @@ struct decoding {
 	struct byte_source *raw;
 	const char *name;
 	const char *encoding; /* NULL for UTF-8, which passes straight through */
+	size_t mark_size;
 	iconv_t converter;
 	struct buffer input; /* read but not converted */
 	bool ended;

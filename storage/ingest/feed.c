@@ -66,6 +66,7 @@ void feed_skip(struct feed *feed, const char *next)
 	const char *text = (const char *)feed->ahead.data;
 
 	feed->lines_done += dialect_count_lines(&feed->dialect, text, next);
+	feed->old_size -= MIN(feed->old_size, (size_t)(next - text));
 	feed->ahead.size -= (size_t)(next - text);
 	memmove(feed->ahead.data, next, feed->ahead.size);
 }
@@ -163,4 +164,50 @@ int feed_next(struct feed *feed, struct buffer *portion, struct error *err)
 	feed->lines_done += dialect_count_lines(&feed->dialect, (const char *)portion->data,
 						(const char *)portion->data + whole);
 	return 0;
+}
+
+/* The old text ends in this portion, which goes back ahead without it. Its last record may have
+ * lacked only its line end. */
+static int keep_new_part(struct feed *feed, struct buffer *portion, struct error *err)
+{
+	const char *start = (const char *)portion->data;
+	const char *end = start + portion->size;
+	const char *old_end = start + feed->old_size;
+	const char *at = start;
+
+	while (at < old_end)
+		at = record_end(&feed->dialect, at, end) ?: end;
+	feed->lines_done -= dialect_count_lines(&feed->dialect, at, end);
+	if (strspn(old_end, "\r\n") < (size_t)(at - old_end))
+		return error_sql(err, "22P04",
+				 "it was last loaded while line %" PRIu64
+				 " was half written, so that row may be in the table, cut short "
+				 "(--force loads all of the file again)",
+				 feed->lines_done);
+	portion->size = (size_t)(end - at);
+	memmove(portion->data, at, portion->size);
+	buffer_append(portion, feed->ahead.data, feed->ahead.size);
+	feed->ahead.size = 0;
+	buffer_append(&feed->ahead, portion->data, portion->size);
+	feed->has_new_header = false;
+	feed->old_size = 0;
+	return 0;
+}
+
+int feed_pass_over(struct feed *feed, struct error *err)
+{
+	struct buffer portion = {feed->ahead.budget};
+	int rc = 0;
+
+	while (rc == 0 && feed->old_size) {
+		rc = feed_next(feed, &portion, err);
+		if (rc < 0 || portion.size == 0)
+			break;
+		if (portion.size > feed->old_size)
+			rc = keep_new_part(feed, &portion, err);
+		else
+			feed->old_size -= portion.size;
+	}
+	buffer_free(&portion);
+	return rc;
 }

@@ -17,6 +17,7 @@ struct feed {
 	const char *header_mark;
 	struct span header;
 	bool has_new_header;
+	uint64_t old_size; /* of the text that is next, for feed_pass_over() */
 };
 
 /* Reads until the buffer holds `size` bytes, or the source ends. Returns 1 if it has ended. */
@@ -28,6 +29,9 @@ WEIR_MUST_CHECK int source_fill(struct byte_source *source, struct buffer *bytes
 WEIR_MUST_CHECK int feed_start(struct feed *feed, struct error *err);
 /* Drops what is ahead, up to `next`. */
 void feed_skip(struct feed *feed, const char *next);
+
+/* Drops the records within the old text, up to any new header. Fails if it ends within one. */
+WEIR_MUST_CHECK int feed_pass_over(struct feed *feed, struct error *err);
 
 /* Replaces `portion` with the next records; it is left empty at the end. It ends with a newline,
  * and TEXT_SLACK follows it. Fails with -E2BIG if the next record is too long. */

@@ -77,6 +77,15 @@ int flow_files_infer(struct flow_files *files, struct arena *arena, struct table
 	return 0;
 }
 
+int flow_files_pass_over(struct flow_files *files, uint64_t size, struct error *err)
+{
+	if (files->text && csv_file_pass_over(files->text, size))
+		return 0;
+	return error_set(err, -ENOTSUP,
+			 "the new rows of %s cannot be read alone (--force loads all of it again)",
+			 files->text ? "text that is not UTF-8" : "a capture");
+}
+
 int flow_files_read(struct flow_files *files, const struct ingest_target *target, struct error *err)
 {
 	return files->text ? csv_file_read(files->text, target, err)

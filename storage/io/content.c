@@ -17,9 +17,15 @@ struct content *contents_add(struct buffer *list, const char *head, const char *
 {
 	struct content *content = buffer_extend(list, sizeof(*content));
 
-	*content = (struct content){0};
+	memset(content, 0, sizeof(*content)); /* the padding travels too */
 	copy_text(content->fingerprint.head, DIGEST_SIZE, head);
 	copy_text(content->fingerprint.whole, DIGEST_SIZE, digest);
 	copy_text(content->source, sizeof(content->source), source);
 	return content;
+}
+
+void content_set_growth(struct content *content, uint64_t size, const char *follows)
+{
+	content->fingerprint.size = size;
+	copy_text(content->follows, DIGEST_SIZE, follows);
 }

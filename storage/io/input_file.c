@@ -23,6 +23,9 @@ struct input {
 	off_t start; /* negative for a pipe */
 	_Atomic uint64_t *progress;
 	uint64_t bytes_read;
+	uint64_t bytes_hashed;
+	struct prefix_probe *probe; /* while one is answered */
+	size_t sizes_passed;
 };
 
 static void write_digest(XXH128_hash_t hash, char *digest)
@@ -43,15 +46,62 @@ static int read_raw(struct byte_source *source, void *bytes, size_t capacity, st
 	return (int)got;
 }
 
+/* How many of the next bytes come before the probe's next stop; 0 if it has none among them. */
+static size_t distance_to_stop(struct input *input, struct span bytes)
+{
+	const struct prefix_probe *probe = input->probe;
+	size_t distance = 0;
+
+	if (!probe)
+		return 0;
+	while (input->sizes_passed < probe->size_count &&
+	       probe->sizes[input->sizes_passed] <= input->bytes_hashed)
+		input->sizes_passed++;
+	if (input->sizes_passed < probe->size_count &&
+	    probe->sizes[input->sizes_passed] - input->bytes_hashed <= bytes.size)
+		distance = probe->sizes[input->sizes_passed] - input->bytes_hashed;
+
+	const char *line_end = probe->at_lines && input->bytes_hashed < HEAD_SIZE
+				       ? memchr(bytes.data, '\n', distance ?: bytes.size)
+				       : NULL;
+
+	return line_end ? (size_t)(line_end + 1 - (const char *)bytes.data) : distance;
+}
+
+static void hash(struct input *input, struct span bytes)
+{
+	while (bytes.size) {
+		size_t distance = distance_to_stop(input, bytes);
+		size_t size = distance ?: bytes.size;
+		char digest[DIGEST_SIZE];
+
+		XXH3_128bits_update(&input->hash, span_take(&bytes, size), size);
+		input->bytes_hashed += size;
+		if (distance) {
+			write_digest(XXH3_128bits_digest(&input->hash), digest);
+			input->probe->visit(input->probe, input->bytes_hashed, digest);
+		}
+	}
+}
+
+static void reset_hash(struct input *input)
+{
+	XXH3_128bits_reset(&input->hash);
+	input->bytes_hashed = input->sizes_passed = 0;
+	input->probe = NULL;
+}
+
 static int read_hashed(struct byte_source *source, void *bytes, size_t capacity, struct error *err)
 {
 	struct input *input = CONTAINER_OF(source, struct input, file.source);
 	int got = input->head.source.read(&input->head.source, bytes, capacity, err);
 
-	if (got > 0)
-		XXH3_128bits_update(&input->hash, bytes, (size_t)got);
-	else if (got == 0)
+	if (got > 0) {
+		hash(input, (struct span){bytes, (size_t)got});
+	} else if (got == 0) {
 		write_digest(XXH3_128bits_digest(&input->hash), input->file.fingerprint.whole);
+		input->file.fingerprint.size = input->bytes_hashed;
+	}
 	return got;
 }
 
@@ -59,7 +109,7 @@ static int begin(struct input *input, struct error *err)
 {
 	const struct buffer *head = &input->head.start;
 
-	XXH3_128bits_reset(&input->hash);
+	reset_hash(input);
 	TRY(decompress_open(&input->raw, input->file.name, &input->plain, err));
 	lookahead_init(&input->head, input->plain);
 	TRY(lookahead_fill(&input->head, HEAD_SIZE, err));
@@ -127,10 +177,20 @@ static int drain_pipe(struct input *input, struct error *err)
 	return rc;
 }
 
-int input_file_survey(struct input_file *file, struct error *err)
+void input_file_probe_head(struct input_file *file, struct prefix_probe *probe)
 {
 	struct input *input = CONTAINER_OF(file, struct input, file);
 
+	input->probe = probe;
+	hash(input, (struct span){input->head.start.data, input->head.start.size});
+	reset_hash(input);
+}
+
+int input_file_survey(struct input_file *file, struct prefix_probe *probe, struct error *err)
+{
+	struct input *input = CONTAINER_OF(file, struct input, file);
+
+	input->probe = probe;
 	TRY(input->start < 0 ? drain_pipe(input, err) : drain(input, NULL, err));
 	if (lseek(input->fd, input->start, SEEK_SET) < 0)
 		return error_set(err, -EIO, "cannot read %s again: %m", file->name);

@@ -11,7 +11,7 @@ static struct target *embedded;
 static struct target *cluster;
 
 /* Runs a script in the target's folder. `load` and `sql` are the commands for the target, and
- * `conn N` writes a Zeek log of N flows. */
+ * `conn [FIRST] LAST` writes a Zeek log of flows with those numbers. */
 static void run_script(const struct target *target, const char *script, int status,
 		       const char *said)
 {
@@ -19,7 +19,7 @@ static void run_script(const struct target *target, const char *script, int stat
 		"cd \"$1\"; target=$2; load() { \"$0\" load \"$target\" \"$@\"; };"
 		"sql() { \"$0\" sql \"$target\" --format csv -c \"$1\" | tail -n +2 >&2; };"
 		"conn() { printf '#fields\\tts\\tid.orig_h\\tid.resp_h\\torig_pkts\\n';"
-		" seq -f '1767225600\t10.0.0.1\t10.0.0.2\t%.0f' \"$1\"; };",
+		" seq -f '1767225600\t10.0.0.1\t10.0.0.2\t%.0f' \"$@\"; };",
 		script, NULL);
 	struct outcome outcome = process_run(
 		ARGUMENTS("sh", "-ec", whole, weir_program(), target->folder, target->argument),
@@ -39,26 +39,63 @@ static const struct load_case {
 	int64_t rows; /* in t afterwards */
 } load_cases[] = {
 	{"a folder, with another kind of log in it",
-	 "mkdir logs; conn 1 >logs/conn.log; conn 2 | gzip >logs/a.gz; conn 3 | zstd >logs/b;"
+	 "mkdir logs; conn 1 >logs/conn.log; conn 2 3 | gzip >logs/a.gz; conn 4 6 | zstd >logs/b;"
 	 "printf '#fields\\tts\\tid.orig_h\\tid.resp_h\\tquery\\n1\\t::1\\t::2\\tx\\n' "
 	 ">logs/dns.log; load t logs",
 	 0, "logs/dns.log: skipped", 6},
 	{"the same content, renamed and compressed",
-	 "conn 2 >a; gzip <a >b; conn 3 >c; load t a; load t b c", 0,
+	 "conn 2 >a; gzip <a >b; conn 3 5 >c; load t a; load t b c", 0,
 	 "b: skipped, since its content is already in t, from a", 5},
 	{"the same content twice in one load", "conn 2 >a; load t a a", 0, "a: skipped", 2},
 	{"the same content through a pipe", "conn 9000 | load t -; conn 9000 | gzip | load t -", 0,
 	 "standard input: skipped", 9000},
-	{"other content with the same start", "conn 9000 | load t -; conn 9001 | load t -", 0,
-	 "so all of it is loaded", 18001},
+	{"a log that has grown",
+	 "conn 90000 | load t -; conn 90001 | load t -; conn 190000 | load t -", 0,
+	 "so only the rest is loaded", 190000},
+	{"a short log that has grown and been rotated",
+	 "conn 2 >a; load t a; conn 3 >a; load t a; conn 9000 | gzip >b; load t b a", 0,
+	 "b: its first 134 bytes are already in t, from a", 9000},
+	{"a log and its growth in one load", "conn 2 >a; conn 5 >b; load t a b", 0, "loaded 5 rows",
+	 5},
+	{"growth under a later header",
+	 "other() { printf '#fields\\torig_pkts\\tid.resp_h\\tid.orig_h\\tts\\n';"
+	 " seq -f '%.0f\t::1\t::2\t1767225600' $1; };"
+	 "{ conn 2; other 2; } | load t -; { conn 2; other 3; conn 1; } | load t -",
+	 0, "loaded 2 rows", 6},
+	{"growth of a file with a mark, quoted line ends and no last one",
+	 "printf '\\357\\273\\277sep=;\\r\\nn;s\\r\\n1;\"a\\r\\nb\"' >a; load t a; printf "
+	 "'\\r\\n2;c\\r\\n' >>a; load t a",
+	 0, "loaded 1 row", 2},
+	{"a bad row after the growth has its own line",
+	 "conn 3 | load t -; { conn 4; echo x; } | load t -", 1, "line 6", 3},
+	{"a log that was loaded in mid-line",
+	 "conn 12 | head -c -2 >a; load t a; conn 13 >a; load t a", 1,
+	 "while line 13 was half written", 12},
+	{"a log that was changed", "conn 9000 | load t -; conn 9001 | sed 8000d | load t -", 1,
+	 "its new rows cannot be told from the others", 9000},
+	{"an older state of a log",
+	 "conn 9000 | load t -; conn 9002 | load t -; conn 9001 | load t -", 1,
+	 "its new rows cannot be told from the others", 9002},
+	{"growth in another encoding",
+	 "conn 2 | iconv -t utf-16 | load t -; conn 3 | iconv -t utf-16 | load t -", 1,
+	 "text that is not UTF-8 cannot be read alone", 2},
+	{"a bare header is no file's start",
+	 "conn 1 >a; conn 0 | iconv -t utf-16 >b; conn 3 | iconv -t utf-16 >c; load t a b; load t "
+	 "c",
+	 0, "loaded 3 rows", 4},
+	{"loads of one log's growth at once",
+	 "conn 1 | load t -; conn 50000 >a; conn 50001 >b; load t a & one=$!; load t b || :;"
+	 " wait $one || :; load t b",
+	 0, "", 50001},
 	{"a forced load", "conn 2 >a; load t a; load t a a --force; load t a", 0, "a: skipped", 6},
 	{"a table that is made again", "conn 2 >a; load t a; sql 'DROP TABLE t'; load t a", 0,
 	 "loaded 2 rows", 2},
 	{"a failed load is not remembered",
-	 "conn 1 | load t -; conn 2 >a; echo x >b; load t a b || load t a", 0, "loaded 2 rows", 3},
+	 "conn 1 | load t -; conn 2 3 >a; echo x >b; load t a b || load t a", 0, "loaded 2 rows",
+	 3},
 	{"loads of one file at once",
 	 "conn 1 | load t -; conn 50000 >a; load t a & one=$!; load t a; wait $one", 0, "skipped",
-	 50001},
+	 50000},
 	{"a cut gzip", "conn 1 | load t -; conn 9000 | gzip | head -c -1 | load t - --max-errors 9",
 	 1, "is cut short", 1},
 	{"rejects can be mended and loaded",

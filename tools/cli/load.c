@@ -4,6 +4,7 @@
 
 #include "tools/cli/command.h"
 #include "tools/cli/destination.h"
+#include "tools/cli/load_history.h"
 #include "tools/cli/load_options.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/remote.h"
@@ -18,8 +19,10 @@ struct loader {
 
 	struct input_list inputs;
 	struct flow_files *files;
-	GHashTable *heads;   /* of the contents that the table has, or is being given */
-	GHashTable *sources; /* of the same, by digest */
+	struct ingest_target watched; /* the destination's table, but for its sink */
+	struct row_sink sink;
+	atomic_bool has_rows;	      /* from the file that is being read */
+	struct load_history *history; /* what the table has, or is being given */
 
 	struct progress_bar *bar;
 	_Atomic uint64_t bytes_read;
@@ -111,47 +114,60 @@ static int create_table(struct loader *loader, struct error *err)
 	return 0;
 }
 
-static void remember(struct loader *loader, const struct content *content)
+/* Returns 1 if the file is open, with rows to read. */
+static int open_new_part(struct loader *loader, struct input_file *input, bool was_found,
+			 struct finding *finding, struct error *err)
 {
-	g_hash_table_add(loader->heads, g_strdup(content->fingerprint.head));
-	g_hash_table_insert(loader->sources, g_strdup(content->fingerprint.whole),
-			    g_strdup(content->source));
-}
+	const char *table = loader->options.table;
 
-/* A file is read twice only if it starts as one that was loaded does. */
-static int is_new(struct loader *loader, struct input_file *input, struct error *err)
-{
-	if (loader->options.forces ||
-	    !g_hash_table_contains(loader->heads, input->fingerprint.head))
-		return true;
-	TRY(input_file_survey(input, err));
-
-	const char *source = g_hash_table_lookup(loader->sources, input->fingerprint.whole);
-
-	if (source)
+	if (!loader->options.forces)
+		TRY(load_history_judge(loader->history, input, finding, err));
+	if (finding->novelty == NOVELTY_SAME) {
 		notice(&loader->listener, arena_printf(&loader->arena,
 						       "%s: skipped, since its content is already "
 						       "in %s, from %s (--force loads it again)",
-						       input->name, loader->options.table, source));
+						       input->name, table, finding->known->source));
+		return 0;
+	}
+
+	int is_open = flow_files_open(loader->files, input, was_found, err);
+
+	if (is_open <= 0 || finding->novelty == NOVELTY_NEW)
+		return is_open;
+
+	const char *news = arena_printf(
+		&loader->arena, "%s: its first %" PRIu64 " bytes are already in %s, from %s",
+		input->name, finding->known_size, table, finding->known->source);
+	int rc = flow_files_pass_over(loader->files, finding->known_size, err);
+
+	if (rc < 0)
+		error_prefix(err, "%s", news);
 	else
 		notice(&loader->listener,
-		       arena_printf(&loader->arena,
-				    "%s: starts as a file that is already in %s, but is not the "
-				    "same, so all of it is loaded",
-				    input->name, loader->options.table));
-	return !source;
+		       arena_printf(&loader->arena, "%s, so only the rest is loaded", news));
+	return rc < 0 ? rc : 1;
+}
+
+static int push(struct row_sink *sink, unsigned worker, const struct batch *batch,
+		struct error *err)
+{
+	struct loader *loader = CONTAINER_OF(sink, struct loader, sink);
+	struct row_sink *table = loader->destination->table.sink;
+
+	if (batch->rows && !loader->has_rows)
+		loader->has_rows = true;
+	return table->push(table, worker, batch, err);
 }
 
 static int read_rows(struct loader *loader, struct input_file *input, bool was_found,
 		     struct error *err)
 {
 	struct ingest_target *table = &loader->destination->table;
-	int is_wanted = is_new(loader, input, err);
+	struct finding finding = {NOVELTY_NEW};
+	int is_open = open_new_part(loader, input, was_found, &finding, err);
 
-	if (is_wanted > 0)
-		is_wanted = flow_files_open(loader->files, input, was_found, err);
-	if (is_wanted <= 0)
-		return is_wanted;
+	if (is_open <= 0)
+		return is_open;
 	/* A load that skips everything leaves the last one's rejects alone. */
 	if (loader->options.rejects && !loader->rejects) {
 		loader->rejects = fopen(loader->options.rejects, "we");
@@ -160,13 +176,19 @@ static int read_rows(struct loader *loader, struct input_file *input, bool was_f
 	}
 	if (!table->sink)
 		TRY(create_table(loader, err));
-	TRY(flow_files_read(loader->files, table, err));
+	loader->watched = *table;
+	loader->watched.sink = &loader->sink;
+	loader->has_rows = false;
+	TRY(flow_files_read(loader->files, &loader->watched, err));
 
 	struct content *content = contents_add(table->contents, input->fingerprint.head,
 					       input->fingerprint.whole, input->name);
 
 	content->is_forced = loader->options.forces;
-	remember(loader, content);
+	/* A bare header is how every file of its kind starts, so nothing has grown from it. */
+	content_set_growth(content, loader->has_rows ? input->fingerprint.size : 0,
+			   finding.is_first_to_follow ? finding.known->fingerprint.whole : "");
+	load_history_add(loader->history, content);
 	return 0;
 }
 
@@ -189,7 +211,7 @@ static int open_destination(struct loader *loader, struct error *err)
 				  &loader->destination, err);
 
 	for (size_t i = 0; i < contents_count(&loaded); i++)
-		remember(loader, contents_at(&loaded, i));
+		load_history_add(loader->history, contents_at(&loaded, i));
 	buffer_free(&loaded);
 	return rc;
 }
@@ -256,10 +278,8 @@ static bool can_be_repeated(const struct loader *loader, const struct error *err
 /* Fails with -EAGAIN if another appliance may do better. */
 static int attempt(const struct load_options *options, uint64_t started_ns, struct error *err)
 {
-	g_autoptr(GHashTable) heads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GHashTable) sources =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	struct loader loader = {*options, .heads = heads, sources, .listener = {notice, reject}};
+	struct loader loader = {*options, .sink = {push}, .history = load_history_create(),
+				.listener = {notice, reject}};
 	uint64_t rows = 0;
 	int rc = load(&loader, &rows, err);
 
@@ -271,6 +291,7 @@ static int attempt(const struct load_options *options, uint64_t started_ns, stru
 	if (rc == -EAGAIN && loader.has_read)
 		command_note("starting again, with whichever appliance leads: %s", err->message);
 	flow_files_destroy(loader.files);
+	load_history_destroy(loader.history);
 	input_list_free(&loader.inputs);
 	if (loader.destination)
 		loader.destination->close(loader.destination);

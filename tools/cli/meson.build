@@ -20,6 +20,7 @@ cli_sources = files(
   'layout_json.c',
   'layout_table.c',
   'load.c',
+  'load_history.c',
   'load_options.c',
   'lookout.c',
   'node.c',

@@ -110,7 +110,7 @@ static struct fingerprint fingerprint_of(const char *folder, const char *command
 	struct error err;
 
 	assert_ok(input_file_open(path, NULL, &file, &err), &err);
-	assert_ok(input_file_survey(file, &err), &err);
+	assert_ok(input_file_survey(file, NULL, &err), &err);
 
 	struct fingerprint surveyed = file->fingerprint;
 	g_autofree char *text = read_all(&file->source);

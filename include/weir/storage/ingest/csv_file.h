@@ -57,6 +57,9 @@ bool csv_file_is_side_log(const struct csv_file *file);
 /* Proposes a table for the file, from its first MiB. The columns live in `arena`. */
 WEIR_MUST_CHECK int csv_file_infer(struct csv_file *file, struct arena *arena,
 				   struct table_column **columns, size_t *count, struct error *err);
+/* Makes csv_file_read() leave out the rows in the file's first `size` bytes. Returns false if it
+ * cannot, since the file is not in UTF-8. */
+WEIR_MUST_CHECK bool csv_file_pass_over(struct csv_file *file, uint64_t size);
 /* Reads all of the rows, once. */
 WEIR_MUST_CHECK int csv_file_read(struct csv_file *file, const struct ingest_target *target,
 				  struct error *err);

@@ -10,6 +10,9 @@
 struct content {
 	struct fingerprint fingerprint;
 	char source[256]; /* the file's name, or its end */
+	/* The digest of the content that it has grown from, whose rows it does not bring again; or
+	 * empty. A commit fails with 40001 if another has followed that one. */
+	char follows[DIGEST_SIZE];
 	bool is_forced;
 };
 
@@ -17,6 +20,7 @@ struct content {
  * lives until the list grows. */
 struct content *contents_add(struct buffer *list, const char *head, const char *digest,
 			     const char *source);
+void content_set_growth(struct content *content, uint64_t size, const char *follows);
 
 static inline size_t contents_count(const struct buffer *list)
 {

@@ -35,12 +35,13 @@ void input_list_free(struct input_list *list);
 struct fingerprint {
 	char head[DIGEST_SIZE]; /* of the first 64 KiB */
 	char whole[DIGEST_SIZE];
+	uint64_t size; /* 0 where it has not been recorded */
 };
 
 struct input_file {
 	struct byte_source source; /* decompressed */
 	const char *name;	   /* for messages */
-	/* The head is known on opening, and the whole once the source has ended. */
+	/* The head is known on opening, and the rest once the source has ended. */
 	struct fingerprint fingerprint;
 };
 
@@ -48,7 +49,19 @@ struct input_file {
  * outlive the file, which is closed even if this fails. */
 WEIR_MUST_CHECK int input_file_open(const char *path, _Atomic uint64_t *progress,
 				    struct input_file **file, struct error *err);
-/* Learns the whole fingerprint before the first read. A pipe is kept in a temporary file. */
-WEIR_MUST_CHECK int input_file_survey(struct input_file *file, struct error *err);
+
+/* Asks what the whole digest would be, were the file cut short. */
+struct prefix_probe {
+	const uint64_t *sizes; /* rising */
+	size_t size_count;
+	bool at_lines; /* also at the end of each line of the head */
+	void (*visit)(struct prefix_probe *probe, uint64_t size, const char *digest);
+};
+
+/* These two come before the first read. This one looks at the head alone, and reads nothing. */
+void input_file_probe_head(struct input_file *file, struct prefix_probe *probe);
+/* Learns the whole fingerprint. `probe` may be NULL. A pipe is kept in a temporary file. */
+WEIR_MUST_CHECK int input_file_survey(struct input_file *file, struct prefix_probe *probe,
+				      struct error *err);
 /* Takes NULL. */
 void input_file_close(struct input_file *file);
