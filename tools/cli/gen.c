@@ -2,6 +2,7 @@
  * number and the number of rows, so slices are made side by side. */
 #include <glib.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "tools/cli/command.h"
@@ -187,5 +188,7 @@ int command_gen(int argc, char **argv)
 	struct error err;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &generator);
+	/* A reader that has seen enough is no error, and there is nothing to clean up. */
+	signal(SIGPIPE, SIG_DFL);
 	return command_exit_code(generate(&generator, &err), &err);
 }
