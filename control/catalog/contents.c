@@ -2,8 +2,8 @@
  */
 #include "control/catalog/state.h"
 
-/* The load has passed over the rows of the content that it follows. They must still be in the table,
- * and no other load may have brought the ones after them. */
+/* The load has passed over the rows of the content that it follows. They must still be in the
+ * table, and no other load may have brought the ones after them. */
 static int check_growth(struct engine *engine, const struct catalog_table *table,
 			const struct content *content, struct error *err)
 {
@@ -16,25 +16,30 @@ static int check_growth(struct engine *engine, const struct catalog_table *table
 			   cell_text(content->follows)),
 		NULL, err);
 
-	return is_sound ?: error_sql(err, "40001",
-				     "what \"%s\" has of %s has changed meanwhile, so this load added "
-				     "nothing: run it again",
-				     table->name, content->source);
+	return is_sound
+		       ?: error_sql(
+				  err, "40001",
+				  "what \"%s\" has of %s has changed meanwhile, so this load added "
+				  "nothing: run it again",
+				  table->name, content->source);
 }
 
 static int record(struct engine *engine, const struct catalog_table *table,
 		  const struct content *content, struct error *err)
 {
-	const struct cell parameters[] = {
-		cell_number(table->id), cell_text(content->fingerprint.whole),
-		cell_text(content->fingerprint.head), cell_text(content->source),
-cell_number(content->fingerprint.size), cell_text(content->follows)};
+	const struct cell parameters[] = {cell_number(table->id),
+					  cell_text(content->fingerprint.whole),
+					  cell_text(content->fingerprint.head),
+					  cell_text(content->source),
+					  cell_number(content->fingerprint.size),
+					  cell_text(content->follows)};
 	int added = engine_query(
 		engine,
-		"INSERT INTO contents (table_id, digest, head, source, created, byte_count, follows)"
+		"INSERT INTO contents (table_id, digest, head, source, created, byte_count, "
+		"follows)"
 		" VALUES ($1, $2, $3, $4, " NEW_VERSION ", $5, $6) ON CONFLICT (table_id, digest)"
 		" DO UPDATE SET source = $4, created = excluded.created, dropped = NULL,"
-" byte_count = $5, follows = $6"
+		" byte_count = $5, follows = $6"
 		" WHERE contents.dropped IS NOT NULL RETURNING 1",
 		parameters, NULL, err);
 
@@ -72,16 +77,18 @@ int catalog_list_contents(struct catalog *catalog, uint64_t table, int64_t versi
 {
 	struct arena arena = {0};
 	struct result result = {&arena};
-	int count =
-		engine_query(catalog->reader,
-			     "SELECT head, digest, source, byte_count, follows FROM contents WHERE " VISIBLE
-			     " AND table_id = $2 AND head <> '' ORDER BY source",
-			     PARAMETERS(cell_number(version), cell_number(table)), &result, err);
+	int count = engine_query(
+		catalog->reader,
+		"SELECT head, digest, source, byte_count, follows FROM contents WHERE " VISIBLE
+		" AND table_id = $2 AND head <> '' ORDER BY source",
+		PARAMETERS(cell_number(version), cell_number(table)), &result, err);
 
 	for (int i = 0; i < count; i++) {
 		const struct cell *cells = result_row(&result, (size_t)i);
 
-		content_set_growth(contents_add(contents, cells[0].text, cells[1].text, cells[2].text), (uint64_t)cells[3].number, cells[4].text);
+		content_set_growth(
+			contents_add(contents, cells[0].text, cells[1].text, cells[2].text),
+			(uint64_t)cells[3].number, cells[4].text);
 	}
 	arena_free(&arena);
 	return MIN(count, 0);

@@ -15,3 +15,11 @@ size_t admission_grant(const struct admission_state *state)
 	grant = MAX(grant, GRANT_MIN);
 	return room < grant + GRANT_MIN ? room : grant;
 }
+
+/* A share of a large appliance's memory can be too little on a small node. */
+size_t admission_node_grant(size_t pool_bytes, double share)
+{
+	if (!(share > 0 && share < 1))
+		return pool_bytes;
+	return MAX((size_t)(share * (double)pool_bytes), MIN(GRANT_MIN, pool_bytes));
+}

@@ -16,3 +16,7 @@ struct admission_state {
 
 /* The bytes to grant to the query that has waited longest, or 0 if it must wait on. */
 size_t admission_grant(const struct admission_state *state);
+
+/* A node's grant to a stage whose query has this share of the appliance's memory. The appliance
+ * admits queries, so their stages fit side by side as they do there. */
+size_t admission_node_grant(size_t pool_bytes, double share);

@@ -167,12 +167,8 @@ static int fill_queries(struct view_rows *rows, struct error *err)
 }
 
 static const struct column load_columns[] = {
-	{"table_name", TYPE_TEXT},
-	{"source", TYPE_TEXT},
-	{"digest", TYPE_TEXT},
-	{"head", TYPE_TEXT},
-	{"bytes", TYPE_INT8},
-	{"follows", TYPE_TEXT},
+	{"table_name", TYPE_TEXT}, {"source", TYPE_TEXT}, {"digest", TYPE_TEXT},
+	{"head", TYPE_TEXT},	   {"bytes", TYPE_INT8},  {"follows", TYPE_TEXT},
 };
 
 static int fill_loads(struct view_rows *rows, struct error *err)

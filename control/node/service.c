@@ -5,6 +5,7 @@
 
 #include <poll.h>
 
+#include "control/coordinator/admission.h"
 #include "control/rpc/convert.h"
 
 #define PROGRESS_NS (100 * NS_PER_MS)
@@ -83,19 +84,13 @@ static struct delivery take(struct delivery *delivery)
 	return taken;
 }
 
-/* The appliance admits queries, so a node's stages fit side by side as they do there. */
 static size_t memory_grant(const struct resources *resources, const Rpc__Message *message)
 {
 	double share = message->body_case == RPC__MESSAGE__BODY_RUN_STAGE
 			       ? message->run_stage->memory_share
 			       : 1;
 
-	/* A share of a large appliance's memory can be too little on a small node. */
-	size_t least = MIN(32 * MIB, resources->budget.limit);
-
-	return share > 0 && share < 1
-		       ? MAX((size_t)(share * (double)resources->budget.limit), least)
-		       : resources->budget.limit;
+	return admission_node_grant(resources->budget.limit, share);
 }
 
 static void start_task(struct service *service, task_work *work, struct delivery *delivery)

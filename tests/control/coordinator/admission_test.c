@@ -52,6 +52,16 @@ static void grants_never_pass_the_pool(void **state)
 	}
 }
 
+static void a_node_grants_its_share_but_no_less_than_the_appliance_would(void **state)
+{
+	(void)state;
+	assert_int_equal(admission_node_grant(GIB, 0.25), 256 * MIB);
+	assert_int_equal(admission_node_grant(128 * MIB, 0.001), GRANT_MIN);
+	assert_int_equal(admission_node_grant(GRANT_MIN / 2, 0.001), GRANT_MIN / 2);
+	assert_int_equal(admission_node_grant(GIB, 1), GIB);
+	assert_int_equal(admission_node_grant(GIB, 0), GIB);
+}
+
 /* A roster with room for one query, which `holder` has taken. */
 struct queue {
 	struct resources resources;
@@ -196,6 +206,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(grants_never_pass_the_pool),
+		cmocka_unit_test(a_node_grants_its_share_but_no_less_than_the_appliance_would),
 		QUEUE_TEST(queries_start_in_order_of_arrival),
 		QUEUE_TEST(a_waiting_query_can_be_cancelled),
 		QUEUE_TEST(a_waiting_query_times_out),
