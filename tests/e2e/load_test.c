@@ -179,6 +179,22 @@ static void generated_rows_have_the_reference_distributions(void **state)
 		    "128,86400,40,0.8,0.5,0.4,110000,t\n");
 }
 
+static void only_a_reader_that_leaves_is_no_error_to_the_generator(void **state)
+{
+	struct outcome outcome = process_run(
+		ARGUMENTS("sh", "-c", "\"$0\" gen --rows 1000000000 | head -c 3", weir_program()),
+		NULL);
+
+	(void)state;
+	assert_string_equal(outcome.output, "ts,");
+	assert_string_equal(outcome.errors, "");
+	outcome_free(&outcome);
+	assert_outcome(
+		process_run(ARGUMENTS("sh", "-c", "\"$0\" gen --rows 9 >/dev/full", weir_program()),
+			    NULL),
+		1, "cannot write to standard output");
+}
+
 static void wrong_usage_is_told_apart(void **state)
 {
 	(void)state;
@@ -186,6 +202,13 @@ static void wrong_usage_is_told_apart(void **state)
 	assert_outcome(weir_run(NULL, "load", "t", "-"), 2, "--db or --connect");
 	assert_outcome(load(NULL, "t"), 2, "at least one file");
 	assert_outcome(load(NULL, "a.csv", "b.csv"), 2, "the table comes before the files");
+	assert_outcome(weir_run(NULL, "cluster"), 2, "write up, add-node or down\n");
+	assert_outcome(weir_run(NULL, "cluster", "over"), 2, "or down, not \"over\"");
+	assert_outcome(weir_run(NULL, "cluster", "up", "up"), 2, "one argument too many");
+	assert_outcome(weir_run(NULL, "cluster", "up"), 2, "--dir is needed");
+	assert_outcome(weir_run(NULL, "ctl", "drain"), 2, "drain needs its NODE");
+	assert_outcome(weir_run(NULL, "ctl", "drain", "a", "b"), 2,
+		       "\"b\" is one argument too many");
 }
 
 int main(void)
@@ -200,6 +223,7 @@ int main(void)
 	};
 	const struct CMUnitTest once[] = {
 		cmocka_unit_test(generated_rows_have_the_reference_distributions),
+		cmocka_unit_test(only_a_reader_that_leaves_is_no_error_to_the_generator),
 		cmocka_unit_test(wrong_usage_is_told_apart),
 	};
 

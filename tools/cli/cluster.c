@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tools/cli/action.h"
 #include "tools/cli/cluster_folder.h"
 #include "tools/cli/cluster_process.h"
 #include "tools/cli/command.h"
@@ -19,7 +20,7 @@
 #define LOCAL_NODES_MAX 256
 
 struct arguments {
-	const struct action *action;
+	struct action_choice choice;
 	const char *folder;
 	struct cluster_wishes wishes;
 };
@@ -159,16 +160,17 @@ static int bring_down(const char *folder, struct cluster_wishes wishes, struct e
 }
 
 static const struct action {
-	const char *name;
+	struct action_syntax syntax;
 	int (*run)(const char *folder, struct cluster_wishes wishes, struct error *err);
-} actions[] = {{"up", bring_up}, {"add-node", add_node}, {"down", bring_down}};
+} actions[] = {{{"up"}, bring_up}, {{"add-node"}, add_node}, {{"down"}, bring_down}};
 
 /* Commands on one folder take turns. */
 static int run_locked(const struct arguments *arguments, struct error *err)
 {
+	const struct action *action = arguments->choice.action;
 	g_autofree char *folder = g_canonicalize_filename(arguments->folder, NULL);
 
-	if (arguments->action->run != bring_up && !cluster_folder_exists(folder))
+	if (action->run != bring_up && !cluster_folder_exists(folder))
 		return error_set(err, -ENOENT, "there is no cluster in %s", folder);
 
 	int lock = g_mkdir_with_parents(folder, 0700) < 0 ? -1 : open(folder, O_RDONLY | O_CLOEXEC);
@@ -177,7 +179,7 @@ static int run_locked(const struct arguments *arguments, struct error *err)
 		return error_set(err, -errno, "cannot use the folder %s: %m", folder);
 	flock(lock, LOCK_EX);
 
-	int rc = arguments->action->run(folder, arguments->wishes, err);
+	int rc = action->run(folder, arguments->wishes, err);
 
 	close(lock);
 	return rc;
@@ -208,32 +210,18 @@ static const struct argp_option options[] = {
 	{0},
 };
 
-static void choose_action(struct argp_state *state, const char *name)
-{
-	struct arguments *arguments = state->input;
-
-	if (arguments->action)
-		argp_error(state, "\"%s\" is one argument too many", name);
-	for (size_t i = 0; i < COUNT_OF(actions); i++)
-		if (strcmp(actions[i].name, name) == 0)
-			arguments->action = &actions[i];
-	if (!arguments->action)
-		argp_error(state, "write up, add-node or down, not \"%s\"", name);
-}
-
 static void check_arguments(struct argp_state *state)
 {
 	const struct arguments *arguments = state->input;
+	const struct action *action = arguments->choice.action;
 	const struct cluster_wishes *wishes = &arguments->wishes;
 
-	if (!arguments->action)
-		argp_error(state, "write up, add-node or down");
-	else if (!arguments->folder || !*arguments->folder)
+	if (!arguments->folder || !*arguments->folder)
 		argp_error(state, "--dir is needed");
-	else if (arguments->action->run != bring_up &&
+	else if (action->run != bring_up &&
 		 (wishes->nodes || wishes->link || wishes->memory_limit || wishes->port ||
 		  wishes->catalog || wishes->standby))
-		argp_error(state, "%s takes only --dir", arguments->action->name);
+		argp_error(state, "%s takes only --dir", action->syntax.name);
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -269,14 +257,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_STANDBY:
 		wishes->standby = true;
 		return 0;
-	case ARGP_KEY_ARG:
-		choose_action(state, text);
-		return 0;
-	case ARGP_KEY_END:
-		check_arguments(state);
-		return 0;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return action_parse(&arguments->choice, key, text, state);
 	}
 }
 
@@ -288,7 +270,7 @@ int command_cluster(int argc, char **argv)
 		"up starts the members that are down, waits until the cluster is ready, and prints "
 		"its URL. add-node does the same with one more node. down stops every member and "
 		"keeps the data."};
-	struct arguments arguments = {0};
+	struct arguments arguments = {.choice = ACTION_CHOICE(actions, check_arguments)};
 	struct error err;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &arguments);

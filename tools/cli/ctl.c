@@ -3,21 +3,16 @@
 #include <glib.h>
 #include <unistd.h>
 
+#include "tools/cli/action.h"
 #include "tools/cli/command.h"
 #include "tools/cli/ctl_placement.h"
 #include "tools/cli/options.h"
-
-#define ACTION_NAMES                                                                               \
-	"status, appliances, link, placement, rebalance, drain, resume, migrations, queries, "     \
-	"cancel or "                                                                               \
-	"capture"
 
 struct arguments {
 	struct control control;
 	bool is_dry_run;
 	const char *sql;
-	const struct action *action;
-	const char *operand;
+	struct action_choice choice;
 	uint64_t query_id;
 };
 
@@ -39,27 +34,28 @@ static int show_link(const struct arguments *arguments, struct error *err)
 
 static int show_placement(const struct arguments *arguments, struct error *err)
 {
-	return control_show_placement(&arguments->control, arguments->operand, err);
+	return control_show_placement(&arguments->control, arguments->choice.operand, err);
 }
 
 static int rebalance_table(const struct arguments *arguments, struct error *err)
 {
 	return arguments->is_dry_run
-		       ? control_show_moves(&arguments->control, arguments->operand, err)
-		       : control_migrate(&arguments->control, "rebalance", arguments->operand, err);
+		       ? control_show_moves(&arguments->control, arguments->choice.operand, err)
+		       : control_migrate(&arguments->control, "rebalance",
+					 arguments->choice.operand, err);
 }
 
 static int drain_node(const struct arguments *arguments, struct error *err)
 {
-	return control_migrate(&arguments->control, "drain_node", arguments->operand, err);
+	return control_migrate(&arguments->control, "drain_node", arguments->choice.operand, err);
 }
 
 static int resume_node(const struct arguments *arguments, struct error *err)
 {
-	TRY(control_call(&arguments->control, "resume_node", arguments->operand, err));
+	TRY(control_call(&arguments->control, "resume_node", arguments->choice.operand, err));
 	return control_print(&arguments->control,
 			     "SELECT name, state FROM weir.nodes WHERE name = $1",
-			     arguments->operand, err);
+			     arguments->choice.operand, err);
 }
 
 static int show_migrations(const struct arguments *arguments, struct error *err)
@@ -80,7 +76,7 @@ static int show_queries(const struct arguments *arguments, struct error *err)
 
 static int cancel_query(const struct arguments *arguments, struct error *err)
 {
-	TRY(control_call(&arguments->control, "cancel_query", arguments->operand, err));
+	TRY(control_call(&arguments->control, "cancel_query", arguments->choice.operand, err));
 	if (arguments->control.format == FORMAT_JSON)
 		printf("{\"cancelled\":%" PRIu64 "}\n", arguments->query_id);
 	else
@@ -142,7 +138,7 @@ static FILE *open_capture(const char *path, char **draft)
 
 static int capture_query(const struct arguments *arguments, struct error *err)
 {
-	const char *path = arguments->operand;
+	const char *path = arguments->choice.operand;
 	g_autofree char *draft = NULL;
 	FILE *file = open_capture(path, &draft);
 	uint64_t size = 0;
@@ -166,52 +162,36 @@ static int capture_query(const struct arguments *arguments, struct error *err)
 }
 
 static const struct action {
-	const char *name;
-	const char *operand; /* what it takes after its name, if anything */
+	struct action_syntax syntax;
 	int (*run)(const struct arguments *arguments, struct error *err);
 } actions[] = {
-	{"status", NULL, show_status},		 {"link", NULL, show_link},
-	{"queries", NULL, show_queries},	 {"cancel", "ID", cancel_query},
-	{"capture", "FILE", capture_query},	 {"placement", "TABLE", show_placement},
-	{"rebalance", "TABLE", rebalance_table}, {"drain", "NODE", drain_node},
-	{"resume", "NODE", resume_node},	 {"migrations", NULL, show_migrations},
-	{"appliances", NULL, show_appliances},
+	{{"status"}, show_status},
+	{{"link"}, show_link},
+	{{"queries"}, show_queries},
+	{{"cancel", "ID"}, cancel_query},
+	{{"capture", "FILE"}, capture_query},
+	{{"placement", "TABLE"}, show_placement},
+	{{"rebalance", "TABLE"}, rebalance_table},
+	{{"drain", "NODE"}, drain_node},
+	{{"resume", "NODE"}, resume_node},
+	{{"migrations"}, show_migrations},
+	{{"appliances"}, show_appliances},
 };
-
-static void take_argument(struct argp_state *state, const char *text)
-{
-	struct arguments *arguments = state->input;
-
-	if (!arguments->action) {
-		for (size_t i = 0; i < COUNT_OF(actions); i++)
-			if (strcmp(actions[i].name, text) == 0)
-				arguments->action = &actions[i];
-		if (!arguments->action)
-			argp_error(state, "write " ACTION_NAMES ", not \"%s\"", text);
-	} else if (!arguments->action->operand || arguments->operand) {
-		argp_error(state, "\"%s\" is one argument too many", text);
-	} else {
-		arguments->operand = text;
-	}
-}
 
 static void check_arguments(struct argp_state *state)
 {
 	struct arguments *arguments = state->input;
-	const struct action *action = arguments->action;
+	const struct action *action = arguments->choice.action;
 
-	if (!action)
-		argp_error(state, "write " ACTION_NAMES);
-	else if (!arguments->control.url)
+	if (!arguments->control.url)
 		argp_error(state, "--connect is needed");
-	else if (action->operand && !arguments->operand)
-		argp_error(state, "%s needs its %s", action->name, action->operand);
 	else if ((action->run == capture_query) != (arguments->sql != NULL))
 		argp_error(state, "capture needs -c SQL, and no other command takes it");
 	else if (arguments->is_dry_run && action->run != rebalance_table)
 		argp_error(state, "only rebalance takes --dry-run");
 	else if (action->run == cancel_query)
-		arguments->query_id = option_number(state, "ID", arguments->operand, 0, INT64_MAX);
+		arguments->query_id =
+			option_number(state, "ID", arguments->choice.operand, 0, INT64_MAX);
 }
 
 enum {
@@ -237,14 +217,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case 'c':
 		arguments->sql = text;
 		return 0;
-	case ARGP_KEY_ARG:
-		take_argument(state, text);
-		return 0;
-	case ARGP_KEY_END:
-		check_arguments(state);
-		return 0;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return action_parse(&arguments->choice, key, text, state);
 	}
 }
 
@@ -271,7 +245,7 @@ int command_ctl(int argc, char **argv)
 		"queries lists the running and recent queries, and cancel stops one. capture runs "
 		"a query and writes its tuple traffic, in clear, to a pcap file for `weir "
 		"replay`."};
-	struct arguments arguments = {0};
+	struct arguments arguments = {.choice = ACTION_CHOICE(actions, check_arguments)};
 	struct error err;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &arguments);
@@ -279,7 +253,9 @@ int command_ctl(int argc, char **argv)
 	int rc = remote_connect(arguments.control.url, &arguments.control.connection, &err);
 
 	if (rc == 0) {
-		rc = arguments.action->run(&arguments, &err);
+		const struct action *action = arguments.choice.action;
+
+		rc = action->run(&arguments, &err);
 		PQfinish(arguments.control.connection);
 	}
 	return command_exit_code(rc, &err);

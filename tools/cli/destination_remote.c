@@ -11,7 +11,8 @@
 	"SELECT attname, atttypid, atttypmod, attnotnull FROM pg_catalog.pg_attribute"             \
 	" WHERE attrelid IN (SELECT oid FROM pg_catalog.pg_class"                                  \
 	" WHERE relname = $1 AND relkind = 'r') ORDER BY attnum"
-#define CONTENTS_QUERY "SELECT head, digest, source, bytes, follows FROM weir.loads WHERE table_name = $1"
+#define CONTENTS_QUERY                                                                             \
+	"SELECT head, digest, source, bytes, follows FROM weir.loads WHERE table_name = $1"
 
 struct remote_load {
 	struct destination destination;
@@ -166,8 +167,10 @@ static int list_contents(struct remote_load *load, struct buffer *loaded, struct
 	TRY(remote_query(load->connection, CONTENTS_QUERY, 1, &load->destination.table.name,
 			 &result, err));
 	for (int i = 0; i < PQntuples(result); i++)
-		content_set_growth(contents_add(loaded, PQgetvalue(result, i, 0), PQgetvalue(result, i, 1),
-			     PQgetvalue(result, i, 2)), strtoull(PQgetvalue(result, i, 3), NULL, 10), PQgetvalue(result, i, 4));
+		content_set_growth(contents_add(loaded, PQgetvalue(result, i, 0),
+						PQgetvalue(result, i, 1), PQgetvalue(result, i, 2)),
+				   strtoull(PQgetvalue(result, i, 3), NULL, 10),
+				   PQgetvalue(result, i, 4));
 	PQclear(result);
 	return 0;
 }

@@ -1,4 +1,5 @@
 cli_sources = files(
+  'action.c',
   'appliance.c',
   'backlog.c',
   'backslash.c',

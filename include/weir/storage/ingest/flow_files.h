@@ -22,7 +22,8 @@ WEIR_MUST_CHECK int flow_files_infer(struct flow_files *files, struct arena *are
 				     struct error *err);
 /* Leaves out the rows in the open file's first `size` bytes, which have been loaded before. Fails
  * if that cannot be done exactly. */
-WEIR_MUST_CHECK int flow_files_pass_over(struct flow_files *files, uint64_t size, struct error *err);
+WEIR_MUST_CHECK int flow_files_pass_over(struct flow_files *files, uint64_t size,
+					 struct error *err);
 /* Reads the open file to its end. The target is the same for all files. */
 WEIR_MUST_CHECK int flow_files_read(struct flow_files *files, const struct ingest_target *target,
 				    struct error *err);
