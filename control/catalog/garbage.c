@@ -155,23 +155,31 @@ static int compare_ids(const void *left, const void *right)
 	return memcmp(left, right, sizeof(struct segment_id));
 }
 
-static int keep_unlisted(struct catalog *catalog, struct arena *arena, struct segment_id *ids,
-			 size_t *count, struct error *err)
+int catalog_list_files(struct catalog *catalog, struct arena *arena, struct segment_id **ids,
+		       size_t *count, struct error *err)
 {
 	struct result result = {arena};
 
 	TRY(engine_query(catalog->reader, "SELECT write_id, serial FROM segments", NULL, &result,
 			 err));
-
-	struct segment_id *listed = ARENA_NEW(arena, struct segment_id, result.row_count);
-	size_t kept = 0;
-
-	for (size_t i = 0; i < result.row_count; i++)
-		listed[i] = (struct segment_id){result_row(&result, i)[0].number,
-						result_row(&result, i)[1].number};
-	qsort(listed, result.row_count, sizeof(*listed), compare_ids);
+	*count = result.row_count;
+	*ids = ARENA_NEW(arena, struct segment_id, *count);
 	for (size_t i = 0; i < *count; i++)
-		if (!bsearch(&ids[i], listed, result.row_count, sizeof(*listed), compare_ids))
+		(*ids)[i] = (struct segment_id){result_row(&result, i)[0].number,
+						result_row(&result, i)[1].number};
+	return 0;
+}
+
+static int keep_unlisted(struct catalog *catalog, struct arena *arena, struct segment_id *ids,
+			 size_t *count, struct error *err)
+{
+	struct segment_id *listed;
+	size_t listed_count, kept = 0;
+
+	TRY(catalog_list_files(catalog, arena, &listed, &listed_count, err));
+	qsort(listed, listed_count, sizeof(*listed), compare_ids);
+	for (size_t i = 0; i < *count; i++)
+		if (!bsearch(&ids[i], listed, listed_count, sizeof(*listed), compare_ids))
 			ids[kept++] = ids[i];
 	*count = kept;
 	return 0;

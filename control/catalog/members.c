@@ -9,7 +9,8 @@ int catalog_add_node(struct catalog *catalog, const char *name, const char *iden
 	struct arena arena = {0};
 	struct result result = {&arena};
 	int added = engine_query(catalog->writer,
-				 "INSERT INTO nodes VALUES ((SELECT coalesce(max(id), 0) + 1"
+				 "INSERT INTO nodes (id, name, identity, draining)"
+" VALUES ((SELECT coalesce(max(id), 0) + 1"
 				 " FROM nodes), $1, $2, 0) ON CONFLICT DO NOTHING RETURNING id",
 				 PARAMETERS(cell_text(name), cell_text(identity)), &result, err);
 
@@ -46,7 +47,7 @@ int catalog_list_nodes(struct catalog *catalog, struct arena *arena, struct cata
 	struct result result = {arena};
 
 	TRY(engine_query(catalog->reader,
-			 "SELECT id, name, identity, row_count, byte_count, draining"
+			 "SELECT id, name, identity, row_count, byte_count, draining, absent"
 			 " FROM nodes LEFT JOIN"
 			 " (SELECT node, sum(row_count) AS row_count, sum(byte_count) AS byte_count"
 			 " FROM tables JOIN table_segments ON table_id = id"
@@ -61,7 +62,8 @@ int catalog_list_nodes(struct catalog *catalog, struct arena *arena, struct cata
 
 		(*nodes)[i] = (struct catalog_node){
 			(uint32_t)cells[0].number, cells[1].text,   cells[2].text,
-			cells[3].number,	   cells[4].number, cells[5].number != 0};
+			cells[3].number,	   cells[4].number, cells[5].number != 0,
+			cells[6].number != 0};
 	}
 	return 0;
 }

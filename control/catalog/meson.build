@@ -15,6 +15,7 @@ sources += files(
   'postgres_cells.c',
   'schema.c',
   'snapshot.c',
+  'store.c',
   'turn.c',
   'views.c',
 )

@@ -46,6 +46,10 @@ static const char *const format_2[] = {
 	"ALTER TABLE state ADD COLUMN epoch bigint NOT NULL DEFAULT 0",
 	"ALTER TABLE state ADD COLUMN last_commit bigint NOT NULL DEFAULT 0",
 
+	"ALTER TABLE state ADD COLUMN store text",
+	"ALTER TABLE nodes ADD COLUMN absent bigint NOT NULL DEFAULT 0",
+	"CREATE TABLE seals (serial bigint PRIMARY KEY, seal text NOT NULL)",
+
 	/* Some catalogs of format 1 have it. */
 	"CREATE TABLE IF NOT EXISTS contents (table_id bigint NOT NULL, digest text NOT NULL,"
 	" head text NOT NULL, source text NOT NULL, PRIMARY KEY (table_id, digest))",

@@ -3,9 +3,11 @@
 
 #include <poll.h>
 
+#include "control/cluster/attendance.h"
 #include "control/cluster/balancer.h"
 #include "control/cluster/collector.h"
 #include "control/cluster/standby.h"
+#include "control/cluster/sweeper.h"
 #include "control/monitor/monitor.h"
 #include "weir/control/coordinator/database.h"
 #include "weir/control/server/server.h"
@@ -19,7 +21,12 @@ static void on_join(void *context, struct member *member)
 {
 	struct cluster *cluster = context;
 
-	collector_visit(cluster->collector, member);
+	if (cluster->depot) {
+		attendance_take(cluster->attendance, false);
+		sweeper_wake(cluster->sweeper);
+	} else {
+		collector_visit(cluster->collector, member);
+	}
 	balancer_nodes_changed(&cluster->backend);
 }
 
@@ -31,6 +38,11 @@ static int attach(struct backend *backend, struct catalog *catalog, struct resou
 
 	cluster->catalog = catalog;
 	cluster->resources = resources;
+	TRY(depot_open(config, catalog, &cluster->depot, err));
+	if (cluster->depot) {
+		cluster->sweeper = sweeper_create(cluster->depot);
+		cluster->attendance = attendance_create(cluster);
+	}
 	cluster->collector = collector_create(catalog);
 	cluster->balancer = balancer_create(cluster);
 	TRY(intake_open(&config->link, resources->threads, config->cores.cores, &cluster->intake,
@@ -48,7 +60,10 @@ static int collect(struct backend *backend, struct error *err)
 	g_autoptr(GPtrArray) members = membership_list(cluster->membership);
 
 	(void)err;
-	for (unsigned i = 0; i < members->len; i++)
+	/* A node that has joined has found the catalog up to date. */
+	if (cluster->depot && members->len)
+		sweeper_wake(cluster->sweeper);
+	for (unsigned i = 0; !cluster->depot && i < members->len; i++)
 		collector_visit(cluster->collector, members->pdata[i]);
 	collector_settle(cluster->collector);
 	return 0;
@@ -80,11 +95,16 @@ static void close_cluster(struct backend *backend)
 {
 	struct cluster *cluster = cluster_of(backend);
 
+	if (cluster->depot)
+		depot_stop(cluster->depot);
 	if (cluster->balancer)
 		balancer_stop(cluster->balancer);
 	g_clear_pointer(&cluster->membership, membership_close);
 	g_clear_pointer(&cluster->balancer, balancer_destroy);
 	g_clear_pointer(&cluster->collector, collector_destroy);
+	g_clear_pointer(&cluster->attendance, attendance_destroy);
+	g_clear_pointer(&cluster->sweeper, sweeper_destroy);
+	g_clear_pointer(&cluster->depot, depot_close);
 	g_clear_pointer(&cluster->intake, intake_close);
 }
 
@@ -206,6 +226,8 @@ static int lead(const struct config *config, const struct term *term, struct err
 	struct database *database;
 
 	options.resources.memory_reserved = link_resident_bytes(&config->link, 0);
+	if (config->store.url)
+		options.resources.memory_reserved += s3_store_resident_bytes(NULL);
 	options.slow_ms = config->slow_ms;
 	if (term->leadership)
 		options.catalog = leadership_catalog(term->leadership);

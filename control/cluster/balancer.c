@@ -4,6 +4,7 @@
  * anew. */
 #include "control/cluster/balancer.h"
 
+#include "control/cluster/attendance.h"
 #include "control/cluster/hot_keys.h"
 #include "control/cluster/migration.h"
 #include "control/cluster/scene.h"
@@ -196,7 +197,8 @@ static bool is_due(const struct balancer *balancer, const struct scene *scene, s
 	double skew = table_skew(table, scene->in_service);
 	uint64_t now_ns = clock_now_ns();
 
-	if (table->kind == TABLE_HIDDEN || skew * (double)scene->in_service.count * 100 <= config->rebalance_threshold ||
+	if (table->kind == TABLE_HIDDEN ||
+	    skew * (double)scene->in_service.count * 100 <= config->rebalance_threshold ||
 	    skew * (double)table->rows < EXCESS_ROWS_MIN) {
 		*watch = (struct watch){0};
 		return false;
@@ -356,7 +358,10 @@ static void *keep_watch(void *context)
 	struct balancer *balancer = context;
 
 	while (await_tick(balancer)) {
-		if (atomic_exchange(&balancer->nodes_changed, false)) {
+		struct attendance *attendance = balancer->cluster->attendance;
+		bool nodes_changed = atomic_exchange(&balancer->nodes_changed, false);
+
+		if ((attendance && attendance_take(attendance, nodes_changed)) || nodes_changed) {
 			balancer->settled_version = -1;
 			balancer->retry_ns = 0;
 		}

@@ -4,8 +4,11 @@
 #include "control/cluster/membership.h"
 #include "weir/control/coordinator/backend.h"
 
+struct attendance;
 struct balancer;
 struct collector;
+struct depot;
+struct sweeper;
 
 struct cluster {
 	struct backend backend;
@@ -16,6 +19,10 @@ struct cluster {
 	struct collector *collector;
 	struct membership *membership;
 	struct balancer *balancer;
+	/* These three are there only with an object store. */
+	struct depot *depot;
+	struct sweeper *sweeper;
+	struct attendance *attendance;
 	atomic_uint turn; /* where the next write starts its round of the nodes */
 };
 

@@ -159,6 +159,13 @@ void member_serve(struct member *member)
 	g_mutex_unlock(&member->lock);
 }
 
+bool member_is_gone(struct member *member)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&member->lock);
+
+	return member->is_gone;
+}
+
 void call_open(struct call *call, struct member *member, struct job *job, struct progress *progress)
 {
 	g_mutex_lock(&member->lock);

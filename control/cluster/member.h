@@ -38,6 +38,8 @@ void member_release(void *member);
  * left. */
 void member_serve(struct member *member);
 
+bool member_is_gone(struct member *member);
+
 /* A call that fails, or whose node goes away, fails its job with an error that names the node.
  * Until then the node's counters are added to the job's as they rise. */
 struct call {

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "control/catalog/store.h"
 #include "control/rpc/convert.h"
 #include "weir/storage/base/log.h"
 
@@ -43,6 +44,7 @@ static int check_hello(const struct membership *membership, const Rpc__Hello *he
 		       struct error *err)
 {
 	enum link_kind link = membership->settings.config->link.kind;
+	const char *store = membership->settings.config->store.place;
 
 	if (!node_name_is_valid(hello->name) || hello->link_kind > LINK_DPDK ||
 	    hello->memif_port >= LINK_MEMIF_PORTS_MAX)
@@ -51,6 +53,12 @@ static int check_hello(const struct membership *membership, const Rpc__Hello *he
 		return error_set(err, -EINVAL, "the link of %s is %s, which cannot reach %s",
 				 hello->name, link_kind_name(hello->link_kind),
 				 link_kind_name(link));
+	if (g_strcmp0(hello->store, store) != 0)
+		return error_set(err, -EINVAL,
+				 "the store of %s is %s, and the appliance's is %s: give them the "
+				 "same [store]",
+				 hello->name, hello->store ?: "its own disk",
+				 store ?: "the nodes' disks");
 	if (hello->database_identity &&
 	    strcmp(hello->database_identity, catalog_identity(membership->settings.catalog)) != 0)
 		return error_set(err, -EINVAL, "the folder of %s belongs to another cluster",
@@ -71,14 +79,18 @@ static int match_node(const Rpc__Hello *hello, const struct catalog_node *nodes,
 		*id = nodes[i].id;
 		return 0;
 	}
-	for (size_t i = 0; i < count; i++)
-		if (strcmp(nodes[i].name, hello->name) == 0)
-			return error_set(
-				err, -EINVAL,
-				"the folder of %s is not the one that it joined with, which "
-				"held %" PRIu64 " rows: put that back, or give this node "
-				"another name",
-				hello->name, nodes[i].rows);
+	for (size_t i = 0; i < count; i++) {
+		if (strcmp(nodes[i].name, hello->name) != 0)
+			continue;
+		*id = nodes[i].id;
+		if (hello->store) /* the folder held only a cache */
+			return 0;
+		return error_set(err, -EINVAL,
+				 "the folder of %s is not the one that it joined with, which "
+				 "held %" PRIu64 " rows: put that back, or give this node "
+				 "another name",
+				 hello->name, nodes[i].rows);
+	}
 	/* The catalog is older than the folder, and would take its segments for garbage. */
 	if (hello->database_identity)
 		return error_set(err, -EINVAL, "%s has joined before, but the catalog lacks it",
@@ -173,6 +185,8 @@ static int admit(struct membership *membership, struct member *member, const Rpc
 	if (!member->id)
 		TRY(catalog_add_node(catalog, hello->name, hello->folder_identity, &member->id,
 				     err));
+	else if (hello->store)
+		TRY(catalog_set_node_identity(catalog, member->id, hello->folder_identity, err));
 	g_ptr_array_add(membership->admitted, member);
 	return 0;
 }
@@ -311,8 +325,8 @@ int membership_open(const struct membership_settings *settings, struct membershi
 	membership->strangers = g_ptr_array_new();
 	membership->up = g_ptr_array_new();
 	membership->threads = g_thread_pool_new(attend, membership, -1, false, NULL);
+	*result = membership; /* before a node can join, and have it asked for */
 	membership->acceptor = g_thread_new("membership", accept_nodes, membership);
-	*result = membership;
 	return 0;
 }
 

@@ -3,6 +3,7 @@
  * The old file is not touched: the commit lists it again with fewer portions, or not at all. */
 #include "control/cluster/migration.h"
 
+#include "control/cluster/handover.h"
 #include "control/rpc/convert.h"
 #include "weir/storage/base/pace.h"
 
@@ -171,8 +172,8 @@ static int take_steps(struct migration *migration, struct error *err)
 		migration->removed->len, (const void *)added->data, added->len, err);
 }
 
-int migration_run(struct cluster *cluster, struct job *job, const GPtrArray *members,
-		  const struct survey *survey, struct migration_report report, struct error *err)
+static int copy_over(struct cluster *cluster, struct job *job, const GPtrArray *members,
+		     const struct survey *survey, struct migration_report report, struct error *err)
 {
 	g_autoptr(GArray) removed = g_array_new(false, false, sizeof(struct segment_info));
 	g_autoptr(GArray) remnants = g_array_new(false, false, sizeof(struct segment_info));
@@ -195,4 +196,13 @@ int migration_run(struct cluster *cluster, struct job *job, const GPtrArray *mem
 
 	catalog_write_end(hold);
 	return rc;
+}
+
+int migration_run(struct cluster *cluster, struct job *job, const GPtrArray *members,
+		  const struct survey *survey, struct migration_report report, struct error *err)
+{
+	if (!cluster->depot)
+		return copy_over(cluster, job, members, survey, report, err);
+	migration_enter(report, MIGRATION_SWITCHING);
+	return handover_run(cluster->catalog, survey, err);
 }

@@ -1,4 +1,5 @@
-/* Moves a table's rows to where a survey says that they are meant to be: copy, verify, switch. */
+/* Moves a table's rows to where a survey says that they are meant to be: copy, verify, switch.
+ * With an object store there is only the switch. */
 #pragma once
 
 #include "control/cluster/cluster.h"

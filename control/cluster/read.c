@@ -1,5 +1,6 @@
 /* Runs a plan's table stages on the nodes that hold its tables' segments. Each of those nodes must
- * answer in full; any other may be down. */
+ * answer in full; any other may be down. With an object store, a node that is down has a
+ * stand-in, which takes all its segments, so that buckets stay whole. */
 #include "control/cluster/cluster.h"
 #include "control/cluster/tap.h"
 #include "control/rpc/convert.h"
@@ -10,6 +11,8 @@
 #define SMALL_REQUEST_SIZE (32 * KIB)
 /* Requests may travel as slowly as 1 MB/s. A node that dies meanwhile misses its heartbeats. */
 #define REQUEST_BYTE_NS 1000
+#define DEPARTURE_WAIT_NS (RPC_SILENCE_NS - STREAM_SILENCE_NS + 2 * RPC_HEARTBEAT_NS)
+#define DEPARTURE_LOOK_US 5000
 
 struct holder {
 	struct member *member;
@@ -157,15 +160,23 @@ static int check_holders_are_up(struct reading *reading, struct error *err)
 	return 0;
 }
 
-/* Adds the number of the node's segments to `held`. */
-static Rpc__Table *encode_part(const struct catalog_table *table, uint32_t node,
-			       struct arena *arena, size_t *held)
+static const struct member *reader_for(const struct reading *reading, uint32_t node)
 {
+	const GPtrArray *members = reading->members;
+
+	return members_find(members, node) ?: members->pdata[node % members->len];
+}
+
+/* Adds the number of the member's segments to `held`. */
+static Rpc__Table *encode_part(struct reading *reading, const struct catalog_table *table,
+			       const struct member *member, size_t *held)
+{
+	struct arena *arena = &reading->arena;
 	struct buffer own = {0};
 	size_t count = 0;
 
 	for (size_t i = 0; i < table->segment_count; i++)
-		if (table->segments[i].node == node) {
+		if (reader_for(reading, table->segments[i].node) == member) {
 			struct segment_info segment = table->segments[i];
 
 			if (!segment.rows_moved)
@@ -197,14 +208,39 @@ static void find_holders(struct reading *reading)
 		size_t held = 0;
 
 		for (size_t t = 0; t < table_count; t++)
-			holder.tables[t] = encode_part(reading->read->tables[t], holder.member->id,
-						       arena, &held);
+			holder.tables[t] = encode_part(reading, reading->read->tables[t],
+						       holder.member, &held);
 		/* Empty tables still need one node to run their stages. */
 		if (held || (i + 1 == reading->members->len && !reading->remote.node_count)) {
 			reading->names[reading->remote.node_count] = holder.member->name;
 			reading->holders[reading->remote.node_count++] = holder;
 		}
 	}
+}
+
+/* A send can fail, and a stream fall silent, a little before the connection is given up. */
+static bool has_lost_node(const struct table_read *read, const struct error *failure)
+{
+	const struct reading *reading = CONTAINER_OF(read->remote, struct reading, remote);
+	bool is_connection = strncmp(failure->sqlstate, "08", 2) == 0;
+	uint64_t deadline_ns = clock_now_ns() + (is_connection ? DEPARTURE_WAIT_NS : 0);
+
+	for (;; g_usleep(DEPARTURE_LOOK_US)) {
+		for (unsigned i = 0; i < reading->remote.node_count; i++)
+			if (member_is_gone(reading->holders[i].member))
+				return true;
+		if (clock_now_ns() >= deadline_ns)
+			return false;
+	}
+}
+
+static int allow_stand_ins(struct reading *reading)
+{
+	for (unsigned i = reading->members->len; i-- > 0;)
+		if (member_is_gone(reading->members->pdata[i]))
+			g_ptr_array_remove_index(reading->members, i);
+	reading->read->has_lost_node = has_lost_node;
+	return 0;
 }
 
 int cluster_begin_read(struct backend *backend, struct table_read *read, struct error *err)
@@ -223,7 +259,7 @@ int cluster_begin_read(struct backend *backend, struct table_read *read, struct 
 				    .tap = {read->job, read->capture}};
 	read->remote = &reading->remote;
 
-	int rc = check_holders_are_up(reading, err);
+	int rc = cluster->depot ? allow_stand_ins(reading) : check_holders_are_up(reading, err);
 
 	if (rc == 0 && !reading->members->len)
 		rc = error_set(err, -EIO, "no node is up");

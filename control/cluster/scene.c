@@ -4,7 +4,8 @@ int scene_open(struct scene *scene, struct cluster *cluster, const char *name, s
 {
 	const struct catalog_table *table;
 
-	*scene = (struct scene){.members = membership_list(cluster->membership)};
+	*scene = (struct scene){.members = membership_list(cluster->membership),
+				cluster->depot != NULL};
 	TRY(catalog_snapshot_open(cluster->catalog, &scene->snapshot, err));
 	TRY(catalog_find_table(scene->snapshot, name, &table, err));
 	if (!table)
@@ -30,7 +31,7 @@ int scene_check_routes(const struct scene *scene, uint64_t *rows, struct error *
 	*rows = 0;
 	for (const struct route *route = routes; count-- > 0; route++) {
 		*rows += route->rows;
-		for (size_t i = 0; i < scene->node_count; i++) {
+		for (size_t i = 0; !scene->has_store && i < scene->node_count; i++) {
 			uint32_t id = scene->nodes[i].id;
 
 			if ((id == route->source || id == route->target) &&

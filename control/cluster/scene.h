@@ -9,6 +9,7 @@ struct scene {
 	struct arena arena;
 	struct catalog_snapshot *snapshot;
 	GPtrArray *members;
+	bool has_store; /* so that rows can move while their nodes are down */
 	size_t node_count;
 	struct catalog_node *nodes;
 	struct node_set in_service;

@@ -2,6 +2,7 @@
  * runs. In a table with buckets it has a run for each node. Otherwise it has one, and each goes to
  * the next node in turn, which keeps rows that were loaded together in one block. */
 #include "control/cluster/cluster.h"
+#include "control/cluster/depot.h"
 #include "control/cluster/router.h"
 #include "control/rpc/convert.h"
 #include "weir/storage/segment/codec.h"
@@ -238,7 +239,10 @@ int cluster_begin_write(struct backend *backend, struct job *job, uint64_t id,
 	writing->calls = ARENA_NEW(&writing->arena, struct call, writing->members->len);
 	g_mutex_init(&writing->begin_lock);
 
-	int rc = choose_members(writing, table, err);
+	int rc = cluster->depot ? depot_allow_write(cluster->depot, job, err) : 0;
+
+	if (rc == 0)
+		rc = choose_members(writing, table, err);
 
 	writing->runs_per_worker = writing->router ? writing->members->len : 1;
 	writing->runs = memory_alloc(&job->budget,

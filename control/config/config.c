@@ -47,6 +47,14 @@ static const struct setting {
 	{"storage", "spill_limit", "100G", BOTH_ROLES, ALWAYS, NEVER,
 	 FIELD(resources.spill_limit, size), MIB},
 
+	{"store", "url", "s3://bucket/prefix", BOTH_ROLES, ALWAYS, NEVER, FIELD(store.url, string)},
+	{"store", "endpoint", "https://s3.example.com", BOTH_ROLES, ALWAYS, NEVER,
+	 FIELD(store.endpoint, string)},
+	{"store", "region", "eu-west-1", BOTH_ROLES, ALWAYS, NEVER, FIELD(store.region, string)},
+	{"store", "timeout", "60", BOTH_ROLES, ALWAYS, NEVER, FIELD(store.timeout_s, number), 1,
+	 3600},
+	{"store", "cache_size", "100G", ROLE_NODE, ALWAYS, NEVER, FIELD(cache_size, size), MIB},
+
 	{"resources", "memory_limit", "4G", BOTH_ROLES, ALWAYS, NEVER,
 	 FIELD(resources.memory_limit, size), MEMBER_MEMORY_MIN},
 	{"resources", "threads", "8", BOTH_ROLES, ALWAYS, NEVER, FIELD(resources.threads, number),
@@ -130,11 +138,11 @@ static int refuse_unknown(const struct reading *reading, const char *section, co
 	if (known->len)
 		return error_set(reading->err, -EINVAL, "there is no such setting: [%s] takes %s",
 				 section, known->str);
-	return error_set(
-		reading->err, -EINVAL,
-		"there is no such setting, and no section [%s]: the sections are cluster, "
-		"storage, resources, link and, on the appliance, rebalance, clients and status",
-		section);
+	return error_set(reading->err, -EINVAL,
+			 "there is no such setting, and no section [%s]: the sections are cluster, "
+			 "storage, store, resources, link and, on the appliance, rebalance, "
+			 "clients and status",
+			 section);
 }
 
 static int apply(struct reading *reading, const char *section, const char *name, const char *text)
@@ -244,6 +252,23 @@ static int check_whole(const struct reading *reading)
 	return 0;
 }
 
+static int complete_store(const struct reading *reading)
+{
+	struct config *config = reading->config;
+
+	for (size_t i = 0; !config->store.url && i < COUNT_OF(settings); i++)
+		if (reading->lines[i] && strcmp(settings[i].section, "store") == 0)
+			return error_set(reading->err, -EINVAL,
+					 "%s: [store] lacks a setting: add a line such as \"url = "
+					 "s3://bucket/prefix\"",
+					 reading->path);
+	if (!config->store.url ||
+	    s3_settings_complete(&config->store, &config->arena, reading->err) == 0)
+		return 0;
+	error_prefix(reading->err, "%s", reading->path);
+	return -EINVAL;
+}
+
 int config_read(const char *path, enum role role, struct config *config, struct error *err)
 {
 	g_autofree char *full_path = g_canonicalize_filename(path, NULL);
@@ -253,6 +278,7 @@ int config_read(const char *path, enum role role, struct config *config, struct 
 	*config = (struct config){.user = "weir",
 				  .link.address.sin_family = AF_INET,
 				  .slow_ms = 1000,
+				  .cache_size = 10 * GIB,
 				  .rebalance_threshold = 3,
 				  .rebalance_delay_s = 10,
 				  .rebalance_rate = 256 * MIB};
@@ -264,6 +290,7 @@ int config_read(const char *path, enum role role, struct config *config, struct 
 	fclose(reading.file);
 	TRY(rc);
 	TRY(check_whole(&reading));
+	TRY(complete_store(&reading));
 	config->link.secret = config->secret;
 	config->resources.threads = config->cores.count ?: config->resources.threads;
 	return 0;
@@ -306,11 +333,22 @@ static unsigned check_cores(const struct core_list *list, struct buffer *report)
 	return 0;
 }
 
+static unsigned check_keys(const struct config *config, struct buffer *report)
+{
+	struct error err;
+
+	if (!config->store.url || s3_check_keys(&err) == 0)
+		return 0;
+	buffer_printf(report, "%s\n", err.message);
+	return 1;
+}
+
 unsigned config_check_host(const struct config *config, struct buffer *report)
 {
 	unsigned count = check_folder(config->folder, report);
 
 	count += check_folder(config->resources.spill_folder, report);
 	count += check_cores(&config->cores, report);
+	count += check_keys(config, report);
 	return count + link_check_host(&config->link, report);
 }

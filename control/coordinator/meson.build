@@ -12,6 +12,7 @@ sources += files(
   'read_flows.c',
   'placement_views.c',
   'procedures.c',
+  'rerun.c',
   'resources.c',
   'roster.c',
   'run.c',

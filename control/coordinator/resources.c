@@ -65,12 +65,23 @@ static size_t available_memory(void)
 	return size;
 }
 
+static size_t least_limit(const struct resource_options *options)
+{
+	size_t needed = FIXED_ALLOWANCE + options->memory_reserved + BUDGET_MIN;
+
+	return MAX(MEMORY_LIMIT_MIN, align_up(needed + needed / (SLACK_DIVISOR - 1), MIB));
+}
+
+size_t resources_memory_limit(const struct resource_options *options)
+{
+	return options->memory_limit ?: MAX(available_memory() / 2, least_limit(options));
+}
+
 int resources_open(struct resources *resources, const struct resource_options *options,
 		   const char *data_folder, struct error *err)
 {
-	size_t needed = FIXED_ALLOWANCE + options->memory_reserved + BUDGET_MIN;
-	size_t least = MAX(MEMORY_LIMIT_MIN, align_up(needed + needed / (SLACK_DIVISOR - 1), MIB));
-	size_t limit = options->memory_limit ?: MAX(available_memory() / 2, least);
+	size_t least = least_limit(options);
+	size_t limit = resources_memory_limit(options);
 	g_autofree char *spill_folder = g_build_filename(data_folder, "spill", NULL);
 
 	*resources = (struct resources){.threads = options->threads ?: cpu_count(),

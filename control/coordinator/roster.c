@@ -27,6 +27,7 @@ static void cancel(struct query *query, const char *cause)
 {
 	struct error err;
 
+	query->is_cancelled = true;
 	job_fail(&query->job, error_set(&err, -ECANCELED, "canceling statement due to %s", cause),
 		 &err);
 	g_cond_broadcast(&query->roster->turn);
@@ -199,6 +200,14 @@ void query_detach(struct query *query, uint64_t last_frame_ns)
 	query->first_row_ns = execution_first_row_ns(query->execution);
 	query->last_frame_ns = last_frame_ns;
 	query->execution = NULL;
+}
+
+bool query_revive(struct query *query)
+{
+	LOCK_UNTIL_RETURN(query->roster);
+	if (!query->is_cancelled)
+		query->job.rc = 0;
+	return !query->is_cancelled;
 }
 
 void query_end(struct query *query, const struct error *failure)

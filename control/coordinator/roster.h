@@ -36,6 +36,7 @@ struct query {
 	char *text;
 	enum query_state state;
 	char *failure;
+	bool is_cancelled;
 	enum query_appetite appetite;
 	size_t grant_bytes;
 	const struct execution *execution;
@@ -62,6 +63,8 @@ WEIR_MUST_CHECK int query_admit(struct query *query, enum query_appetite appetit
 void query_attach(struct query *query, const struct execution *execution);
 /* Call it before destroying the execution. */
 void query_detach(struct query *query, uint64_t last_frame_ns);
+/* Forgets the job's failure, which nothing is using, unless the query has been cancelled. */
+bool query_revive(struct query *query);
 /* `failure` is NULL after a success. The job holds no memory, and the query is not used again. */
 void query_end(struct query *query, const struct error *failure);
 

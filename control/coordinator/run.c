@@ -32,7 +32,11 @@ static int plan(struct run *run, struct error *err)
 
 int run_start_query(struct run *run, struct error *err)
 {
-	TRY(plan(run, err));
+	return plan(run, err) ?: run_start_planned(run, err);
+}
+
+int run_start_planned(struct run *run, struct error *err)
+{
 	stack_trim();
 	if (run->planned.plan.table_count > 0)
 		TRY(begin_read(run, err));
@@ -49,7 +53,7 @@ int run_drain(struct run *run, struct row_sink *sink, struct error *err)
 	struct batch batch;
 	int rc;
 
-	while ((rc = execution_next(run->execution, NO_DEADLINE, &batch, err)) == EXECUTION_ROWS) {
+	while ((rc = run_next(run, NO_DEADLINE, &batch, err)) == EXECUTION_ROWS) {
 		if (sink)
 			TRY(sink->push(sink, 0, &batch, err));
 		run->rows += batch.rows;
@@ -68,6 +72,7 @@ void run_stop_query(struct run *run)
 	if (run->read.job)
 		backend->end_read(backend, &run->read);
 	run->read = (struct table_read){0};
+	run->has_given_rows = false;
 }
 
 void run_return_text(struct run *run, const char *const *cells, size_t row_count)

@@ -18,6 +18,8 @@ struct run {
 	struct planned_query planned;
 	struct table_read read; /* has a job while it is open */
 	struct execution *execution;
+	bool has_given_rows;
+	unsigned reruns;
 	struct capture *capture;
 	struct writing writing;
 
@@ -28,6 +30,10 @@ struct run {
 
 /* Plans the command's query, waits for its turn if it reads or writes tables, and starts it. */
 WEIR_MUST_CHECK int run_start_query(struct run *run, struct error *err);
+WEIR_MUST_CHECK int run_start_planned(struct run *run, struct error *err);
+/* As execution_next(), but it may start the query again if a node is lost. */
+WEIR_MUST_CHECK int run_next(struct run *run, uint64_t deadline_ns, struct batch *batch,
+			     struct error *err);
 /* Gives the rest of the query's rows to `sink` as worker 0, or to no one. */
 WEIR_MUST_CHECK int run_drain(struct run *run, struct row_sink *sink, struct error *err);
 /* Does nothing if no query is started. */

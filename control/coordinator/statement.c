@@ -357,7 +357,7 @@ int cursor_next(struct cursor *cursor, uint64_t deadline_ns, struct batch *batch
 	}
 
 	int rc = run->capture ? capture_next(run->capture, batch, err)
-			      : execution_next(run->execution, deadline_ns, batch, err);
+			      : run_next(run, deadline_ns, batch, err);
 
 	if (rc == EXECUTION_ROWS)
 		run->rows += batch->rows;

@@ -46,6 +46,7 @@ static int dial(struct caller *caller, Rpc__Hello *hello, struct error *err)
 	hello->pid = (uint32_t)getpid();
 	hello->link_kind = config->link.kind;
 	hello->memif_port = config->link.memif_port;
+	hello->store = (char *)config->store.place;
 	hello->epoch = identity->epoch;
 	hello->catalog_version = identity->catalog_version;
 	return channel_dial(caller->reception.address, config->secret, &caller->reception.channel,

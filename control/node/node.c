@@ -10,7 +10,22 @@ struct node {
 	const struct config *config;
 	struct identity identity;
 	struct workplace workplace;
+	struct s3_cache_settings cache;
+	struct s3 *s3;
 };
+
+/* An object store's folder is named for the database, which a new node learns from its welcome. */
+static int open_store(struct node *node, const char *database_identity, struct error *err)
+{
+	g_autofree char *folder = g_build_filename(node->config->folder, "segments", NULL);
+
+	if (node->config->store.url) {
+		TRY(s3_open(&node->config->store, database_identity, &node->s3, err));
+		return s3_store_open(node->s3, &node->cache, &node->workplace.store, err);
+	}
+	node->workplace.store = store_of_folder(folder);
+	return folder_make(folder, err);
+}
 
 /* Fails only if the node must stop. */
 static int attend(struct node *node, const struct reception *reception, int stop, struct error *err)
@@ -23,6 +38,8 @@ static int attend(struct node *node, const struct reception *reception, int stop
 		(struct sockaddr_in){AF_INET,
 				     htons((uint16_t)welcome->link_port),
 				     {welcome->link_host ?: reception->address->sin_addr.s_addr}};
+	if (!workplace->store)
+		TRY(open_store(node, welcome->database_identity, err));
 	if (workplace->uplink)
 		uplink_redirect(workplace->uplink);
 	else
@@ -56,6 +73,10 @@ static int keep_attending(struct node *node, int stop, struct error *err)
 	int rc;
 
 	options.memory_reserved = link_resident_bytes(&node->config->link, 1);
+	node->cache = (struct s3_cache_settings){node->config->folder, node->config->cache_size,
+						 resources_memory_limit(&options)};
+	if (node->config->store.url)
+		options.memory_reserved += s3_store_resident_bytes(&node->cache);
 	TRY(resources_open(&resources, &options, node->config->folder, err));
 	node->workplace.resources = &resources;
 	rc = follow_leaders(node, stop, err);
@@ -67,17 +88,19 @@ static int keep_attending(struct node *node, int stop, struct error *err)
 
 int node_run(const struct config *config, int stop, struct error *err)
 {
-	g_autofree char *segment_folder = g_build_filename(config->folder, "segments", NULL);
+	if (config->store.url)
+		TRY(s3_check_keys(err));
+	TRY(folder_make(config->folder, err));
 
-	TRY(folder_make(segment_folder, err));
-
-	struct node node = {
-		config, .workplace = {store_of_folder(segment_folder), .identity = &node.identity}};
+	struct node node = {config, .workplace.identity = &node.identity};
 	int rc = identity_open(&node.identity, config->folder, err);
 
 	if (rc == 0)
 		rc = keep_attending(&node, stop, err);
 	identity_close(&node.identity);
+	if (node.s3)
+		s3_stop(node.s3);
 	store_close(node.workplace.store);
+	s3_close(node.s3);
 	return rc;
 }

@@ -144,7 +144,7 @@ struct node_set nodes_in_service(const struct catalog_node *nodes, size_t count,
 	struct node_set set = {0, ids};
 
 	for (size_t i = 0; i < count; i++)
-		if (!nodes[i].is_draining)
+		if (!nodes[i].is_draining && !nodes[i].is_absent)
 			ids[set.count++] = nodes[i].id;
 	return set;
 }

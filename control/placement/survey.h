@@ -39,7 +39,7 @@ struct route {
 
 size_t survey_routes(const struct survey *survey, struct route **routes);
 
-/* Those of the catalog's nodes that are not draining. There may be none. */
+/* Those of the catalog's nodes that are neither draining nor absent. There may be none. */
 struct node_set nodes_in_service(const struct catalog_node *nodes, size_t count,
 				 struct arena *arena);
 

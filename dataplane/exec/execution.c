@@ -175,6 +175,18 @@ int execution_next(struct execution *execution, uint64_t deadline_ns, struct bat
 	return execution->rc < 0 ? execution->rc : EXECUTION_DONE;
 }
 
+int execution_await(struct execution *execution, uint64_t rows, uint64_t deadline_ns,
+		    struct error *err)
+{
+	if (!spool_await(execution->result, rows, deadline_ns))
+		return EXECUTION_PENDING;
+	if (!execution->is_over)
+		return EXECUTION_ROWS;
+	if (execution->rc < 0)
+		*err = execution->failure;
+	return execution->rc;
+}
+
 bool execution_is_over(const struct execution *execution)
 {
 	return execution->is_over;

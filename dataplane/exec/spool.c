@@ -222,16 +222,32 @@ int spool_cursor_next(struct spool_cursor *cursor, struct batch *batch, struct e
 	return 1;
 }
 
-static int take_locked(struct spool *spool, uint64_t deadline_ns, struct page *page)
+/* The caller holds the lock. Returns false at the deadline. */
+static bool await_change(struct spool *spool, uint64_t deadline_ns)
 {
 	struct timespec deadline = {(time_t)(deadline_ns / NS_PER_S),
 				    (long)(deadline_ns % NS_PER_S)};
 
+	return !pthread_cond_clockwait(&spool->changed, &spool->lock, CLOCK_MONOTONIC, &deadline);
+}
+
+bool spool_await(struct spool *spool, uint64_t rows, uint64_t deadline_ns)
+{
+	bool is_in_time = true;
+
+	pthread_mutex_lock(&spool->lock);
+	while (is_in_time && spool->rows < rows && !spool->closed)
+		is_in_time = await_change(spool, deadline_ns);
+	pthread_mutex_unlock(&spool->lock);
+	return is_in_time;
+}
+
+static int take_locked(struct spool *spool, uint64_t deadline_ns, struct page *page)
+{
 	while (spool->pages.size == 0) {
 		if (spool->closed)
 			return 0;
-		if (pthread_cond_clockwait(&spool->changed, &spool->lock, CLOCK_MONOTONIC,
-					   &deadline))
+		if (!await_change(spool, deadline_ns))
 			return SPOOL_PENDING;
 	}
 	*page = *page_at(spool, spool->taken_count++);

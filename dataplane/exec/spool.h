@@ -53,6 +53,8 @@ void spool_cursor_seek(struct spool_cursor *cursor, size_t page);
 WEIR_MUST_CHECK int spool_cursor_next(struct spool_cursor *cursor, struct batch *batch,
 				      struct error *err);
 
+/* Waits until a live spool has had so many rows or is closed, unless the deadline comes first. */
+bool spool_await(struct spool *spool, uint64_t rows, uint64_t deadline_ns);
 /* As spool_cursor_next(), for a live spool. It waits for rows, and returns SPOOL_PENDING if
  * `deadline_ns` comes first. */
 #define SPOOL_PENDING 2

@@ -62,24 +62,27 @@ static int check(const struct s3_settings *settings, struct error *err)
 	return 0;
 }
 
+struct s3_settings s3_settings_of_environment(void)
+{
+	return (struct s3_settings){
+		.endpoint = aws_variable("AWS_ENDPOINT_URL_S3") ?: aws_variable("AWS_ENDPOINT_URL"),
+		.region = aws_variable("AWS_REGION") ?: aws_variable("AWS_DEFAULT_REGION"),
+	};
+}
+
 int s3_settings_complete(struct s3_settings *settings, struct arena *arena, struct error *err)
 {
-	const char *endpoint = settings->endpoint ?: aws_variable("AWS_ENDPOINT_URL_S3")
-						  ?: aws_variable("AWS_ENDPOINT_URL");
+	struct s3_settings environment = s3_settings_of_environment();
+	const char *endpoint = settings->endpoint ?: environment.endpoint;
 
 	settings->url = without_last_slashes(settings->url, arena);
 	settings->endpoint = endpoint ? without_last_slashes(endpoint, arena) : NULL;
-	settings->region = settings->region ?: aws_variable("AWS_REGION")
-					    ?: aws_variable("AWS_DEFAULT_REGION") ?: "us-east-1";
+	settings->region = settings->region ?: environment.region ?: "us-east-1";
 	settings->timeout_s = settings->timeout_s ?: S3_TIMEOUT_DEFAULT_S;
+	settings->place =
+		endpoint ? arena_printf(arena, "%s at %s", settings->url, settings->endpoint)
+			 : settings->url;
 	return check(settings, err);
-}
-
-const char *s3_settings_describe(const struct s3_settings *settings, struct arena *arena)
-{
-	return settings->endpoint
-		       ? arena_printf(arena, "%s at %s", settings->url, settings->endpoint)
-		       : settings->url;
 }
 
 /* Amazon prefers the bucket in the host's name, but its certificates do not cover one with a dot.

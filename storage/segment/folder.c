@@ -2,7 +2,7 @@
 #include <glib.h>
 #include <stdio.h>
 
-#include "storage/segment/layout.h"
+#include "weir/storage/segment/segment.h"
 
 struct segment_name segment_name(struct segment_id id)
 {

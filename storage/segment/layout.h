@@ -77,11 +77,6 @@ _Static_assert(sizeof(struct stored_extent) == 16 && sizeof(struct stored_column
 		       sizeof(struct stored_section) == 24 && sizeof(struct stored_trailer) == 48,
 	       "these are stored as they are");
 
-struct segment_name {
-	char text[40];
-};
-
-struct segment_name segment_name(struct segment_id id);
 /* Appends the slices that a block without buckets is taken to have, each a portion of its own. A
  * segment's first blocks have several, so that even a small table can be balanced. */
 void slices_imply(size_t block, size_t rows, struct buffer *slices);

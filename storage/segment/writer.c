@@ -210,8 +210,8 @@ void segment_writer_destroy(struct segment_writer *writer)
 	if (!writer)
 		return;
 	draft_destroy(writer->draft);
-	/* A file that cannot be removed now is left to collection. */
-	if (!writer->finished)
+	/* A file that cannot be removed now, or not at once, is left to collection. */
+	if (!writer->finished && !store_is_remote(writer->store))
 		(void)!segment_folder_remove(writer->store, (struct segment_id *)writer->ids.data,
 					     writer->ids.size / sizeof(struct segment_id),
 					     &ignored);

@@ -192,6 +192,7 @@ enum {
 	OPTION_MEMORY_LIMIT,
 	OPTION_CATALOG,
 	OPTION_STANDBY,
+	OPTION_STORE,
 	OPTION_PORT
 };
 
@@ -203,6 +204,9 @@ static const struct argp_option options[] = {
 	{"memory-limit", OPTION_MEMORY_LIMIT, "SIZE", 0,
 	 "Each process's resident memory (a share of the machine's)"},
 	{"port", OPTION_PORT, "P", 0, "The loopback port for clients (a free one)"},
+	{"store", OPTION_STORE, "URL", 0,
+	 "s3://BUCKET/PREFIX for the rows, reached as the AWS_* variables say (none: the nodes' "
+	 "disks)"},
 	{"catalog", OPTION_CATALOG, "URL", 0,
 	 "An empty PostgreSQL database for the catalog (a file)"},
 	{"standby", OPTION_STANDBY, 0, 0,
@@ -220,7 +224,7 @@ static void check_arguments(struct argp_state *state)
 		argp_error(state, "--dir is needed");
 	else if (action->run != bring_up &&
 		 (wishes->nodes || wishes->link || wishes->memory_limit || wishes->port ||
-		  wishes->catalog || wishes->standby))
+		  wishes->catalog || wishes->store || wishes->standby))
 		argp_error(state, "%s takes only --dir", action->syntax.name);
 }
 
@@ -253,6 +257,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case OPTION_CATALOG:
 		wishes->catalog = option_url(state, "--catalog", text);
+		return 0;
+	case OPTION_STORE:
+		wishes->store = text;
 		return 0;
 	case OPTION_STANDBY:
 		wishes->standby = true;

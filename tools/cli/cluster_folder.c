@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "tools/cli/cluster_process.h"
+#include "tools/cli/cluster_store.h"
 #include "weir/control/catalog/leadership.h"
 #include "weir/control/config/config.h"
 
@@ -240,6 +241,8 @@ static int create_appliance(const char *folder, const struct cluster_wishes *wis
 	set_address(file, "clients", "listen", wishes->port ?: free_port(20000));
 	g_key_file_set_value(file, "clients", "password_file", "password");
 	set_address(file, "status", "listen", free_port(14000));
+	if (wishes->store)
+		cluster_store_set(file, &wishes->chosen_store);
 	if (wishes->catalog)
 		TRY(set_catalog(folder, file, wishes->catalog, err));
 	TRY(save_config(folder, APPLIANCE_NAME, file, err));
@@ -260,6 +263,7 @@ static int create_node(const char *folder, unsigned number, const struct config 
 	if (appliance->resources.memory_limit)
 		set_memory_limit(file, appliance->resources.memory_limit);
 	set_link(file, link_kind_name(appliance->link.kind), number);
+	cluster_store_set(file, &appliance->store);
 	return save_config(folder, name, file, err);
 }
 
@@ -277,6 +281,8 @@ static int change_member(const char *folder, const char *name, unsigned place,
 		set_memory_limit(file, changes->memory_limit);
 	if (changes->port && place == 0)
 		set_address(file, "clients", "listen", changes->port);
+	if (changes->store)
+		cluster_store_set(file, &changes->chosen_store);
 	if (changes->catalog && !is_node)
 		TRY(set_catalog(folder, file, changes->catalog, err));
 	if (changes->standby && is_node) {
@@ -299,9 +305,11 @@ static int change_settings(const char *folder, const struct config *appliance,
 		changes.port = 0;
 	if (g_strcmp0(changes.catalog, appliance->catalog_url.data) == 0)
 		changes.catalog = NULL;
+	if (cluster_store_is_same(&changes.chosen_store, &appliance->store))
+		changes.store = NULL;
 	changes.standby &= !has_config(folder, STANDBY_NAME);
 	if (!changes.link && !changes.memory_limit && !changes.port && !changes.catalog &&
-	    !changes.standby)
+	    !changes.store && !changes.standby)
 		return 0;
 	for (char **name = names; *name; name++)
 		if (member_is_running(folder, *name))
@@ -364,6 +372,9 @@ static int prepare(const char *folder, struct cluster_wishes wishes, struct conf
 		TRY(read_appliance(folder, APPLIANCE_NAME, appliance, err));
 	TRY(check_node_count(wishes.nodes, present,
 			     wishes.link ?: link_kind_name(appliance->link.kind), err));
+	if (wishes.store)
+		TRY(cluster_store_choose(wishes.store, &appliance->store, &appliance->arena,
+					 &wishes.chosen_store, err));
 	TRY(check_catalog(folder, appliance, &wishes, err));
 	TRY(exists ? change_settings(folder, appliance, wishes, err)
 		   : create_appliance(folder, &wishes, err));

@@ -2,7 +2,7 @@
  * and those files are all that it remembers: edits to them last. */
 #pragma once
 
-#include "weir/storage/base/error.h"
+#include "weir/storage/s3/s3.h"
 
 /* Zero keeps what the folder has, or takes the default in a new one. */
 struct cluster_wishes {
@@ -12,6 +12,9 @@ struct cluster_wishes {
 	uint16_t port;
 	const char *catalog; /* a URL */
 	bool standby;
+	const char *store; /* a URL, or "none" */
+	struct s3_settings
+		chosen_store; /* what that comes to, for cluster_folder_prepare() alone */
 };
 
 bool cluster_folder_exists(const char *folder);

@@ -6,6 +6,7 @@ cli_sources = files(
   'cluster.c',
   'cluster_folder.c',
   'cluster_process.c',
+  'cluster_store.c',
   'collect.c',
   'command.c',
   'ctl.c',

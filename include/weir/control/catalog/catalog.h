@@ -174,6 +174,10 @@ WEIR_MUST_CHECK int catalog_list_changed(struct catalog_snapshot *snapshot, int6
 WEIR_MUST_CHECK int catalog_keep_garbage(struct catalog *catalog, struct segment_id *ids,
 					 size_t *count, struct error *err);
 
+/* The files that the catalog knows, in no order. */
+WEIR_MUST_CHECK int catalog_list_files(struct catalog *catalog, struct arena *arena,
+				       struct segment_id **ids, size_t *count, struct error *err);
+
 /* Returns 1 if the catalog remembers something that was dropped or replaced, so that a collection
  * may yet find garbage, and 0 if not. */
 WEIR_MUST_CHECK int catalog_awaits_collection(struct catalog *catalog, struct error *err);
@@ -201,6 +205,7 @@ struct catalog_node {
 	uint64_t rows;	      /* of all tables, in the newest version */
 	uint64_t bytes;
 	bool is_draining; /* it is to hold no rows */
+	bool is_absent;	  /* the same, while it stays down; only with an object store */
 };
 
 /* Fails with 42710 if the name is taken. */

@@ -4,6 +4,7 @@
 #include "weir/control/coordinator/resources.h"
 #include "weir/dataplane/link/link.h"
 #include "weir/storage/base/arena.h"
+#include "weir/storage/s3/s3.h"
 
 #define NODE_NAME_MAX 63
 #define NODE_SEEN_FILE "catalog.seen" /* in a node's folder */
@@ -45,6 +46,9 @@ struct config {
 	struct core_list cores; /* the appliance's; if given, there is a thread for each */
 
 	struct link_settings link;
+
+	struct s3_settings store; /* complete, if it has a URL */
+	size_t cache_size;	  /* a node's, with a store; 10G */
 
 	unsigned rebalance_threshold; /* in percent over the mean; 3 */
 	unsigned rebalance_delay_s;   /* 10 */

@@ -19,6 +19,9 @@ struct table_read {
 	/* The backend sets one of these two, for execution_start(). */
 	const struct segment_set *sets;
 	struct remote *remote;
+	/* It sets this if nodes can stand in for each other. After a failure, it says whether one
+	 * of the read's has gone, so that a new read may succeed. */
+	bool (*has_lost_node)(const struct table_read *read, const struct error *failure);
 	/* When a stream's last frame came, on clock_now_ns(); the backend keeps the latest. */
 	_Atomic uint64_t last_frame_ns;
 };

@@ -22,6 +22,8 @@ struct resources {
 	struct spill_area *spill;
 };
 
+/* The limit that resources_open() will take. */
+size_t resources_memory_limit(const struct resource_options *options);
 /* Also has the allocator return freed memory soon enough for the limit to hold. */
 WEIR_MUST_CHECK int resources_open(struct resources *resources,
 				   const struct resource_options *options, const char *data_folder,

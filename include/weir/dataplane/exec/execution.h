@@ -75,6 +75,11 @@ enum execution_state {
 WEIR_MUST_CHECK int execution_next(struct execution *execution, uint64_t deadline_ns,
 				   struct batch *batch, struct error *err);
 
+/* Before the first execution_next(), waits until the result has so many rows or is over. Returns as
+ * that does, but gives no row, and reports a failure at once. */
+WEIR_MUST_CHECK int execution_await(struct execution *execution, uint64_t rows,
+				    uint64_t deadline_ns, struct error *err);
+
 /* Whether the work has stopped, though rows may be unread. Any thread may call this and the next
  * two. */
 bool execution_is_over(const struct execution *execution);

@@ -13,14 +13,15 @@ struct s3_settings {
 	const char *endpoint; /* absent for Amazon's */
 	const char *region;
 	unsigned timeout_s;
+	const char *place; /* once complete: the URL and endpoint, which tell stores apart */
 };
 
+/* The endpoint and the region that the AWS_* variables give, if they do. */
+struct s3_settings s3_settings_of_environment(void);
 /* Checks the settings, spells each in one way, and fills those that are absent from the AWS_*
  * variables or with defaults. */
 WEIR_MUST_CHECK int s3_settings_complete(struct s3_settings *settings, struct arena *arena,
 					 struct error *err);
-/* The store's URL and endpoint, as text by which to tell one store from another. */
-const char *s3_settings_describe(const struct s3_settings *settings, struct arena *arena);
 /* Fails unless there are keys in the AWS_* variables or in the shared credentials file. */
 WEIR_MUST_CHECK int s3_check_keys(struct error *err);
 

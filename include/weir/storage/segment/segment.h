@@ -22,6 +22,12 @@ struct segment_id {
 	uint64_t serial;
 };
 
+struct segment_name {
+	char text[40];
+};
+
+struct segment_name segment_name(struct segment_id id);
+
 /* The least that can move to another node: a segment's rows of one bucket, or in a table without
  * buckets, a block or a part of one. */
 struct portion {
