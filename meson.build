@@ -1,5 +1,6 @@
 project('weir', 'c',
   version: '0.1.0',
+  license: 'BSD-3-Clause',
   meson_version: '>=1.0',
   default_options: ['c_std=gnu17', 'buildtype=debugoptimized', 'warning_level=2'])
 
@@ -42,5 +43,6 @@ core = declare_dependency(
   dependencies: libraries)
 
 subdir('tools')
-weir = executable('weir', cli_main, dependencies: cli)
+weir = executable('weir', cli_main, dependencies: cli, install: true)
+subdir('tools/packaging')
 subdir('tests')

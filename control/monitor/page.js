@@ -4,8 +4,8 @@
 
 const POLL_MS = 1000;
 const PATIENCE_MS = 5000;
-const HISTORY_SECONDS = 60;
-const ENDED_QUERIES_SHOWN = 5;
+const HISTORY_SECONDS = 300;
+const ENDED_QUERIES_SHOWN = 4;
 const TABLES_SHOWN = 12;
 const HEAVY_OF_MEAN = 1.1;
 
@@ -76,19 +76,20 @@ function drawChart(id, series, unit) {
   const peak = Math.max(...samples.map((sample) => sample[series]), 1000);
   const power = 10 ** Math.floor(Math.log10(peak));
   const top = power * [1, 2, 4, 6, 8, 10].find((step) => step * power >= peak);
-  const x = (sample) => HISTORY_SECONDS + sample.time - samples.at(-1).time;
+  const seconds = Math.max(samples.length && samples.at(-1).time - samples[0].time, 10);
+  const x = (sample) => 100 - (100 * (samples.at(-1).time - sample.time)) / seconds;
   const line = samples.map((sample) => `${x(sample)},${100 - (100 * sample[series]) / top}`);
-  const floor = samples.length ? [`${HISTORY_SECONDS},100`, `${x(samples[0])},100`] : [];
+  const floor = samples.length ? ["100,100", `${x(samples[0])},100`] : [];
   const labels = (className, texts) =>
     element("div", `${className} quiet`, ...texts.map((text) => element("span", "", text)));
 
   fill(id,
     labels("scale", [top, top / 2, 0].map((value) => scaled(value, unit))),
-    shape("svg", { viewBox: `0 0 ${HISTORY_SECONDS} 100`, preserveAspectRatio: "none" },
-      shape("path", { d: [0, 50, 100].map((y) => `M0 ${y}h${HISTORY_SECONDS}`).join("") }),
+    shape("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" },
+      shape("path", { d: "M0 0h100M0 50h100M0 100h100" }),
       shape("polygon", { points: [...line, ...floor].join(" ") }),
       shape("polyline", { points: line.join(" ") })),
-    labels("times", [`${HISTORY_SECONDS} s ago`, "now"]));
+    labels("times", [`${Math.round(seconds)} s ago`, "now"]));
 }
 
 function drawRates(status) {
@@ -109,7 +110,8 @@ function drawRates(status) {
 function drawTiles({ totals: [totals], nodes, tables }) {
   const up = nodes.filter((node) => node.state !== "down").length;
   const tiles = [
-    ["Nodes up", `${up} of ${nodes.length}`, `${scaled(sum(nodes, "frames_resent"))} frames resent`],
+    ["Nodes up", `${up} of ${nodes.length}`,
+      `${scaled(sum(nodes, "frames_resent"))} frames resent`],
     ["Rows stored", scaled(sum(tables, "row_count")), scaled(sum(tables, "bytes"), "B")],
     ["Queries done", scaled(totals.queries_done), `${scaled(totals.queries_failed)} failed`],
     ["Rows scanned", scaled(totals.rows_scanned), `${scaled(totals.spill_bytes, "B")} spilled`],
@@ -217,7 +219,12 @@ async function refresh() {
   if (!answer.ok) return;
 
   const status = JSON.parse(answer.text);
-  fill("about", `version ${status.version} · up ${duration(1000 * status.totals[0].uptime_seconds)}`);
+  const byName = new Intl.Collator("en", { numeric: true }).compare;
+  const uptime = duration(1000 * status.totals[0].uptime_seconds);
+
+  status.nodes.sort((left, right) => byName(left.name, right.name));
+  status.placement.sort((left, right) => byName(left.node, right.node));
+  fill("about", `version ${status.version} · up ${uptime}`);
   for (const draw of [drawTiles, drawRates, drawQueries, drawNodes, drawPlacement]) draw(status);
   previous = status;
 }

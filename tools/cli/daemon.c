@@ -145,7 +145,7 @@ static int start_again(const struct arguments *arguments, int first_own_descript
 int daemon_main(const struct daemon *daemon, int argc, char **argv)
 {
 	static const struct argp_option options[] = {
-		{"config", OPTION_CONFIG, "FILE", 0, "The settings; docs/deployment.md lists them"},
+		{"config", OPTION_CONFIG, "FILE", 0, "The settings, as deployment.md lists them"},
 		{"check", OPTION_CHECK, 0, 0,
 		 "Report what is wrong with the file and what the host lacks, and start nothing"},
 		{0},

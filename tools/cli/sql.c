@@ -60,7 +60,7 @@ static const struct argp sql_argp = {
 	(const struct argp_option[]){
 		{"command", 'c', "SQL", 0, "Run these statements; may be repeated"},
 		{"file", 'f', "FILE", 0, "Run the statements in FILE; may be repeated"},
-		{"format", KEY_FORMAT, "FORMAT", 0,
+		{"format", KEY_FORMAT, "table|csv|json", 0,
 		 "Print rows as table (the default), csv or json"},
 		{"timing", KEY_TIMING, NULL, 0, "Print each statement's time on standard error"},
 		{0},
