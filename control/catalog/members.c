@@ -10,7 +10,7 @@ int catalog_add_node(struct catalog *catalog, const char *name, const char *iden
 	struct result result = {&arena};
 	int added = engine_query(catalog->writer,
 				 "INSERT INTO nodes (id, name, identity, draining)"
-" VALUES ((SELECT coalesce(max(id), 0) + 1"
+				 " VALUES ((SELECT coalesce(max(id), 0) + 1"
 				 " FROM nodes), $1, $2, 0) ON CONFLICT DO NOTHING RETURNING id",
 				 PARAMETERS(cell_text(name), cell_text(identity)), &result, err);
 
