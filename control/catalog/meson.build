@@ -1,4 +1,5 @@
 sources += files(
+  'arrangement.c',
   'catalog.c',
   'change.c',
   'claim.c',

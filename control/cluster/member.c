@@ -48,6 +48,10 @@ static void add_figures(struct call *call, const Rpc__Figures *now)
 	counters->rows_scanned += now->rows_scanned - before->rows_scanned;
 	counters->segments_read += now->segments_read - before->segments_read;
 	counters->segments_skipped += now->segments_skipped - before->segments_skipped;
+	counters->blocks_read += now->blocks_read - before->blocks_read;
+	counters->blocks_skipped += now->blocks_skipped - before->blocks_skipped;
+	counters->disk_bytes += now->disk_bytes - before->disk_bytes;
+	counters->cache_bytes += now->cache_bytes - before->cache_bytes;
 	counters->spill_bytes += now->spill_bytes - before->spill_bytes;
 	if (call->progress) {
 		call->progress->piece_count += now->piece_count - before->piece_count;

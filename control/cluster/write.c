@@ -200,7 +200,7 @@ static int choose_members(struct writing *writing, const struct catalog_table *t
 		else
 			g_ptr_array_remove_index(members, i);
 	}
-	if (!writing->begin.bucket_count || !members->len)
+	if (!catalog_distribution(table).bucket_count || !members->len)
 		return 0;
 	return router_create(&(struct router_settings){writing->job,
 						       catalog,
@@ -212,12 +212,25 @@ static int choose_members(struct writing *writing, const struct catalog_table *t
 			     &writing->router, err);
 }
 
+static ProtobufCBinaryData encode_arrangement(const struct catalog_table *table,
+					      struct arena *arena)
+{
+	struct arrangement arrangement = catalog_arrangement(table, arena);
+	struct buffer bytes = {0};
+
+	arrangement_encode(&arrangement, &bytes);
+
+	ProtobufCBinaryData kept = {bytes.size, arena_copy(arena, bytes.data, bytes.size)};
+
+	buffer_free(&bytes);
+	return kept;
+}
+
 int cluster_begin_write(struct backend *backend, struct job *job, uint64_t id,
 			const struct catalog_table *table, struct table_write **write,
 			struct error *err)
 {
 	struct cluster *cluster = cluster_of(backend);
-	struct distribution distribution = catalog_distribution(table);
 	struct writing *writing = g_new(struct writing, 1);
 
 	*writing = (struct writing){
@@ -234,8 +247,7 @@ int cluster_begin_write(struct backend *backend, struct job *job, uint64_t id,
 	writing->begin.write = id;
 	writing->begin.columns =
 		columns_encode(table->columns, table->column_count, &writing->arena);
-	writing->begin.bucket_count = distribution.bucket_count;
-	writing->begin.key_column = distribution.column;
+	writing->begin.arrangement = encode_arrangement(table, &writing->arena);
 	writing->calls = ARENA_NEW(&writing->arena, struct call, writing->members->len);
 	g_mutex_init(&writing->begin_lock);
 

@@ -2,6 +2,7 @@
 
 #include <glib.h>
 
+#include "weir/dataplane/exec/table_writer.h"
 #include "weir/storage/io/file.h"
 
 struct embedded {
@@ -13,7 +14,8 @@ struct embedded {
 
 struct embedded_write {
 	struct table_write write;
-	struct segment_writer *writer;
+	struct arena arena;
+	struct table_writer *writer;
 };
 
 static struct embedded *embedded_of(struct backend *backend)
@@ -66,15 +68,16 @@ static void end_read(struct backend *backend, struct table_read *read)
 static int finish_write(struct table_write *write, const struct segment_info **segments,
 			size_t *count, struct error *err)
 {
-	return segment_writer_finish(CONTAINER_OF(write, struct embedded_write, write)->writer,
-				     segments, count, err);
+	return table_writer_finish(CONTAINER_OF(write, struct embedded_write, write)->writer,
+				   segments, count, err);
 }
 
 static void destroy_write(struct table_write *write)
 {
 	struct embedded_write *own = CONTAINER_OF(write, struct embedded_write, write);
 
-	segment_writer_destroy(own->writer);
+	table_writer_destroy(own->writer);
+	arena_free(&own->arena);
 	g_free(own);
 }
 
@@ -82,13 +85,13 @@ static int begin_write(struct backend *backend, struct job *job, uint64_t id,
 		       const struct catalog_table *table, struct table_write **write,
 		       struct error *err)
 {
-	struct embedded_write *own = g_new(struct embedded_write, 1);
+	struct embedded_write *own = g_new0(struct embedded_write, 1);
+	struct arrangement arrangement = catalog_arrangement(table, &own->arena);
 
 	(void)err;
-	own->writer = segment_writer_create(job, embedded_of(backend)->store, id, table->columns,
-					    table->column_count);
-	segment_writer_distribute(own->writer, catalog_distribution(table), false);
-	own->write = (struct table_write){.sink = segment_writer_sink(own->writer),
+	own->writer = table_writer_create(job, embedded_of(backend)->store, id, table->columns,
+					  table->column_count, &arrangement, false);
+	own->write = (struct table_write){.sink = table_writer_sink(own->writer),
 					  .finish = finish_write,
 					  .destroy = destroy_write};
 	*write = &own->write;

@@ -4,12 +4,15 @@
 #include <unistd.h>
 
 #include "weir/storage/io/spill.h"
+#include "weir/storage/segment/cache.h"
 
 /* What no budget counts: code, stacks and the catalog's cache, and then the allocator's slack. */
 #define FIXED_ALLOWANCE (20 * MIB)
 #define SLACK_DIVISOR 16
 #define BUDGET_MIN (32 * MIB)
 #define WORKER_MEMORY (20 * MIB)
+#define CACHE_DIVISOR 4
+#define CACHE_SIZE_MAX (512 * MIB)
 
 /* jemalloc reads this as the program starts. By default it keeps freed pages for ten seconds,
  * during which the budget hands out their room again; and each thread, so each client, keeps freed
@@ -91,12 +94,16 @@ int resources_open(struct resources *resources, const struct resource_options *o
 				 least / MIB);
 	budget_init(&resources->budget, NULL,
 		    limit - limit / SLACK_DIVISOR - FIXED_ALLOWANCE - options->memory_reserved);
-	return spill_area_open(options->spill_folder ?: spill_folder,
-			       options->spill_limit ?: UINT64_MAX, &resources->spill, err);
+	TRY(spill_area_open(options->spill_folder ?: spill_folder,
+			    options->spill_limit ?: UINT64_MAX, &resources->spill, err));
+	resources->cache = block_cache_create(
+		&resources->budget, MIN(resources->budget.limit / CACHE_DIVISOR, CACHE_SIZE_MAX));
+	return 0;
 }
 
 void resources_close(struct resources *resources)
 {
+	g_clear_pointer(&resources->cache, block_cache_destroy);
 	g_clear_pointer(&resources->spill, spill_area_close);
 }
 

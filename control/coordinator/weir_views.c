@@ -113,6 +113,10 @@ static const struct column query_columns[] = {
 	{"started_at", TYPE_TIMESTAMPTZ},
 	{"error", TYPE_TEXT},
 	{"progress", TYPE_FLOAT8},
+	{"blocks_read", TYPE_INT8},
+	{"blocks_skipped", TYPE_INT8},
+	{"disk_bytes", TYPE_INT8},
+	{"cache_bytes", TYPE_INT8},
 };
 
 static void add_ms_since_start(struct view_rows *rows, const struct query *query, uint64_t time_ns)
@@ -157,6 +161,10 @@ static void add_query(void *context, const struct query *query)
 		view_add_datum(rows, datum_from_double(execution_progress(query->execution)));
 	else
 		view_add_null(rows);
+	view_add_datum(rows, (datum)counters->blocks_read);
+	view_add_datum(rows, (datum)counters->blocks_skipped);
+	view_add_datum(rows, (datum)counters->disk_bytes);
+	view_add_datum(rows, (datum)counters->cache_bytes);
 }
 
 static int fill_queries(struct view_rows *rows, struct error *err)

@@ -32,6 +32,10 @@ static Rpc__Figures figures_of(const struct task *task)
 	figures.rows_scanned = counters->rows_scanned;
 	figures.segments_read = counters->segments_read;
 	figures.segments_skipped = counters->segments_skipped;
+	figures.blocks_read = counters->blocks_read;
+	figures.blocks_skipped = counters->blocks_skipped;
+	figures.disk_bytes = counters->disk_bytes;
+	figures.cache_bytes = counters->cache_bytes;
 	figures.wire_bytes = counters->wire_bytes;
 	figures.spill_bytes = counters->spill_bytes;
 	figures.peak_memory_bytes = task->job.budget.peak;

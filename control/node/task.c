@@ -2,6 +2,7 @@
 #include "control/node/task.h"
 
 #include "control/rpc/convert.h"
+#include "weir/dataplane/exec/table_writer.h"
 #include "weir/storage/segment/codec.h"
 
 void inbox_entry_free(void *delivery)
@@ -108,7 +109,7 @@ static int write_runs(void *context, unsigned worker, size_t index, struct error
 	return rc;
 }
 
-static int fill_segments(struct write *write, struct segment_writer *writer, struct error *err)
+static int fill_segments(struct write *write, struct table_writer *writer, struct error *err)
 {
 	struct task *task = write->task;
 	const struct segment_info *segments;
@@ -118,7 +119,7 @@ static int fill_segments(struct write *write, struct segment_writer *writer, str
 	TRY(job_run(&task->job, MIN(task->job.workers, RPC_WRITE_WINDOW - 1), write_runs, write,
 		    err));
 	TRY(job_check(&task->job, err));
-	TRY(segment_writer_finish(writer, &segments, &count, err));
+	TRY(table_writer_finish(writer, &segments, &count, err));
 	segment_infos_encode(segments, count, &task->answer);
 	return 0;
 }
@@ -128,27 +129,24 @@ int task_write_segments(struct task *task, struct error *err)
 	const Rpc__BeginWrite *begin = task->request.message->begin_write;
 	size_t count = begin->columns->n_types;
 	const struct table_column *columns;
+	struct arrangement arrangement;
 
 	TRY(columns_decode(begin->columns, &task->arena, &columns, err));
-	if (begin->bucket_count > BUCKETS_MAX ||
-	    (begin->bucket_count && begin->key_column >= count))
-		return error_set(err, -EBADMSG, "a write's request is malformed");
+	TRY(arrangement_decode(bytes_to_span(begin->arrangement), count, &task->arena, &arrangement,
+			       err));
 
 	enum type *types = ARENA_NEW(&task->arena, enum type, count);
 
 	for (size_t i = 0; i < count; i++)
 		types[i] = columns[i].type;
 
-	struct segment_writer *writer = segment_writer_create(&task->job, task->workplace->store,
-							      begin->write, columns, count);
-	struct write write = {task, segment_writer_sink(writer), types, count};
-
-	segment_writer_distribute(
-		writer, (struct distribution){begin->bucket_count, begin->key_column}, true);
-
+	struct table_writer *writer =
+		table_writer_create(&task->job, task->workplace->store, begin->write, columns,
+				    count, &arrangement, true);
+	struct write write = {task, table_writer_sink(writer), types, count};
 	int rc = fill_segments(&write, writer, err);
 
-	segment_writer_destroy(writer);
+	table_writer_destroy(writer);
 	return rc;
 }
 

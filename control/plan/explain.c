@@ -265,6 +265,14 @@ static void explain_figures(struct buffer *text, const struct stage_figures *fig
 		      " wire_bytes=%" PRIu64 " spill_bytes=%" PRIu64 " time=%.3f ms\n",
 		      figures->rows, figures->rows_scanned, figures->tuples_merged,
 		      figures->wire_bytes, figures->spill_bytes, milliseconds(figures->elapsed_ns));
+	if (figures->blocks_read || figures->blocks_skipped)
+		buffer_printf(text,
+			      "  Storage: segments_read=%" PRIu64 " segments_skipped=%" PRIu64
+			      " blocks_read=%" PRIu64 " blocks_skipped=%" PRIu64
+			      " disk_bytes=%" PRIu64 " cache_bytes=%" PRIu64 "\n",
+			      figures->segments_read, figures->segments_skipped,
+			      figures->blocks_read, figures->blocks_skipped, figures->disk_bytes,
+			      figures->cache_bytes);
 	for (size_t i = 0; i < figures->node_count; i++) {
 		const struct node_figures *node = &figures->nodes[i];
 

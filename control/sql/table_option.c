@@ -26,12 +26,40 @@ static int check_buckets(const struct catalog_table *table, const char *value, s
 	return 0;
 }
 
+static int check_columns(const struct catalog_table *table, const char *option, const char *value,
+			 struct error *err)
+{
+	struct arena arena = {0};
+	struct column_positions list;
+	int rc = catalog_parse_columns(table, option, value, &arena, &list, err);
+
+	arena_free(&arena);
+	return rc;
+}
+
+static int check_bloom(const struct catalog_table *table, const char *value, struct error *err)
+{
+	return check_columns(table, "bloom", value, err);
+}
+
+static int check_order(const struct catalog_table *table, const char *value, struct error *err)
+{
+	bool is_zorder = catalog_option(table, "zorder_by") != NULL;
+
+	if (is_zorder && catalog_option(table, "order_by"))
+		return error_sql(err, "22023", "a table takes order_by or zorder_by, but not both");
+	return check_columns(table, is_zorder ? "zorder_by" : "order_by", value, err);
+}
+
 static const struct known_option {
 	const char *name;
 	option_check *check;
 } known_options[] = {
+	{"bloom", check_bloom},
 	{"buckets", check_buckets},
 	{"distribute_by", check_distribute_by},
+	{"order_by", check_order},
+	{"zorder_by", check_order},
 };
 
 static int check_option(struct binder *binder, const struct catalog_table *table,

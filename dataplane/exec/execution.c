@@ -64,6 +64,12 @@ static void drop_spent_outputs(struct execution *execution, size_t done)
 static void read_meters(const struct job *job, struct stage_figures *figures)
 {
 	figures->rows_scanned = job->counters.rows_scanned - figures->rows_scanned;
+	figures->segments_read = job->counters.segments_read - figures->segments_read;
+	figures->segments_skipped = job->counters.segments_skipped - figures->segments_skipped;
+	figures->blocks_read = job->counters.blocks_read - figures->blocks_read;
+	figures->blocks_skipped = job->counters.blocks_skipped - figures->blocks_skipped;
+	figures->disk_bytes = job->counters.disk_bytes - figures->disk_bytes;
+	figures->cache_bytes = job->counters.cache_bytes - figures->cache_bytes;
 	figures->tuples_merged = job->counters.tuples_merged - figures->tuples_merged;
 	figures->wire_bytes = job->counters.wire_bytes - figures->wire_bytes;
 	figures->spill_bytes = job->counters.spill_bytes - figures->spill_bytes;

@@ -6,13 +6,10 @@
 struct inputs {
 	struct row_source source;
 	struct environment *environment;
-	struct progress *progress;
 	struct arena arena;
 	size_t count;
 	struct input *items;
-	struct scan *scans;    /* for each of the plan's tables */
-	struct seat *seats;    /* one for each worker */
-	struct tally *tallies; /* one for each piece of a table */
+	struct seat *seats; /* one for each worker */
 };
 
 /* Gives the source its types, and for a grouping its bounds: all that the appliance needs. */

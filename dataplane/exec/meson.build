@@ -1,5 +1,6 @@
 sources += files(
   'chunk.c',
+  'condition_screen.c',
   'environment.c',
   'execution.c',
   'gather.c',
@@ -13,6 +14,7 @@ sources += files(
   'plan_decode.c',
   'plan_encode.c',
   'prefix.c',
+  'pruning.c',
   'request.c',
   'rowset.c',
   'runs.c',
@@ -22,5 +24,8 @@ sources += files(
   'spool.c',
   'stage.c',
   'steps.c',
+  'table_input.c',
+  'table_writer.c',
   'tail.c',
+  'zorder.c',
 )

@@ -20,3 +20,8 @@ static inline bool step_has_side(const struct plan_step *step)
 {
 	return step->kind == STEP_JOIN || step->kind == STEP_MEMBER;
 }
+
+static inline bool step_drops_rows(const struct plan_step *step)
+{
+	return step->kind == STEP_FILTER || (step->kind == STEP_JOIN && !step->keeps_unmatched);
+}

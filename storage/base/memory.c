@@ -35,10 +35,14 @@ static void *take_spare_slab(void)
 	return slab;
 }
 
-/* Spare slabs are resident, so they give way as the root budget fills. */
-static void trim_spare_slabs(const struct budget *root)
+/* Both are resident, so they give way as the root budget fills: the spare slabs first. */
+void budget_settle(const struct budget *root)
 {
-	while (spare.count * SLAB_SIZE > budget_room(root)) {
+	size_t lodged = root->lodger ? root->lodger->size : 0;
+
+	if (lodged > budget_room(root))
+		root->lodger->shrink(root->lodger, budget_room(root));
+	while (spare.count && spare.count * SLAB_SIZE + lodged > budget_room(root)) {
 		void *slab = take_spare_slab();
 
 		if (slab)
@@ -60,7 +64,7 @@ void budget_charge(struct budget *budget, size_t size)
 		while (used > peak && !atomic_compare_exchange_weak(&budget->peak, &peak, used))
 			;
 		if (!budget->parent)
-			trim_spare_slabs(budget);
+			budget_settle(budget);
 	}
 }
 

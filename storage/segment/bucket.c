@@ -21,24 +21,35 @@ static uint64_t hash_blob(const struct blob *blob)
 	return hash;
 }
 
-void buckets_of(const struct vector *keys, size_t rows, uint32_t bucket_count, uint16_t *buckets)
+void stored_hashes(enum type type, const datum *values, size_t count, uint64_t *hashes)
 {
-	enum type type = keys->type;
 	bool is_canonical = type_is_canonical(type);
 	struct arena arena = {0};
 
-	for (size_t row = 0; row < rows; row++) {
-		datum key = keys->values[row];
+	for (size_t i = 0; i < count; i++) {
+		datum value = values[i];
 
 		if (!is_canonical) {
 			arena_reset(&arena);
-			key = value_canonical(type, key, &arena);
+			value = value_canonical(type, value, &arena);
 		}
-
-		uint64_t hash = datum_is_boxed(type, key) ? hash_blob(datum_blob(key))
-							  : scramble((uint64_t)key);
-
-		buckets[row] = vector_is_null(keys, row) ? 0 : (hash >> 32) * bucket_count >> 32;
+		hashes[i] = datum_is_boxed(type, value) ? hash_blob(datum_blob(value))
+							: scramble((uint64_t)value);
 	}
 	arena_free(&arena);
+}
+
+void buckets_of(const struct vector *keys, size_t rows, uint32_t bucket_count, uint16_t *buckets)
+{
+	uint64_t hashes[BATCH_ROWS];
+
+	for (size_t first = 0; first < rows; first += BATCH_ROWS) {
+		size_t count = MIN(rows - first, BATCH_ROWS);
+
+		stored_hashes(keys->type, keys->values + first, count, hashes);
+		for (size_t i = 0; i < count; i++)
+			buckets[first + i] = vector_is_null(keys, first + i)
+						     ? 0
+						     : (hashes[i] >> 32) * bucket_count >> 32;
+	}
 }

@@ -89,3 +89,5 @@ WEIR_MUST_CHECK bool chunk_reader_open(struct chunk_reader *reader, struct field
 /* `count` is BATCH_ROWS, or all the rows that are left. The vector lives until the next call. */
 WEIR_MUST_CHECK bool chunk_reader_next(struct chunk_reader *reader, size_t count,
 				       struct vector *vector);
+/* Passes over BATCH_ROWS rows, which the chunk has. */
+void chunk_reader_skip(struct chunk_reader *reader);

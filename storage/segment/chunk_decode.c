@@ -288,3 +288,14 @@ bool chunk_reader_next(struct chunk_reader *reader, size_t count, struct vector 
 				  reader->null_bitmap ? store->nulls : NULL};
 	return true;
 }
+
+/* Runs and deltas can only be followed from their start. */
+void chunk_reader_skip(struct chunk_reader *reader)
+{
+	if (reader->encoding == CHUNK_RUNS || reader->encoding == CHUNK_DELTAS)
+		read_inline(reader, BATCH_ROWS, reader->store->values);
+	for (size_t row = 0; reader->boxed_bitmap && row < BATCH_ROWS; row += 64)
+		reader->boxed_done += (size_t)__builtin_popcountll(
+			bitmap_word(reader->boxed_bitmap, reader->rows_done + row));
+	reader->rows_done += BATCH_ROWS;
+}

@@ -3,10 +3,11 @@
 #include <stdlib.h>
 
 #include "storage/io/checksum.h"
+#include "storage/segment/indexer.h"
 
-/* A segment ends at whichever comes first. The last three bound the index, which readers hold. */
+/* A segment ends at whichever comes first of these and SEGMENT_BLOCKS_MAX. The last two bound the
+ * index, which readers hold. */
 #define SEGMENT_BYTES_MAX (256 * MIB)
-#define SEGMENT_BLOCKS_MAX 256
 #define SEGMENT_CHUNKS_MAX ((size_t)32768)
 #define SEGMENT_SLICES_SIZE_MAX (256 * KIB)
 
@@ -16,6 +17,7 @@ struct draft {
 	struct segment_info info;
 	struct buffer sections[SECTION_KIND_COUNT];
 	struct buffer portions; /* by number, so some may be empty */
+	struct indexer *indexer;
 	struct bounds bounds[];
 };
 
@@ -57,6 +59,7 @@ int draft_create(struct job *job, struct store *store, struct segment_id id,
 	for (size_t i = 0; i < column_count; i++)
 		fresh->bounds[i] = BOUNDS_EMPTY;
 	buffer_append(&fresh->sections[SECTION_COLUMNS], columns, column_count * sizeof(*columns));
+	fresh->indexer = indexer_create(budget, columns, column_count, &fresh->file);
 	*draft = fresh;
 	return 0;
 }
@@ -69,14 +72,8 @@ void draft_destroy(struct draft *draft)
 	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
 		buffer_free(&draft->sections[kind]);
 	buffer_free(&draft->portions);
+	indexer_destroy(draft->indexer);
 	memory_free(draft->budget, draft);
-}
-
-static int append(struct draft *draft, struct span bytes, struct error *err)
-{
-	TRY(store_append(&draft->file, bytes, err));
-	draft->info.bytes += bytes.size;
-	return 0;
 }
 
 static void add_to_portion(struct draft *draft, uint32_t number, uint32_t rows,
@@ -116,9 +113,10 @@ static void add_slices(struct draft *draft, const struct block *block)
 
 int draft_add(struct draft *draft, const struct block *block, struct error *err)
 {
-	uint64_t start = draft->info.bytes;
+	uint64_t start = draft->file.size;
 
-	TRY(append(draft, (struct span){block->bytes.data, block->bytes.size}, err));
+	TRY(store_append(&draft->file, (struct span){block->bytes.data, block->bytes.size}, err));
+	TRY(indexer_add(draft->indexer, block->digests, err));
 	for (size_t i = 0; i < draft->info.bounds_count; i++) {
 		struct stored_extent chunk = block->chunks[i];
 
@@ -135,17 +133,31 @@ int draft_add(struct draft *draft, const struct block *block, struct error *err)
 
 bool draft_is_full(const struct draft *draft)
 {
-	return draft->info.bytes >= SEGMENT_BYTES_MAX ||
+	return draft->file.size >= SEGMENT_BYTES_MAX ||
 	       draft->info.block_count >= SEGMENT_BLOCKS_MAX ||
 	       draft->info.block_count * draft->info.bounds_count >= SEGMENT_CHUNKS_MAX ||
 	       draft->sections[SECTION_SLICES].size >= SEGMENT_SLICES_SIZE_MAX;
+}
+
+double segment_fullness(const struct segment_info *segment)
+{
+	size_t blocks = segment->block_count;
+	uint64_t slices = MIN(segment->rows + segment->rows_moved, segment->portion_count * blocks);
+	double shares[] = {
+		(double)segment->bytes / SEGMENT_BYTES_MAX,
+		(double)blocks / SEGMENT_BLOCKS_MAX,
+		(double)(blocks * segment->bounds_count) / SEGMENT_CHUNKS_MAX,
+		(double)(slices * sizeof(struct stored_slice)) / SEGMENT_SLICES_SIZE_MAX,
+	};
+
+	return MAX(MAX(shares[0], shares[1]), MAX(shares[2], shares[3]));
 }
 
 /* Adds a part to the bytes that will end the file. */
 static struct stored_extent add_part(const struct draft *draft, struct buffer *ending,
 				     const void *bytes, size_t size)
 {
-	uint64_t offset = draft->info.bytes + ending->size;
+	uint64_t offset = draft->file.size + ending->size;
 
 	buffer_append(ending, bytes, size);
 	return (struct stored_extent){offset, (uint32_t)size, checksum(0, bytes, size)};
@@ -159,29 +171,57 @@ static struct segment_info describe(const struct draft *draft, struct arena *are
 	for (size_t i = 0; i < draft->portions.size / sizeof(*portions); i++)
 		if (portions[i].rows)
 			portions[info.portion_count++] = portions[i];
+	info.bytes = draft->file.size;
 	info.portions = arena_copy(arena, portions, info.portion_count * sizeof(*portions));
 	info.bounds = arena_copy(arena, info.bounds, info.bounds_count * sizeof(*info.bounds));
 	return info;
 }
 
+static void add_section(const struct draft *draft, uint64_t kind, struct span bytes,
+			struct buffer *ending, struct buffer *directory)
+{
+	struct stored_section section = {kind, add_part(draft, ending, bytes.data, bytes.size)};
+
+	buffer_append(directory, &section, sizeof(section));
+}
+
+/* What every reader needs comes last, where one read finds it. Returns the directory's extent. */
+static struct stored_extent add_sections(const struct draft *draft, struct buffer *ending)
+{
+	struct buffer directory = {.budget = draft->budget};
+
+	for (size_t column = 0; column < draft->info.bounds_count; column++) {
+		for (size_t kind = 0; kind < INDEX_KIND_COUNT; kind++) {
+			struct span bytes = indexer_section(draft->indexer, kind, column);
+
+			if (bytes.size)
+				add_section(draft, index_section_kind(kind, column), bytes, ending,
+					    &directory);
+		}
+	}
+	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
+		add_section(draft, kind,
+			    (struct span){draft->sections[kind].data, draft->sections[kind].size},
+			    ending, &directory);
+
+	struct stored_extent extent = add_part(draft, ending, directory.data, directory.size);
+
+	buffer_free(&directory);
+	return extent;
+}
+
 int draft_finish(struct draft *draft, struct arena *arena, struct segment_info *info,
 		 struct error *err)
 {
-	struct stored_section directory[SECTION_KIND_COUNT];
 	struct stored_trailer trailer = {draft->info.id, .version = SEGMENT_VERSION, SEGMENT_MAGIC};
 	struct buffer ending = {.budget = draft->budget};
 
-	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++) {
-		const struct buffer *section = &draft->sections[kind];
-
-		directory[kind] = (struct stored_section){
-			kind, add_part(draft, &ending, section->data, section->size)};
-	}
-	trailer.directory = add_part(draft, &ending, directory, sizeof(directory));
+	TRY(indexer_finish(draft->indexer, err));
+	trailer.directory = add_sections(draft, &ending);
 	trailer.checksum = checksum(0, &trailer, offsetof(struct stored_trailer, checksum));
 	buffer_append(&ending, &trailer, sizeof(trailer));
 
-	int rc = append(draft, (struct span){ending.data, ending.size}, err);
+	int rc = store_append(&draft->file, (struct span){ending.data, ending.size}, err);
 
 	buffer_free(&ending);
 	*info = describe(draft, arena);

@@ -1,7 +1,7 @@
 /* A segment file that is being written. One thread at a time uses a draft. */
 #pragma once
 
-#include "storage/segment/layout.h"
+#include "storage/segment/digest.h"
 
 /* Encoded rows, ready for any segment. */
 struct block {
@@ -10,6 +10,7 @@ struct block {
 	/* One of each for each column. The offsets count from the start of the block. */
 	struct stored_extent *chunks;
 	struct bounds *bounds;
+	struct digest *digests;
 	struct slices slices;
 };
 

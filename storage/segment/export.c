@@ -1,6 +1,6 @@
-/* A parcel is a count (u32) of stored_columns and those, and then blocks. A block is its rows
- * (u32), a count (u32) of stored_slices and those, a stored_extent for each column, and the chunks.
- */
+/* A parcel is a count (u32) of stored_columns and those, a byte for each that says whether it has
+ * Bloom filters, and then blocks. A block is its rows (u32), a count (u32) of stored_slices and
+ * those, a stored_extent for each column, and the chunks. */
 #include "storage/segment/chunk.h"
 #include "storage/segment/pending.h"
 #include "storage/segment/reader.h"
@@ -87,8 +87,8 @@ static int encode_held_rows(struct exporter *exporter, size_t block, const struc
 		for (uint32_t i = 0; i < width; i++)
 			all[i] = i;
 		exporter->scan = segment_scan_create(exporter->job, &exporter->set, all, width);
-		exporter->pending =
-			pending_create(&exporter->job->budget, stored_columns(exporter), width, 1);
+		exporter->pending = pending_create(&exporter->job->budget, stored_columns(exporter),
+						   width, (struct column_positions){0}, 1);
 	}
 	pending_clear(exporter->pending);
 	TRY(exporter->scan->read(exporter->scan, 0, block, &exporter->sink, err));
@@ -153,6 +153,11 @@ static int export_blocks(struct exporter *exporter, size_t first, size_t end, st
 	exporter->block.chunks = ARENA_NEW(&exporter->arena, struct stored_extent, width);
 	field_put(parcel, width, 4);
 	buffer_append(parcel, stored, width * sizeof(*stored));
+	for (size_t i = 0; i < width; i++)
+		field_put(parcel,
+			  segment_reader_has_section(&exporter->reader,
+						     index_section_kind(INDEX_STRIPES, i)),
+			  1);
 	for (size_t block = first; block < end; block++)
 		TRY(export_block(exporter, block, parcel, err));
 	return 0;

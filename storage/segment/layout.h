@@ -1,6 +1,6 @@
-/* A segment file: chunks, then sections, then a directory of the sections, then a trailer. Each
- * part is checksummed by the one that points to it. A reader passes over sections that it does not
- * know, so an index can be added without a new version. */
+/* A segment file: chunks and Bloom filters, then sections, then a directory of the sections, then a
+ * trailer. Each part is checksummed by the one that points to it. A reader passes over sections
+ * that it does not know, so an index can be added without a new version. */
 #pragma once
 
 #include "weir/storage/segment/segment.h"
@@ -22,6 +22,7 @@ enum section_kind {
 	SECTION_CHUNKS,	 /* a stored_extent for each column of each block, block after block */
 	SECTION_SLICES,	 /* the stored_slices of each block; empty in a table without buckets */
 	SECTION_KIND_COUNT,
+	SECTION_INDEX_FIRST = 16, /* index.h has the kinds from here on */
 };
 
 struct stored_column {

@@ -32,7 +32,8 @@ struct pending {
 };
 
 struct pending *pending_create(struct budget *budget, const struct stored_column *columns,
-			       size_t column_count, size_t blocks_wanted)
+			       size_t column_count, struct column_positions blooms,
+			       size_t blocks_wanted)
 {
 	struct pending *pending = memory_alloc(budget, sizeof(*pending));
 	size_t batches = BLOCK_DATUMS_MAX / BATCH_ROWS / MAX(column_count, 1);
@@ -57,6 +58,7 @@ struct pending *pending_create(struct budget *budget, const struct stored_column
 	};
 	pending->block.chunks = ARENA_NEW(&pending->arena, struct stored_extent, column_count);
 	pending->block.bounds = ARENA_NEW(&pending->arena, struct bounds, column_count);
+	pending->block.digests = digests_create(column_count, blooms, block_rows, &pending->arena);
 	return pending;
 }
 
@@ -216,6 +218,16 @@ static void encode_column(struct pending *pending, size_t column)
 	block->chunks[column] = block_extent_from(&block->bytes, start);
 }
 
+static void digest_column(struct pending *pending, size_t column)
+{
+	struct block *block = &pending->block;
+	struct vector vector = column_from(pending, column, pending->rows_taken);
+
+	digest_begin(&block->digests[column], block->rows);
+	digest_add(&block->digests[column], &vector, block->rows, &block->bounds[column]);
+	digest_end(&block->digests[column]);
+}
+
 const struct block *pending_take(struct pending *pending, bool splits)
 {
 	struct block *block = &pending->block;
@@ -226,8 +238,10 @@ const struct block *pending_take(struct pending *pending, bool splits)
 	block->bytes.size = 0;
 	if (pending->buckets)
 		block->slices = find_slices(pending, block->rows, splits);
-	for (size_t i = 0; i < pending->column_count; i++)
+	for (size_t i = 0; i < pending->column_count; i++) {
 		encode_column(pending, i);
+		digest_column(pending, i);
+	}
 	pending->rows_taken += block->rows;
 	return block;
 }

@@ -12,7 +12,7 @@ struct pending;
 
 /* Has room for some blocks, up to SPAN_BLOCKS_MAX. The columns outlive it. */
 struct pending *pending_create(struct budget *budget, const struct stored_column *columns,
-			       size_t column_count, size_t blocks);
+			       size_t column_count, struct column_positions blooms, size_t blocks);
 /* Takes NULL. */
 void pending_destroy(struct pending *pending);
 

@@ -3,12 +3,18 @@
 #include <glib.h>
 
 #include "storage/io/checksum.h"
+#include "storage/segment/block_mask.h"
 #include "storage/segment/chunk.h"
 #include "weir/storage/segment/bitpack.h"
 
+/* Enough for the sections that every reader needs, and for all of a small segment. */
+#define TAIL_SIZE (64 * KIB)
+
 void segment_reader_init(struct segment_reader *reader, struct job *job)
 {
-	*reader = (struct segment_reader){job, .slice_starts.budget = &job->budget};
+	*reader = (struct segment_reader){job, .tail.budget = &job->budget,
+					  .directory.budget = &job->budget,
+					  .slice_starts.budget = &job->budget};
 	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
 		reader->sections[kind].budget = &job->budget;
 }
@@ -16,6 +22,8 @@ void segment_reader_init(struct segment_reader *reader, struct job *job)
 void segment_reader_free(struct segment_reader *reader)
 {
 	store_file_close(&reader->file);
+	buffer_free(&reader->tail);
+	buffer_free(&reader->directory);
 	buffer_free(&reader->slice_starts);
 	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
 		buffer_free(&reader->sections[kind]);
@@ -27,32 +35,91 @@ int segment_reader_damaged(const struct segment_reader *reader, const char *caus
 	return error_set(err, -EBADMSG, "the segment %s is damaged: %s", reader->file.path, cause);
 }
 
-static int read_extent(const struct segment_reader *reader, const struct stored_extent *extent,
-		       struct buffer *bytes, struct error *err)
+int segment_reader_fail_checksum(const struct segment_reader *reader, uint64_t offset,
+				 struct error *err)
 {
-	if (extent->offset > reader->file.size ||
-	    extent->size > reader->file.size - extent->offset || extent->size > GIB)
-		return segment_reader_damaged(reader, "its index points outside it", err);
-	bytes->size = 0;
-	buffer_reserve(bytes, extent->size + BITPACK_SLACK);
-	TRY(store_read(&reader->file, extent->offset, bytes->data, extent->size, err));
-	if (checksum(0, bytes->data, extent->size) != extent->checksum) {
-		g_autofree char *cause = g_strdup_printf(
-			"the bytes at offset %" PRIu64 " fail their checksum", extent->offset);
+	g_autofree char *cause =
+		g_strdup_printf("the bytes at offset %" PRIu64 " fail their checksum", offset);
 
-		return segment_reader_damaged(reader, cause, err);
+	return segment_reader_damaged(reader, cause, err);
+}
+
+static int check_place(const struct segment_reader *reader, uint64_t offset, size_t size,
+		       struct error *err)
+{
+	if (offset > reader->file.size || size > reader->file.size - offset || size > GIB)
+		return segment_reader_damaged(reader, "its index points outside it", err);
+	return 0;
+}
+
+int segment_reader_read(const struct segment_reader *reader, uint64_t offset, void *bytes,
+			size_t size, struct error *err)
+{
+	uint64_t tail_offset = reader->file.size - reader->tail.size;
+
+	TRY(check_place(reader, offset, size, err));
+	if (reader->tail.size && offset >= tail_offset) {
+		memcpy(bytes, reader->tail.data + (offset - tail_offset), size);
+		return 0;
 	}
-	bytes->size = extent->size;
+	reader->job->counters.disk_bytes += size;
+	return store_read(&reader->file, offset, bytes, size, err);
+}
+
+int segment_reader_read_extent(const struct segment_reader *reader, struct stored_extent extent,
+			       struct buffer *bytes, struct error *err)
+{
+	TRY(check_place(reader, extent.offset, extent.size, err));
+	bytes->size = 0;
+	buffer_reserve(bytes, extent.size + BITPACK_SLACK);
+	TRY(segment_reader_read(reader, extent.offset, bytes->data, extent.size, err));
+	if (checksum(0, bytes->data, extent.size) != extent.checksum)
+		return segment_reader_fail_checksum(reader, extent.offset, err);
+	bytes->size = extent.size;
+	return 0;
+}
+
+static const struct stored_section *find_section(const struct segment_reader *reader, uint64_t kind)
+{
+	const struct stored_section *sections = (const void *)reader->directory.data;
+
+	for (size_t i = 0; i < reader->directory.size / sizeof(*sections); i++)
+		if (sections[i].kind == kind)
+			return &sections[i];
+	return NULL;
+}
+
+bool segment_reader_has_section(const struct segment_reader *reader, uint64_t kind)
+{
+	return find_section(reader, kind) != NULL;
+}
+
+int segment_reader_read_section(const struct segment_reader *reader, uint64_t kind,
+				struct buffer *bytes, struct error *err)
+{
+	const struct stored_section *section = find_section(reader, kind);
+
+	bytes->size = 0;
+	return section ? segment_reader_read_extent(reader, section->extent, bytes, err) : 0;
+}
+
+static int read_tail(struct segment_reader *reader, struct error *err)
+{
+	size_t size = MIN(reader->file.size, TAIL_SIZE);
+
+	reader->tail.size = 0;
+	TRY(segment_reader_read(reader, reader->file.size - size,
+				buffer_reserve(&reader->tail, size), size, err));
+	reader->tail.size = size;
 	return 0;
 }
 
 static int read_trailer(const struct segment_reader *reader, const struct segment_info *segment,
 			struct stored_trailer *trailer, struct error *err)
 {
-	if (reader->file.size < sizeof(*trailer))
+	if (reader->tail.size < sizeof(*trailer))
 		return segment_reader_damaged(reader, "it is too short", err);
-	TRY(store_read(&reader->file, reader->file.size - sizeof(*trailer), trailer,
-		       sizeof(*trailer), err));
+	memcpy(trailer, reader->tail.data + reader->tail.size - sizeof(*trailer), sizeof(*trailer));
 	if (memcmp(trailer->magic, SEGMENT_MAGIC, sizeof(trailer->magic)) != 0)
 		return segment_reader_damaged(reader, "it does not end as a segment does", err);
 	if (trailer->version != SEGMENT_VERSION)
@@ -70,18 +137,10 @@ static int read_trailer(const struct segment_reader *reader, const struct segmen
 static int read_sections(struct segment_reader *reader, const struct stored_trailer *trailer,
 			 struct error *err)
 {
-	struct buffer directory = {0};
-	int rc = read_extent(reader, &trailer->directory, &directory, err);
-	const struct stored_section *sections = (const void *)directory.data;
-
+	TRY(segment_reader_read_extent(reader, trailer->directory, &reader->directory, err));
 	for (size_t kind = 0; kind < SECTION_KIND_COUNT; kind++)
-		reader->sections[kind].size = 0;
-	for (size_t i = 0; rc == 0 && i < directory.size / sizeof(*sections); i++)
-		if (sections[i].kind < SECTION_KIND_COUNT)
-			rc = read_extent(reader, &sections[i].extent,
-					 &reader->sections[sections[i].kind], err);
-	buffer_free(&directory);
-	return rc;
+		TRY(segment_reader_read_section(reader, kind, &reader->sections[kind], err));
+	return 0;
 }
 
 /* Finds where each block's slices start. They must cover the blocks exactly. */
@@ -109,7 +168,8 @@ static bool index_matches(struct segment_reader *reader, const struct segment_in
 	size_t blocks = segment->block_count;
 	uint64_t rows = 0;
 
-	if (reader->sections[SECTION_BLOCKS].size != blocks * sizeof(uint32_t) ||
+	if (blocks > SEGMENT_BLOCKS_MAX ||
+	    reader->sections[SECTION_BLOCKS].size != blocks * sizeof(uint32_t) ||
 	    reader->sections[SECTION_CHUNKS].size !=
 		    blocks * reader->column_count * sizeof(struct stored_extent))
 		return false;
@@ -137,10 +197,12 @@ int segment_reader_open(struct segment_reader *reader, struct store *store,
 	store_file_close(&reader->file);
 	TRY(store_open(store, reader->job, segment_name(segment->id).text, segment->bytes,
 		       &reader->file, err));
+	TRY(read_tail(reader, err));
 	TRY(read_trailer(reader, segment, &trailer, err));
 	TRY(read_sections(reader, &trailer, err));
 	reader->column_count =
 		reader->sections[SECTION_COLUMNS].size / sizeof(struct stored_column);
+	reader->block_count = segment->block_count;
 	if (!index_matches(reader, segment))
 		return segment_reader_damaged(reader, "its index disagrees with the catalog", err);
 	return 0;
@@ -187,10 +249,17 @@ size_t segment_reader_rows_held(const struct segment_reader *reader,
 	return rows;
 }
 
-int segment_reader_read_chunk(const struct segment_reader *reader, size_t block, size_t column,
-			      struct buffer *bytes, struct error *err)
+struct stored_extent segment_reader_chunk_extent(const struct segment_reader *reader, size_t block,
+						 size_t column)
 {
 	const struct stored_extent *chunks = (const void *)reader->sections[SECTION_CHUNKS].data;
 
-	return read_extent(reader, &chunks[block * reader->column_count + column], bytes, err);
+	return chunks[block * reader->column_count + column];
+}
+
+int segment_reader_read_chunk(const struct segment_reader *reader, size_t block, size_t column,
+			      struct buffer *bytes, struct error *err)
+{
+	return segment_reader_read_extent(
+		reader, segment_reader_chunk_extent(reader, block, column), bytes, err);
 }

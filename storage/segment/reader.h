@@ -7,8 +7,11 @@
 struct segment_reader {
 	struct job *job;
 	struct store_file file;
+	struct buffer tail; /* the file's last bytes, which are read at once */
+	struct buffer directory;
 	struct buffer sections[SECTION_KIND_COUNT];
 	size_t column_count;
+	size_t block_count;
 	bool has_buckets;	    /* if not, its slices are implied */
 	struct buffer slice_starts; /* a size_t for each block, and one more */
 };
@@ -28,10 +31,26 @@ struct slices segment_reader_slices(const struct segment_reader *reader, size_t 
 /* How many of a block's rows have not moved. */
 size_t segment_reader_rows_held(const struct segment_reader *reader,
 				const struct segment_info *segment, size_t block);
-/* Replaces the buffer's bytes with a chunk, and leaves BITPACK_SLACK after it. */
+struct stored_extent segment_reader_chunk_extent(const struct segment_reader *reader, size_t block,
+						 size_t column);
+
+/* Reads bytes that the caller checks. */
+WEIR_MUST_CHECK int segment_reader_read(const struct segment_reader *reader, uint64_t offset,
+					void *bytes, size_t size, struct error *err);
+/* These three replace the buffer's bytes, and leave BITPACK_SLACK after them. */
+WEIR_MUST_CHECK int segment_reader_read_extent(const struct segment_reader *reader,
+					       struct stored_extent extent, struct buffer *bytes,
+					       struct error *err);
+/* A section that the file lacks has no bytes. */
+WEIR_MUST_CHECK int segment_reader_read_section(const struct segment_reader *reader, uint64_t kind,
+						struct buffer *bytes, struct error *err);
 WEIR_MUST_CHECK int segment_reader_read_chunk(const struct segment_reader *reader, size_t block,
 					      size_t column, struct buffer *bytes,
 					      struct error *err);
-/* Words the error for a file that is not as it was written, and returns -EBADMSG. */
+bool segment_reader_has_section(const struct segment_reader *reader, uint64_t kind);
+
+/* These word the error for a file that is not as it was written, and return -EBADMSG. */
+int segment_reader_fail_checksum(const struct segment_reader *reader, uint64_t offset,
+				 struct error *err);
 int segment_reader_damaged(const struct segment_reader *reader, const char *cause,
 			   struct error *err);

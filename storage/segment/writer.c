@@ -13,6 +13,7 @@ struct segment_writer {
 	struct stored_column *columns;
 	struct distribution distribution;
 	bool splits;
+	struct column_positions blooms;
 	size_t span_blocks;
 	struct pending **pending; /* for each worker, from its first push */
 	bool finished;
@@ -93,7 +94,7 @@ static int flush(struct segment_writer *writer, struct pending *pending, struct 
 static struct pending *make_pending(const struct segment_writer *writer)
 {
 	return pending_create(&writer->job->budget, writer->columns, writer->column_count,
-			      writer->span_blocks);
+			      writer->blooms, writer->span_blocks);
 }
 
 static int push(struct row_sink *sink, unsigned worker, const struct batch *batch,
@@ -177,6 +178,11 @@ void segment_writer_distribute(struct segment_writer *writer, struct distributio
 	writer->splits = splits;
 	writer->span_blocks = CLAMP(room_per_span / PENDING_BLOCK_SIZE, 1, SPAN_BLOCKS_MAX);
 	writer->sink.push = push_to_span;
+}
+
+void segment_writer_add_blooms(struct segment_writer *writer, struct column_positions columns)
+{
+	writer->blooms = columns;
 }
 
 struct row_sink *segment_writer_sink(struct segment_writer *writer)

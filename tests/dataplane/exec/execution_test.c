@@ -161,7 +161,12 @@ static void a_deadline_passes_and_an_abandoned_run_stops(void **state)
 	struct error err;
 
 	write_copies(&rig->draft, TABLE_SMALL, INT64_MAX);
-	draft_where(&rig->draft, COLUMN_ID, "<", 0);
+
+	/* No row passes, though no index can tell that. */
+	const struct expr *id = draft_column(&rig->draft, COLUMN_ID);
+
+	draft_step(&rig->draft, (struct plan_step){STEP_FILTER, .condition = draft_operator(
+									&rig->draft, id, "<", id)});
 	rig_start(rig, &here);
 	assert_int_equal(execution_next(rig->execution, deadline_ns, &batch, &err),
 			 EXECUTION_PENDING);

@@ -3,11 +3,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "storage/io/checksum.h"
-#include "storage/segment/layout.h"
+#include "storage/segment/reader.h"
 #include "tests/storage/segment/shapes.h"
 #include "tests/support/test.h"
+#include "tests/support/unindexed.h"
 #include "weir/storage/io/file.h"
+#include "weir/storage/segment/transfer.h"
 
 /* A table of row numbers and a shape, with a third column that was added after it was written. */
 struct fixture {
@@ -17,6 +18,7 @@ struct fixture {
 	struct table_column columns[3];
 	uint64_t rows;
 	struct segment_writer *writer;
+	struct column_positions blooms;
 	struct segment_set set;
 
 	struct row_sink checker;
@@ -73,6 +75,7 @@ static int write_rows(struct fixture *fixture, uint64_t rows, bool in_parallel)
 	fixture->rows = rows;
 	fixture->writer =
 		segment_writer_create(&fixture->job, fixture->set.store, 7, fixture->columns, 2);
+	segment_writer_add_blooms(fixture->writer, fixture->blooms);
 	if (in_parallel)
 		TRY(job_run(&fixture->job, batches, write_batch, fixture, &err));
 	for (size_t i = 0; !in_parallel && i < batches; i++)
@@ -144,6 +147,25 @@ static size_t count_files(const struct fixture *fixture)
 	return count;
 }
 
+/* With their entries in the directory. */
+static size_t index_bytes(struct fixture *fixture)
+{
+	struct segment_reader reader;
+	size_t bytes = 0;
+
+	segment_reader_init(&reader, &fixture->job);
+	assert_ok(segment_reader_open(&reader, fixture->set.store, fixture->set.segments, &err),
+		  &err);
+
+	const struct stored_section *sections = (const void *)reader.directory.data;
+
+	for (size_t i = 0; i < reader.directory.size / sizeof(*sections); i++)
+		if (sections[i].kind >= SECTION_KIND_COUNT)
+			bytes += sizeof(sections[i]) + sections[i].extent.size;
+	segment_reader_free(&reader);
+	return bytes;
+}
+
 static void rows_come_back_and_take_little_room(void **state)
 {
 	struct fixture fixture;
@@ -152,8 +174,9 @@ static void rows_come_back_and_take_little_room(void **state)
 	assert_ok(write_rows(&fixture, 35001, false), &err);
 	assert_ok(check_rows(&fixture), &err);
 	assert_int_equal(fixture.set.segment_count, 1);
-	assert_in_range(fixture.set.segments->bytes, 1,
+	assert_in_range(fixture.set.segments->bytes - index_bytes(&fixture), 1,
 			400 + (uint64_t)(fixture.shape->bits_max * 35001 / 8));
+	assert_in_range(index_bytes(&fixture), 1, 35001 / 2);
 	close_fixture(&fixture);
 }
 
@@ -195,6 +218,7 @@ static void any_damage_is_an_error_that_names_the_file(void **state)
 
 	(void)state;
 	open_fixture(&fixture, mixed_addresses);
+	fixture.blooms = (struct column_positions){1, (uint32_t[]){1}};
 	assert_ok(write_rows(&fixture, 150, false), &err);
 
 	struct segment_info info = *fixture.set.segments;
@@ -206,7 +230,11 @@ static void any_damage_is_an_error_that_names_the_file(void **state)
 
 		assert_int_equal(pread(fd, &byte, 1, at), 1);
 		assert_int_equal(pwrite(fd, &(uint8_t){byte ^ 1 << at % 8}, 1, at), 1);
-		assert_named(&fixture, path);
+		/* A scan reads no index, and so gives the right rows if only that is damaged. */
+		if (check_rows(&fixture) < 0)
+			assert_non_null(strstr(err.message, path));
+		assert_true(segment_verify(&fixture.job, fixture.set.store, &info, &err) < 0);
+		assert_non_null(strstr(err.message, path));
 		assert_int_equal(pwrite(fd, &byte, 1, at), 1);
 	}
 	assert_ok(check_rows(&fixture), &err);
@@ -228,32 +256,12 @@ static void any_damage_is_an_error_that_names_the_file(void **state)
 
 static void an_unknown_section_is_passed_over(void **state)
 {
-	struct {
-		struct stored_section directory[SECTION_KIND_COUNT + 1];
-		struct stored_trailer trailer;
-	} ending = {.directory[0].kind = 99};
-	size_t added = sizeof(ending.directory[0]);
 	struct fixture fixture;
 
 	(void)state;
 	open_fixture(&fixture, small_numbers);
 	assert_ok(write_rows(&fixture, 10, false), &err);
-
-	struct segment_info info = *fixture.set.segments;
-	g_autofree char *path = g_build_filename(fixture.folder, segment_name(info.id).text, NULL);
-	off_t start = (off_t)(info.bytes + added - sizeof(ending));
-	int fd = open(path, O_RDWR);
-
-	assert_int_equal(pread(fd, (char *)&ending + added, sizeof(ending) - added, start),
-			 sizeof(ending) - added);
-	ending.trailer.directory.size += added;
-	ending.trailer.directory.checksum = checksum(0, ending.directory, sizeof(ending.directory));
-	ending.trailer.checksum =
-		checksum(0, &ending.trailer, offsetof(struct stored_trailer, checksum));
-	assert_int_equal(pwrite(fd, &ending, sizeof(ending), start), sizeof(ending));
-	close(fd);
-	info.bytes += added;
-	fixture.set.segments = &info;
+	hide_indexes(fixture.folder);
 	assert_ok(check_rows(&fixture), &err);
 	close_fixture(&fixture);
 }

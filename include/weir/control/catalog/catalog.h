@@ -60,6 +60,16 @@ void catalog_table_set_segments(struct catalog_table *table, const struct segmen
 /* NULL if the table does not have the option. */
 const char *catalog_option(const struct catalog_table *table, const char *name);
 struct distribution catalog_distribution(const struct catalog_table *table);
+/* Its lists live in `arena`. */
+struct arrangement catalog_arrangement(const struct catalog_table *table, struct arena *arena);
+/* Checks the value of an option that lists columns, with commas between. */
+WEIR_MUST_CHECK int catalog_parse_columns(const struct catalog_table *table, const char *option,
+					  const char *text, struct arena *arena,
+					  struct column_positions *list, struct error *err);
+/* The same table with `text`, which is checked and borrowed, as its zorder_by, and no order_by. */
+WEIR_MUST_CHECK int catalog_with_zorder(const struct catalog_table *table, const char *text,
+					struct arena *arena, struct catalog_table *copy,
+					struct error *err);
 
 /* Pins the newest version: its segments are not collected until the snapshot is closed or its
  * process ends. It writes nothing and blocks no one. What it returns lives until it is closed. */

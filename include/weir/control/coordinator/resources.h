@@ -20,6 +20,7 @@ struct resources {
 	struct budget budget;	 /* the root: the limit, less what is not counted */
 	atomic_size_t set_aside; /* charged to the root for good, and so not for queries */
 	struct spill_area *spill;
+	struct block_cache *cache; /* lodges in the root budget */
 };
 
 /* The limit that resources_open() will take. */

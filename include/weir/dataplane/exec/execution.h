@@ -23,6 +23,12 @@ struct node_figures {
 struct stage_figures {
 	uint64_t rows; /* of its output */
 	uint64_t rows_scanned;
+	uint64_t segments_read;
+	uint64_t segments_skipped;
+	uint64_t blocks_read;
+	uint64_t blocks_skipped;
+	uint64_t disk_bytes;
+	uint64_t cache_bytes;
 	uint64_t tuples_merged;
 	uint64_t wire_bytes;
 	uint64_t spill_bytes;

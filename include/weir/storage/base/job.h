@@ -12,6 +12,10 @@ struct job_counters {
 	_Atomic uint64_t rows_scanned;
 	_Atomic uint64_t segments_read;
 	_Atomic uint64_t segments_skipped;
+	_Atomic uint64_t blocks_read;
+	_Atomic uint64_t blocks_skipped;
+	_Atomic uint64_t disk_bytes;  /* read from segment files */
+	_Atomic uint64_t cache_bytes; /* found in the block cache instead */
 	_Atomic uint64_t tuples_merged;
 	_Atomic uint64_t wire_bytes;
 	_Atomic uint64_t spill_bytes;

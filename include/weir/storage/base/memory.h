@@ -9,17 +9,27 @@
 
 #include "weir/storage/base/error.h"
 
+/* Holds memory that no budget counts, for as long as a root budget has no use for its room. */
+struct lodger {
+	atomic_size_t size;
+	/* Gives back all but `size` bytes. Any thread that charges the budget may call it. */
+	void (*shrink)(struct lodger *lodger, size_t size);
+};
+
 /* A process has one root budget, and each query a child of it. A NULL budget counts nothing. */
 struct budget {
 	struct budget *parent;
 	size_t limit;
 	atomic_size_t used;
 	atomic_size_t peak;
+	struct lodger *lodger; /* a root may have one */
 };
 
 void budget_init(struct budget *budget, struct budget *parent, size_t limit);
 void budget_charge(struct budget *budget, size_t size);
 void budget_refund(struct budget *budget, size_t size);
+/* Has the lodger and the spare slabs fit the room that a root has left. Charging does it too. */
+void budget_settle(const struct budget *root);
 /* What can still be charged without passing this budget's limit or an ancestor's. */
 size_t budget_room(const struct budget *budget);
 /* Fails with -ENOMEM if the budget or an ancestor is past its limit. */

@@ -1,5 +1,5 @@
-/* The hash from a value to its bucket. Stored tables depend on it, so it never changes:
- * docs/placement.md defines it. */
+/* The hash of a value, which gives its bucket and its place in indexes. Stored tables depend on it,
+ * so it never changes: docs/placement.md defines it. */
 #pragma once
 
 #include "weir/storage/types/batch.h"
@@ -13,5 +13,16 @@ struct distribution {
 	uint32_t column; /* the key's position */
 };
 
-/* Gives each row's bucket. Keys that are equal in SQL have the same one, and NULL has the first. */
+/* Values that are equal in SQL have the same hash. */
+void stored_hashes(enum type type, const datum *values, size_t count, uint64_t *hashes);
+
+static inline uint64_t stored_hash(enum type type, datum value)
+{
+	uint64_t hash;
+
+	stored_hashes(type, &value, 1, &hash);
+	return hash;
+}
+
+/* Gives each row's bucket. NULL has the first. */
 void buckets_of(const struct vector *keys, size_t rows, uint32_t bucket_count, uint16_t *buckets);

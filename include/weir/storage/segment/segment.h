@@ -3,7 +3,7 @@
 #pragma once
 
 #include "weir/storage/io/store.h"
-#include "weir/storage/segment/bucket.h"
+#include "weir/storage/segment/arrangement.h"
 
 /* Of a table or a column, in bytes, as in PostgreSQL. */
 #define IDENTIFIER_SIZE_MAX 63
@@ -56,6 +56,9 @@ struct segment_info {
 	uint64_t position;
 };
 
+/* The largest share, at most, that the segment takes of any of the limits that end one. */
+double segment_fullness(const struct segment_info *segment);
+
 /* Whether the rows that the file has of a portion are still the table's. */
 bool segment_holds(const struct segment_info *segment, uint32_t portion);
 /* The same file, as if all had moved but the portions for which `keeps` is true. */
@@ -104,6 +107,9 @@ struct segment_writer *segment_writer_create(struct job *job, struct store *stor
  * without buckets. */
 void segment_writer_distribute(struct segment_writer *writer, struct distribution distribution,
 			       bool splits);
+/* Has the writer keep Bloom filters of these columns, for 4 MiB more. The list outlives the writer.
+ * Call it before the first push. */
+void segment_writer_add_blooms(struct segment_writer *writer, struct column_positions columns);
 /* Takes batches of all the columns from the job's workers. */
 struct row_sink *segment_writer_sink(struct segment_writer *writer);
 /* Call it once, after the last push has returned. The files are then durable. No rows make no

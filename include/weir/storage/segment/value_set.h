@@ -1,0 +1,26 @@
+/* The values that a condition lets a column have, in the form that indexes are asked about. A set
+ * can be too wide, never too narrow, and never has NULL. It lives in the arena that is passed. */
+#pragma once
+
+#include "weir/storage/types/rank.h"
+
+struct value_set {
+	size_t range_count;
+	const struct rank_range *ranges; /* rising, and apart */
+	/* If the set is a list of values, their stored_hash()es, rising. Otherwise absent. */
+	size_t hash_count;
+	const uint64_t *hashes;
+	struct bounds datums; /* of the column's, if it has one of the values */
+};
+
+/* Sorts the ranges, which may overlap or be empty, and keeps them. */
+struct value_set value_set_of_ranges(struct rank_range *ranges, size_t count);
+/* The rows of a vector of any length. A long one gives only the range that it spans. */
+struct value_set value_set_of_values(const struct vector *values, size_t rows, struct arena *arena);
+/* All but those. */
+struct value_set value_set_without(const struct vector *values, size_t rows, struct arena *arena);
+/* What lies within any of the networks. */
+struct value_set value_set_within(const struct vector *networks, size_t rows, struct arena *arena);
+
+bool value_set_meets(const struct value_set *set, struct rank_range range);
+bool value_set_may_have_hash(const struct value_set *set, uint64_t hash);

@@ -1,0 +1,37 @@
+/* Checks every byte of a segment's file. */
+#include "storage/segment/probe.h"
+#include "weir/storage/segment/transfer.h"
+
+static int verify_parts(const struct segment_reader *reader, struct buffer *bytes,
+			struct error *err)
+{
+	const struct stored_section *sections = (const void *)reader->directory.data;
+
+	for (size_t block = 0; block < reader->block_count; block++) {
+		TRY(job_check(reader->job, err));
+		for (size_t column = 0; column < reader->column_count; column++)
+			TRY(segment_reader_read_chunk(reader, block, column, bytes, err));
+	}
+	for (size_t i = 0; i < reader->directory.size / sizeof(*sections); i++)
+		TRY(segment_reader_read_extent(reader, sections[i].extent, bytes, err));
+	for (size_t column = 0; column < reader->column_count; column++)
+		TRY(probe_verify(reader, column, err));
+	return 0;
+}
+
+int segment_verify(struct job *job, struct store *store, const struct segment_info *segment,
+		   struct error *err)
+{
+	struct buffer bytes = {.budget = &job->budget};
+	struct segment_reader reader;
+
+	segment_reader_init(&reader, job);
+
+	int rc = segment_reader_open(&reader, store, segment, err);
+
+	if (rc == 0)
+		rc = verify_parts(&reader, &bytes, err);
+	segment_reader_free(&reader);
+	buffer_free(&bytes);
+	return rc;
+}
