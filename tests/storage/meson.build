@@ -1,6 +1,7 @@
 subdir('base')
 subdir('types')
 subdir('io')
+subdir('s3')
 subdir('segment')
 subdir('capture')
 subdir('ingest')
