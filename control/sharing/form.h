@@ -47,9 +47,14 @@ static inline size_t aggregation_width(const struct aggregation *aggregation)
 
 struct view_form {
 	struct aggregation aggregation;
-	/* HAVING, the select list and all else, over `groups`: a QUERY_ROWS with no rows. */
-	const struct query *finish;
-	const struct query *groups;
+	/* The finish: a filter of the groups, which may be NULL, and what each one gives. */
+	const struct expr *having;
+	size_t output_count;
+	const struct expr *const *outputs;
+	/* What is then done with those, in order: sorting, limits and further groupings. Each node
+	 * has one input, which is to be the one before it. */
+	size_t tail_count;
+	const struct query **tail;
 };
 
 /* Fails with 0A000, and says why, if the query is not one that can be kept current. The form lives

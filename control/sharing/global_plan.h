@@ -66,8 +66,11 @@ const struct shared_view *global_plan_find(const struct global_plan *plan, const
 /* The states that read a table, or with 0 all of them, in order of id. */
 size_t global_plan_states(const struct global_plan *plan, uint64_t table, struct arena *arena,
 			  const struct state ***states);
-/* Appends lines that say how the view is kept, what it shares and with which other views. */
-void global_plan_explain(const struct global_plan *plan, const char *name, struct buffer *text);
+/* Appends lines that say how the view is kept, what it shares and with which other views.
+ * `tables` gives the names, and must hold those that the view reads. */
+void global_plan_explain(const struct global_plan *plan, const char *name,
+			 const struct catalog_table *tables, size_t table_count,
+			 struct buffer *text);
 
 /* A plan is stored as a set of small records, of which an add or a drop changes a few. Restoring
  * them parses no SQL and proves nothing. */
