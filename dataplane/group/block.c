@@ -1,5 +1,6 @@
 #include "dataplane/group/block.h"
 
+#include "dataplane/group/field_bytes.h"
 #include "weir/storage/segment/bitpack.h"
 #include "weir/storage/types/value.h"
 
@@ -7,6 +8,8 @@
 #define RECORD_BYTES_USUAL (32 * KIB)
 /* Stands for a boxed word, whose blob follows the tails. */
 #define BOXED UINT64_MAX
+
+_Static_assert(BLOCK_SLACK >= BITPACK_SLACK, "unpacking reads past a block too");
 
 struct column_header {
 	uint64_t base;

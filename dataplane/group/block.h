@@ -8,6 +8,8 @@
 #define BLOCK_FORMAT_VERSION 2
 #define BLOCK_TUPLES 256
 #define BLOCK_SIZE_MAX (64 * MIB)
+/* Reading a block may touch this many bytes past it. */
+#define BLOCK_SLACK TAIL_SLACK
 
 struct block_preamble {
 	uint32_t version;

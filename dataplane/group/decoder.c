@@ -1,5 +1,7 @@
 #include "dataplane/group/decoder.h"
 
+#include "dataplane/group/field_bytes.h"
+
 struct storage {
 	datum values[BATCH_ROWS];
 	uint8_t nulls[BATCH_ROWS];
@@ -67,9 +69,10 @@ static int decode_part(struct decoder *decoder, const struct key_part *part,
 	if (tuples->tails || part->rest_mask)
 		heads = memcpy(decoder->heads, heads, tuples->count * sizeof(*heads));
 	for (size_t row = 0; tuples->tails && row < tuples->count; row++)
-		decoder->heads[row] &= -(uint64_t)(tuples->tails[row].size == 0);
+		decoder->heads[row] &=
+			-(uint64_t)(part_bytes(&tuples->tails[row], group).size == 0);
 
-	/* A lane's records have no rests of their own: their values are all in their tails. */
+	/* Records may lack rests, if all their values are in their tails. */
 	const uint64_t *rests = tuples->rests ? tuples->rests : no_rests;
 
 	if (part->rest_mask)
@@ -81,7 +84,7 @@ static int decode_part(struct decoder *decoder, const struct key_part *part,
 	for (size_t row = 0; tuples->tails && row < tuples->count; row++) {
 		struct span bytes = part_bytes(&tuples->tails[row], group);
 
-		if (tuples->tails[row].size == 0 && part->fits)
+		if (bytes.size == 0 && part->fits)
 			continue;
 		for (size_t i = 0; valid && i < part->field_count; i++)
 			valid = field_read(&part->fields[i], &bytes, &decoder->arena,

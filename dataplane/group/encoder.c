@@ -1,5 +1,6 @@
 #include "dataplane/group/encoder.h"
 
+#include "dataplane/group/field_bytes.h"
 #include "weir/storage/types/builder.h"
 #include "weir/storage/types/slice.h"
 
@@ -9,8 +10,9 @@
 /* What a row gives to a lane. */
 enum form {
 	FORM_CODED,
-	FORM_RECORD,
-	FORM_NONE = 3,
+	FORM_GROUP_IN_TAIL,
+	FORM_VALUE_IN_TAIL = 3, /* whether or not the group is */
+	FORM_NONE = 7,
 };
 
 /* One key part of each row of a batch. */
@@ -83,66 +85,79 @@ static int pack_part(const struct layout *layout, const struct key_part *part,
 	return 0;
 }
 
-/* An upper bound on what write_part() touches for all rows together. */
+/* An upper bound on what the tails of a part touch, for all rows together. */
 static size_t part_size(const struct key_part *part, const struct batch *batch)
 {
 	size_t size = batch->rows * part->field_count * FIELD_WRITE_MAX + TAIL_SLACK;
 
+	/* A slice of several rows has been measured already. */
+	if (part->field_count == 1 && batch->rows > 1)
+		return size + SLICE_BLOB_BYTES;
 	for (size_t i = 0; i < part->field_count; i++)
-		if (part->fields[i].allows_boxed)
-			size += vector_blob_bytes(&batch->columns[part->fields[i].column], 0,
-						  batch->rows);
+		size += vector_blob_bytes(&batch->columns[part->fields[i].column], 0, batch->rows);
 	return size;
 }
 
-WEIR_INLINE uint8_t *write_part(const struct key_part *part, const struct batch *batch, size_t row,
-				uint8_t *bytes)
+WEIR_INLINE void write_bytes(struct encoder *encoder, const struct field *fields, size_t field_count,
+			     const struct vector *columns, size_t count, const struct tail *groups,
+			     uint8_t *end)
 {
-	const struct field *end = part->fields + part->field_count;
-	const struct vector *columns = batch->columns;
+	const struct field first = fields[0];
+	const struct vector first_column = columns[first.column];
 
-	for (const struct field *field = part->fields; field < end; field++)
-		bytes = field_write(field, &columns[field->column], row, bytes);
-	return bytes;
+	for (size_t i = 0; i < count; i++) {
+		size_t row = encoder->chosen[i];
+		struct tail group = groups ? groups[row] : (struct tail){0};
+		uint8_t *start = end;
+
+		tail_copy(&group, start);
+		end = field_write(&first, &first_column, row, start + group.size);
+		for (size_t at = 1; at < field_count; at++)
+			end = field_write(&fields[at], &columns[fields[at].column], row, end);
+		encoder->tails[i] = (struct tail){start, end - start, group.size};
+	}
 }
 
-/* A hash of a part's bytes, in the part's bits of the head. Bytes that were only just written in
- * pieces are slow to read, so a whole batch is written first. */
-WEIR_INLINE uint64_t hash_part(const struct key_part *part, uint64_t seed, const uint8_t *bytes,
-			       uint32_t size)
-{
-	return hash_stir(tail_hash(&(struct tail){bytes, size}, seed + size)) >>
-		       __builtin_clzll(part->head_mask | 1) &
-	       part->head_mask;
-}
-
+/* Makes the encoder's `tails` for the first `count` chosen rows, at `bytes`: each one's group's tail,
+ * if `groups` is given, and then the part. Puts a hash of the part in its bits of `heads`. */
 WEIR_VECTORISED
+static void write_tails(struct encoder *encoder, const struct key_part *part,
+			const struct batch *batch, size_t count, const struct tail *groups,
+			uint8_t *bytes)
+{
+	uint64_t seed = encoder->layout->fingerprint;
+	uint64_t mask = part->head_mask;
+	unsigned shift = (unsigned)__builtin_clzll(mask | 1);
+
+	if (!groups && part->field_count == 1)
+		write_bytes(encoder, part->fields, 1, batch->columns, count, NULL, bytes);
+	else
+		write_bytes(encoder, part->fields, part->field_count, batch->columns, count, groups,
+			    bytes);
+	/* Bytes that were only just written in pieces are slow to read, so hashing comes after. */
+	for (size_t i = 0; i < count; i++) {
+		struct tail tail = encoder->tails[i];
+
+		tail = (struct tail){tail.bytes + tail.group_size, tail.size - tail.group_size};
+		encoder->heads[i] |= hash_stir(tail_hash(&tail, seed)) >> shift & mask;
+	}
+}
+
 static void write_group_tails(struct encoder *encoder, const struct batch *batch)
 {
-	const struct key_part part = encoder->layout->group;
-	uint64_t seed = encoder->layout->fingerprint;
-	struct tail *tails = memset(encoder->group_tails, 0, batch->rows * sizeof(*tails));
-	size_t count = marks_select(encoder->group.wide, 1, batch->rows, encoder->chosen);
+	struct packed *group = &encoder->group;
+	size_t count = marks_select(group->wide, 1, batch->rows, encoder->chosen);
 
-	encoder->group_bytes.size = 0;
-
-	uint8_t *first = buffer_reserve(&encoder->group_bytes, part_size(&part, batch));
-	uint8_t *end = first;
-
-	for (size_t i = 0; i < count; i++) {
-		uint8_t *start = end;
-		size_t row = encoder->chosen[i];
-
-		end = write_part(&part, batch, row, start);
-		tails[row] = (struct tail){start, end - start, end - start};
-	}
-	encoder->group_bytes.size = end - first;
+	memset(encoder->heads, 0, count * sizeof(*encoder->heads));
+	write_tails(encoder, &encoder->layout->group, batch, count, NULL, buffer_reserve(&encoder->group_bytes, part_size(&encoder->layout->group, batch)));
+	memset(encoder->group_tails, 0, batch->rows * sizeof(*encoder->group_tails));
 	for (size_t i = 0; i < count; i++) {
 		size_t row = encoder->chosen[i];
+		struct tail tail = encoder->tails[i];
 
-		encoder->group.heads[row] =
-			hash_part(&part, seed, tails[row].bytes, tails[row].size);
-		encoder->group.rests[row] = 0;
+		encoder->group_tails[row] = (struct tail){tail.bytes, tail.size, tail.size};
+		group->heads[row] = encoder->heads[i];
+		group->rests[row] = 0;
 	}
 }
 
@@ -151,7 +166,7 @@ static void find_forms(const uint8_t *group_wide, const uint8_t *value_wide, con
 		       uint8_t unwanted, size_t rows, uint8_t *restrict forms)
 {
 	for (size_t row = 0; row < rows; row++)
-		forms[row] = group_wide[row] | value_wide[row] |
+		forms[row] = group_wide[row] | (value_wide[row] ? FORM_VALUE_IN_TAIL : 0) |
 			     (nulls[row] == unwanted ? FORM_NONE : 0);
 }
 
@@ -161,17 +176,14 @@ static struct tuples all_rows(const struct track *track, const struct packed *pa
 			       .rests = track->has_rests ? packed->rests : NULL};
 }
 
-/* Lists the rows that have the track's form in `chosen`, and gives their heads and rests. */
-static struct tuples choose_rows(struct encoder *encoder, unsigned number,
+/* Lists the rows that have a form in `chosen`, and gives their heads and rests. */
+static struct tuples choose_rows(struct encoder *encoder, unsigned number, enum form form,
 				 const struct packed *packed, size_t rows)
 {
 	const struct track *track = &encoder->layout->tracks[number];
-	struct tuples tuples = {.heads = encoder->heads};
+	struct tuples tuples = {marks_select(encoder->forms, form, rows, encoder->chosen),
+				encoder->heads, track->coded ? NULL : encoder->tails};
 
-	if (!track->used)
-		return tuples;
-	tuples.count = marks_select(encoder->forms, track->coded ? FORM_CODED : FORM_RECORD, rows,
-				    encoder->chosen);
 	words_gather(packed->heads, encoder->chosen, tuples.count, encoder->heads);
 	if (track->has_rests) {
 		words_gather(packed->rests, encoder->chosen, tuples.count, encoder->rests);
@@ -185,32 +197,21 @@ static int send(struct tuple_sink *sink, unsigned track, struct tuples tuples, s
 	return tuples.count ? sink->add(sink, track, &tuples, err) : 0;
 }
 
-/* Completes the records of the chosen rows, which have their groups' heads. */
-WEIR_VECTORISED
-static void write_value_tails(struct encoder *encoder, unsigned lane, const struct batch *batch,
-			      size_t count)
+/* Sends the rows whose part in `packed` has codes. Their groups may have tails. */
+static int send_coded(struct encoder *encoder, unsigned lane, const struct packed *packed,
+		      size_t rows, struct tuple_sink *sink, struct error *err)
 {
-	const struct key_part part = encoder->layout->lanes[lane];
-	uint64_t seed = encoder->layout->fingerprint;
-	bool group_has_tails = encoder->group.any_wide;
-	uint8_t *end = buffer_reserve(&encoder->bytes,
-				      encoder->group_bytes.size + part_size(&part, batch));
+	TRY(send(sink, coded_track(lane),
+		 choose_rows(encoder, coded_track(lane), FORM_CODED, packed, rows), err));
+	if (!encoder->group.any_wide)
+		return 0;
 
-	for (size_t i = 0; i < count; i++) {
-		size_t row = encoder->chosen[i];
-		struct tail group = group_has_tails ? encoder->group_tails[row] : (struct tail){0};
-		uint8_t *start = end;
+	struct tuples records =
+		choose_rows(encoder, record_track(lane), FORM_GROUP_IN_TAIL, packed, rows);
 
-		tail_copy(&group, start);
-		end = write_part(&part, batch, row, start + group.size);
-		encoder->tails[i] = (struct tail){start, end - start, group.size};
-	}
-	for (size_t i = 0; i < count; i++) {
-		struct tail tail = encoder->tails[i];
-
-		encoder->heads[i] |= hash_part(&part, seed, tail.bytes + tail.group_size,
-					       tail.size - tail.group_size);
-	}
+	for (size_t i = 0; i < records.count; i++)
+		encoder->tails[i] = encoder->group_tails[encoder->chosen[i]];
+	return send(sink, record_track(lane), records, err);
 }
 
 static const uint8_t *skipped_rows(const struct key_part *lane, const struct batch *batch)
@@ -235,14 +236,16 @@ static int encode_lane(struct encoder *encoder, unsigned lane, const struct batc
 	if (!nulls && !value->any_wide && !group->any_wide)
 		return send(sink, coded_track(lane), all_rows(coded, value, rows), err);
 	find_forms(group->wide, value->wide, nulls ? nulls : no_marks, 1, rows, encoder->forms);
-	TRY(send(sink, coded_track(lane), choose_rows(encoder, coded_track(lane), value, rows),
-		 err));
+	TRY(send_coded(encoder, lane, value, rows, sink, err));
+	if (!value->any_wide)
+		return 0;
 
-	struct tuples records = choose_rows(encoder, record_track(lane), group, rows);
+	struct tuples records =
+		choose_rows(encoder, record_track(lane), FORM_VALUE_IN_TAIL, group, rows);
+	size_t size = part_size(&layout->lanes[lane], batch) + (group->any_wide ? part_size(&layout->group, batch) : 0);
 
-	if (records.count)
-		write_value_tails(encoder, lane, batch, records.count);
-	records.tails = encoder->tails;
+	write_tails(encoder, &layout->lanes[lane], batch, records.count,
+		    group->any_wide ? encoder->group_tails : NULL, buffer_reserve(&encoder->bytes, size));
 	return send(sink, record_track(lane), records, err);
 }
 
@@ -258,15 +261,7 @@ static int encode_groups(struct encoder *encoder, const uint8_t *nulls, size_t r
 			    all_rows(&encoder->layout->tracks[coded_track(lane)], group, rows),
 			    err);
 	find_forms(group->wide, no_marks, nulls ? nulls : no_marks, !nulls, rows, encoder->forms);
-	TRY(send(sink, coded_track(lane), choose_rows(encoder, coded_track(lane), group, rows),
-		 err));
-
-	struct tuples records = choose_rows(encoder, record_track(lane), group, rows);
-
-	for (size_t i = 0; i < records.count; i++)
-		encoder->tails[i] = encoder->group_tails[encoder->chosen[i]];
-	records.tails = encoder->tails;
-	return send(sink, record_track(lane), records, err);
+	return send_coded(encoder, lane, group, rows, sink, err);
 }
 
 static int encode_arguments(struct encoder *encoder, const struct batch *batch,

@@ -1,7 +1,6 @@
 #include "dataplane/group/field.h"
 
 #include "dataplane/group/hash.h"
-#include "weir/storage/types/value.h"
 
 /* Newton's method: each round doubles the number of right bits. */
 static uint64_t inverse_of_odd(uint64_t odd)
@@ -121,13 +120,6 @@ unsigned field_pack(const struct field *field, const struct vector *vector, size
 	return flags;
 }
 
-/* 0 for NULL's code. */
-WEIR_INLINE datum field_value(const struct field *field, uint64_t code)
-{
-	return (datum)(((uint64_t)field->min + code * field->step) &
-		       ((uint64_t)(code > field->top) - 1));
-}
-
 WEIR_VECTORISED
 static bool unpack(struct field field, const uint64_t *restrict heads, size_t rows, unsigned shift,
 		   datum *restrict values, uint8_t *restrict nulls)
@@ -180,51 +172,4 @@ void fields_mix(const uint64_t *rests, uint64_t rest_mask, size_t count, uint64_
 #pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++)
 		heads[i] ^= hash_stir((rests[i] & rest_mask) * (seed | 1)) >> shift & head_mask;
-}
-
-static bool take(struct span *bytes, void *into, size_t size)
-{
-	const void *start = span_take(bytes, size);
-
-	return start && memcpy(into, start, size);
-}
-
-static bool box(enum type type, struct span *bytes, size_t size, struct arena *arena, datum *value)
-{
-	const void *start = span_take(bytes, size);
-
-	if (start)
-		*value = datum_box(arena, start, size);
-	return start && value_is_valid(type, *value);
-}
-
-bool field_read_blob(enum type type, struct span *bytes, struct arena *arena, datum *value)
-{
-	uint32_t size;
-
-	return take(bytes, &size, sizeof(size)) && box(type, bytes, size, arena, value);
-}
-
-bool field_read(const struct field *field, struct span *bytes, struct arena *arena, datum *value,
-		uint8_t *null)
-{
-	uint8_t tag = FIELD_TAG_CODE;
-	uint64_t code = 0;
-
-	if (field_escapes(field) && !take(bytes, &tag, sizeof(tag)))
-		return false;
-	*value = 0;
-	*null = tag == FIELD_TAG_NULL;
-	if (tag == FIELD_TAG_NULL)
-		return true;
-	if (tag == FIELD_TAG_LONG_BLOB)
-		return field->allows_boxed && field_read_blob(field->type, bytes, arena, value);
-	if (tag != FIELD_TAG_CODE)
-		return field->allows_boxed &&
-		       box(field->type, bytes, tag - FIELD_TAG_EMPTY_BLOB, arena, value);
-	if (!take(bytes, &code, field_code_size(field)) || code > MAX(field->top, field->null_code))
-		return false;
-	*null = code > field->top;
-	*value = field_value(field, code);
-	return true;
 }

@@ -62,54 +62,9 @@ WEIR_MUST_CHECK bool field_unpack(const struct field *field, const uint64_t *hea
 void fields_mix(const uint64_t *rests, uint64_t rest_mask, size_t count, uint64_t seed,
 		uint64_t *heads, uint64_t head_mask);
 
-/* The first byte of the bytes form, in a field that can escape. The tags between the last two are
- * those of blobs of 1 byte and more. */
-enum field_tag {
-	FIELD_TAG_CODE,
-	FIELD_TAG_NULL,
-	FIELD_TAG_EMPTY_BLOB,
-	FIELD_TAG_LONG_BLOB = UINT8_MAX, /* its size follows */
-};
-
-static inline size_t field_code_size(const struct field *field)
+/* 0 for NULL's code. */
+WEIR_INLINE datum field_value(const struct field *field, uint64_t code)
 {
-	return (field->bits + 7) / 8;
+	return (datum)(((uint64_t)field->min + code * field->step) &
+		       ((uint64_t)(code > field->top) - 1));
 }
-
-/* The bytes form holds any value within the bounds, and is the same for equal values.
- * field_write() returns the end of what it wrote, and may touch FIELD_WRITE_MAX bytes more than
- * the value's blob holds. */
-#define FIELD_WRITE_MAX 9
-WEIR_INLINE uint8_t *field_write(const struct field *field, const struct vector *vector, size_t row,
-				 uint8_t *bytes)
-{
-	datum value = vector->values[row];
-	bool null = vector_is_null(vector, row);
-
-	if (field->allows_boxed && value < 0) {
-		const struct blob *blob = datum_blob(value);
-
-		*bytes = (uint8_t)MIN(FIELD_TAG_EMPTY_BLOB + blob->size, FIELD_TAG_LONG_BLOB);
-		return *bytes == FIELD_TAG_LONG_BLOB
-			       ? mempcpy(bytes + 1, blob, blob_footprint(blob))
-			       : mempcpy(bytes + 1, blob->bytes, blob->size);
-	}
-	if (null && field->null_escapes) {
-		*bytes = FIELD_TAG_NULL;
-		return bytes + 1;
-	}
-	if (field_escapes(field))
-		*bytes++ = FIELD_TAG_CODE;
-
-	uint64_t code = null ? field->null_code : field_code(field, value, field->step > 1);
-
-	memcpy(bytes, &code, sizeof(code));
-	return bytes + field_code_size(field);
-}
-
-/* Takes one value off the front of untrusted bytes. */
-WEIR_MUST_CHECK bool field_read(const struct field *field, struct span *bytes, struct arena *arena,
-				datum *value, uint8_t *null);
-/* Takes a blob, which need not be aligned, off the front of untrusted bytes. */
-WEIR_MUST_CHECK bool field_read_blob(enum type type, struct span *bytes, struct arena *arena,
-				     datum *value);

@@ -1,7 +1,10 @@
-/* A bucket holds eight keys, at its front; zero marks an empty place. The vector kernels have no
- * branch that depends on whether a key is new. They write the whole bucket back either way, since a
- * store whose address waits for the comparison would hold up the loads behind it. Buckets are half
- * full on average, so few overflow into the next. */
+/* The hash table is made of buckets of eight places, which one AVX2 instruction compares. A
+ * bucket's keys are at its front, and zero marks an empty place. Buckets are half full on
+ * average, so few overflow into the next.
+ *
+ * The vector kernels have no branch that depends on whether a key is new. They write the whole
+ * bucket back either way, since a store whose address waits for the comparison would hold up the
+ * loads behind it. */
 #include "dataplane/group/head_set.h"
 
 #include <immintrin.h>
@@ -10,9 +13,11 @@
 #include "weir/storage/base/random.h"
 #include "weir/storage/types/builder.h"
 
-#define BUCKET_KEYS 8
-#define USUAL_FILL 4
-#define FULLEST_FILL 6
+#define BUCKET_PLACES 8
+#define BUCKET_USUAL_FILL 4
+#define BUCKET_FULLEST_FILL 6
+/* Fewer than TOGETHER, since each key takes so many registers. */
+#define BUCKETS_TOGETHER 4
 /* The number of buckets has this many significant bits, so that 32-bit products can choose one. */
 #define BUCKET_COUNT_BITS 8
 /* A bitmap is cleared whole, which must cost less than the probes that it saves. */
@@ -24,15 +29,15 @@ struct probes {
 		uint32_t narrow[BATCH_ROWS];
 		uint64_t wide[BATCH_ROWS];
 	};
-	uint32_t homes[BATCH_ROWS]; /* where each one's bucket starts, in 8-byte words */
+	uint32_t homes[BATCH_ROWS +
+		       LOOK_AHEAD]; /* where each one's bucket starts, in 8-byte words */
 	uint8_t found[BATCH_ROWS];  /* 0 for those that were new */
 };
 
-/* Puts probe `index` in the bucket, unless that is full of others. Its key is not zero. */
+/* Puts probe `index` in the bucket, unless that is full of others. */
 typedef bool bucket_insert(void *bucket, struct probes *probes, size_t index);
 
-/* Takes any key, and goes on to the next buckets if need be. The key zero finds an empty place, and
- * so is never new. */
+/* Goes on to the next buckets if need be. */
 __attribute__((noinline)) static void put_anywhere(const struct head_set *set,
 						   struct probes *probes, size_t index)
 {
@@ -42,7 +47,7 @@ __attribute__((noinline)) static void put_anywhere(const struct head_set *set,
 	uint64_t held;
 
 	while ((held = key_at(set->memory, place, key_size)) != key && held != 0)
-		place = place + 1 == set->bucket_count * BUCKET_KEYS ? 0 : place + 1;
+		place = place + 1 == set->bucket_count * BUCKET_PLACES ? 0 : place + 1;
 	memcpy((uint8_t *)set->memory + place * key_size, &key, key_size);
 	probes->found[index] = held == key;
 }
@@ -50,8 +55,8 @@ __attribute__((noinline)) static void put_anywhere(const struct head_set *set,
 /* The key moves to the front, and pushes back those that were before it. */
 WEIR_AVX2 WEIR_INLINE bool put_narrow_avx2(void *bucket, struct probes *probes, size_t index)
 {
-	/* By the mask of the place that has the key: where each place's key comes from. */
-	static const uint8_t orders[65][BUCKET_KEYS] = {
+	/* By the bit of the place that has the key: where each place's key comes from. */
+	static const uint8_t sources[65][BUCKET_PLACES] = {
 		[0] = {0, 0, 1, 2, 3, 4, 5, 6},	 [1] = {0, 1, 2, 3, 4, 5, 6, 7},
 		[2] = {0, 0, 2, 3, 4, 5, 6, 7},	 [4] = {0, 0, 1, 3, 4, 5, 6, 7},
 		[8] = {0, 0, 1, 2, 4, 5, 6, 7},	 [16] = {0, 0, 1, 2, 3, 5, 6, 7},
@@ -61,10 +66,10 @@ WEIR_AVX2 WEIR_INLINE bool put_narrow_avx2(void *bucket, struct probes *probes, 
 	unsigned found = (unsigned)_mm256_movemask_ps((__m256)_mm256_cmpeq_epi32(held, key));
 
 	probes->found[index] = (uint8_t)found;
-	if (__builtin_expect(((const uint32_t *)bucket)[BUCKET_KEYS - 1] != 0, 0))
+	if (__builtin_expect(((const uint32_t *)bucket)[BUCKET_PLACES - 1] != 0, 0))
 		return found;
 
-	__m256i order = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)orders[found]));
+	__m256i order = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)sources[found]));
 
 	*(__m256i *)bucket = _mm256_blend_epi32(_mm256_permutevar8x32_epi32(held, order), key, 1);
 	return true;
@@ -72,7 +77,7 @@ WEIR_AVX2 WEIR_INLINE bool put_narrow_avx2(void *bucket, struct probes *probes, 
 
 WEIR_AVX2 WEIR_INLINE bool put_wide_avx2(void *bucket, struct probes *probes, size_t index)
 {
-	static const _Alignas(32) int64_t places[BUCKET_KEYS][BUCKET_KEYS] = {
+	static const _Alignas(32) int64_t places[BUCKET_PLACES][BUCKET_PLACES] = {
 		{-1},	    {[1] = -1}, {[2] = -1}, {[3] = -1},
 		{[4] = -1}, {[5] = -1}, {[6] = -1}, {[7] = -1}};
 	__m256i *halves = bucket;
@@ -143,30 +148,48 @@ WEIR_INLINE size_t list_new(const uint64_t *heads, const uint8_t *found, size_t 
 	return total;
 }
 
-/* Fewer than usual, since each takes so many registers. */
-#define PUT_TOGETHER 4
-
-/* Returns where it stopped, with fewer than PUT_TOGETHER left. */
+/* Returns where it stopped, with fewer than BUCKETS_TOGETHER left. */
 WEIR_INLINE size_t put_most(const struct head_set *set, struct probes *probes, size_t count,
 			    bucket_insert *put)
 {
 	uint64_t *words = set->memory;
 	size_t at = 0;
 
-	for (; at + PUT_TOGETHER <= count; at += PUT_TOGETHER) {
-		size_t homes[PUT_TOGETHER];
+	memset(probes->homes + count, 0, LOOK_AHEAD * sizeof(*probes->homes));
+	for (; at + BUCKETS_TOGETHER <= count; at += BUCKETS_TOGETHER) {
+		size_t homes[BUCKETS_TOGETHER];
 
 		UNROLLED
-		for (size_t i = 0; i < PUT_TOGETHER; i++) {
+		for (size_t i = 0; i < BUCKETS_TOGETHER; i++) {
 			homes[i] = probes->homes[at + i];
 			PIN(homes[i]);
+			__builtin_prefetch(words + probes->homes[at + i + LOOK_AHEAD], 1);
 		}
 		UNROLLED
-		for (size_t i = 0; i < PUT_TOGETHER; i++)
+		for (size_t i = 0; i < BUCKETS_TOGETHER; i++)
 			if (__builtin_expect(!put(words + homes[i], probes, at + i), 0))
 				put_anywhere(set, probes, at + i);
 	}
 	return at;
+}
+
+/* The buckets cannot hold the key zero, so those probes are made to look for the key 1 in a bucket
+ * of their own, past the others. Returns the first of them. */
+static size_t divert_zeros(const struct head_set *set, struct probes *probes, size_t count)
+{
+	size_t key_size = set->key_size;
+	uint32_t home = (uint32_t)(set->bucket_count * key_size);
+	size_t first = 0;
+
+	memcpy((uint64_t *)set->memory + home, &(uint64_t){1}, key_size);
+	for (size_t i = count; i-- > 0;) {
+		if (key_at(probes, i, key_size) != 0)
+			continue;
+		*((uint8_t *)probes + i * key_size) = 1;
+		probes->homes[i] = home;
+		first = i;
+	}
+	return first;
 }
 
 /* With no `put`, this is the scalar twin. */
@@ -175,15 +198,13 @@ WEIR_INLINE size_t insert_hashed(struct head_set *set, const uint64_t *heads, si
 {
 	struct probes probes;
 	bool any_zero = prepare(set, heads, count, &probes, key_size);
+	size_t first_zero = any_zero ? divert_zeros(set, &probes, count) : 0;
 
-	for (size_t i = put && !any_zero ? put_most(set, &probes, count, put) : 0; i < count; i++)
+	for (size_t i = put ? put_most(set, &probes, count, put) : 0; i < count; i++)
 		put_anywhere(set, &probes, i);
-	for (size_t i = 0; any_zero && !set->has_zero && i < count; i++) {
-		if (key_at(&probes, i, key_size) == 0) {
-			probes.found[i] = 0;
-			set->has_zero = true;
-		}
-	}
+	if (any_zero)
+		probes.found[first_zero] = set->has_zero;
+	set->has_zero |= any_zero;
 	return list_new(heads, probes.found, count, fresh);
 }
 
@@ -247,11 +268,11 @@ static void clear(struct head_set *set, size_t size)
 
 static void clear_buckets(struct head_set *set, size_t expected)
 {
-	size_t wanted = expected / USUAL_FILL + 1;
+	size_t wanted = expected / BUCKET_USUAL_FILL + 1;
 
 	set->bucket_zeros = MAX(bit_width(wanted), BUCKET_COUNT_BITS) - BUCKET_COUNT_BITS;
 	set->bucket_count = align_up(wanted, (size_t)1 << set->bucket_zeros);
-	clear(set, set->bucket_count * BUCKET_KEYS * set->key_size);
+	clear(set, (set->bucket_count + 1) * BUCKET_PLACES * set->key_size);
 }
 
 void head_set_reset(struct head_set *set, struct interval interval, unsigned shift, size_t expected)
@@ -288,7 +309,7 @@ void head_set_free(struct head_set *set)
 static void grow(struct head_set *set, size_t expected)
 {
 	struct head_set old = *set;
-	size_t places = old.bucket_count * BUCKET_KEYS;
+	size_t places = old.bucket_count * BUCKET_PLACES;
 	uint64_t heads[BATCH_ROWS];
 	size_t count = 0;
 
@@ -312,7 +333,7 @@ size_t head_set_insert(struct head_set *set, const uint64_t *heads, size_t count
 	if (head_set_is_bitmap(set)) {
 		count = insert_bitmap(set, heads, count, fresh);
 	} else {
-		if (set->count + count > set->bucket_count * FULLEST_FILL)
+		if (set->count + count > set->bucket_count * BUCKET_FULLEST_FILL)
 			grow(set, 2 * (set->count + count));
 		count = set->insert(set, heads, count, fresh);
 	}

@@ -149,7 +149,7 @@ static void place_parts(struct layout *layout)
 	layout->group_bits = group->fits ? bits : GROUP_HASH_BITS;
 	place_part(group, 64 - layout->group_bits, 64, 0);
 	for (unsigned lane = 0; lane < layout->lane_count; lane++) {
-		layout->lanes[lane].fits = group->fits;
+		layout->lanes[lane].fits = true;
 		place_part(&layout->lanes[lane], 0, 64 - layout->group_bits,
 			   bit_width(group->rest_mask));
 	}
@@ -179,12 +179,12 @@ static void lay_tracks(struct layout *layout, const struct row_source *input)
 		unsigned bits = MIN(layout->group_bits + value->bits, 64);
 
 		layout->tracks[coded_track(lane)] =
-			(struct track){.used = value->fits,
+			(struct track){.used = group->fits && value->fits,
 				       .has_rests = group->rest_mask || value->rest_mask,
 				       .shift = 64 - MAX(bits, 1)};
-		layout->tracks[record_track(lane)] =
-			(struct track){.used = group_tails || value->escapes || !value->fits,
-				       .has_rests = group->rest_mask};
+		layout->tracks[record_track(lane)] = (struct track){
+			.used = group_tails || value->escapes || !value->fits,
+			.has_rests = group->rest_mask || (group_tails && value->rest_mask)};
 	}
 	layout->tracks[coded_track(own)] =
 		(struct track){.used = group->fits && arguments_are_words(layout, input),
@@ -231,6 +231,7 @@ int layout_init(struct layout *layout, const struct grouping *grouping,
 	TRY(add_folds(layout, input, false, err));
 	layout->partial_words = layout->state_words;
 	TRY(add_folds(layout, input, true, err));
+	layout->fingerprint = random_mix(layout->fingerprint + 1);
 	place_parts(layout);
 	lay_tracks(layout, input);
 	return 0;

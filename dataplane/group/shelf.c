@@ -1,9 +1,6 @@
 /* Writing to shelves. shelf_reader.c reads them. */
 #include "dataplane/group/shelf.h"
 
-/* How many tuples ahead a bin's end is fetched. */
-#define LOOK_AHEAD 12
-
 /* Coded tuples, a word at a time. */
 struct columns {
 	size_t count;
@@ -61,30 +58,76 @@ static void file_coded(struct shelf *shelf, unsigned track, const uint16_t *part
 		file_sized(&shelf->bins, first_bin, partitions, &columns, size);
 }
 
-/* May write TAIL_SLACK bytes more than the record has. */
-WEIR_INLINE void write_record(const struct layout *layout, uint64_t head, const uint64_t *rest,
-			      const struct tail *tail, const datum *state, uint32_t size,
+/* A batch of records on its way to a shelf. */
+struct records {
+	struct tuples tuples;
+	const struct layout *layout;
+	size_t state_words;
+	size_t boxed_count;
+	const uint16_t *partitions;
+	size_t first_bin;
+	uint32_t sizes[BATCH_ROWS];
+};
+
+WEIR_INLINE struct tail tail_at(const struct tuples *tuples, size_t index)
+{
+	return tuples->tails ? tuples->tails[index] : (struct tail){0};
+}
+
+WEIR_INLINE void measure_records(struct records *records)
+{
+	const struct tuples *tuples = &records->tuples;
+	uint32_t fixed = sizeof(struct record_header) +
+			 ((tuples->rests != NULL) + records->state_words) * sizeof(datum);
+
+	for (size_t i = 0; i < tuples->count; i++) {
+		uint32_t size = fixed + align_up(tail_at(tuples, i).size, 4);
+
+		for (size_t boxed = 0; boxed < records->boxed_count; boxed++) {
+			const struct blob *blob = state_blob(
+				records->layout, tuples->states + i * records->state_words, boxed);
+
+			size += blob ? align_up(blob_footprint(blob), 4) : 0;
+		}
+		records->sizes[i] = size + (size > SHORT_SIZE_MAX ? sizeof(struct long_sizes) : 0);
+	}
+}
+
+/* May write TAIL_SLACK bytes more than the record has. `is_simple` promises that it is short, and
+ * has only a head and a tail. */
+WEIR_INLINE void write_record(const struct records *records, size_t index, bool is_simple,
 			      uint8_t *to)
 {
+	const struct tuples *tuples = &records->tuples;
+	struct tail tail = is_simple ? tuples->tails[index] : tail_at(tuples, index);
 	struct record_header *header = (struct record_header *)to;
+	uint32_t size = records->sizes[index];
 
-	header->head = head;
-	header->sizes =
-		(tail->group_size << SHORT_SIZE_BITS | tail->size) << SHORT_SIZE_BITS | size;
+	header->head = tuples->heads[index];
+	header->sizes = (tail.group_size << SHORT_SIZE_BITS | tail.size) << SHORT_SIZE_BITS | size;
 	to += sizeof(*header);
+	if (is_simple) {
+		tail_copy(&tail, to);
+		return;
+	}
 	if (size > SHORT_SIZE_MAX) {
 		header->sizes = 0;
-		*(struct long_sizes *)to = (struct long_sizes){size, tail->size, tail->group_size};
+		*(struct long_sizes *)to = (struct long_sizes){size, tail.size, tail.group_size};
 		to += sizeof(struct long_sizes);
 	}
-	if (rest)
-		to = mempcpy(to, rest, sizeof(*rest));
-	for (size_t word = 0; state && word < layout->partial_words; word++)
+	if (tuples->rests)
+		to = mempcpy(to, &tuples->rests[index], sizeof(*tuples->rests));
+
+	const datum *state = tuples->states ? tuples->states + index * records->state_words : NULL;
+
+	for (size_t word = 0; state && word < records->state_words; word++) {
 		to = mempcpy(to, &state[word], sizeof(datum));
-	tail_copy(tail, to);
-	to += align_up(tail->size, 4);
-	for (size_t i = 0; state && i < layout->boxed_count; i++) {
-		const struct blob *blob = state_blob(layout, state, i);
+		PIN(to);
+	}
+	tail_copy(&tail, to);
+	to += align_up(tail.size, 4);
+	for (size_t i = 0; state && i < records->boxed_count; i++) {
+		const struct blob *blob = state_blob(records->layout, state, i);
 
 		if (!blob)
 			continue;
@@ -93,42 +136,65 @@ WEIR_INLINE void write_record(const struct layout *layout, uint64_t head, const 
 	}
 }
 
+/* For a record that is long, or may not fit its chunk. */
+static void append_record(struct shelf *shelf, const struct records *records, size_t index)
+{
+	uint8_t *bytes = buffer_reserve(&shelf->record, records->sizes[index] + TAIL_SLACK);
+
+	write_record(records, index, false, bytes);
+	bins_append(&shelf->bins, records->first_bin + records->partitions[index], bytes,
+		    records->sizes[index]);
+}
+
+WEIR_INLINE void file_some_records(struct shelf *shelf, const struct records *records, size_t at,
+				   size_t some, bool is_simple)
+{
+	uint8_t **ends = shelf->bins.ends + records->first_bin;
+	uint8_t *places[TOGETHER];
+	unsigned waiting = 0;
+
+	UNROLLED
+	for (size_t i = 0; i < some; i++) {
+		uint8_t **end = &ends[records->partitions[at + i]];
+		size_t size = records->sizes[at + i];
+
+		places[i] = *end;
+		if (__builtin_expect(
+			    size > SHORT_SIZE_MAX || size + TAIL_SLACK > chunk_room_after(*end), 0))
+			waiting |= 1U << i;
+		else
+			*end += size;
+		__builtin_prefetch(places[i] + size + 64, 1, 2);
+	}
+	UNROLLED
+	for (size_t i = 0; i < some; i++)
+		if (__builtin_expect(!(waiting >> i & 1), 1))
+			write_record(records, at + i, is_simple, places[i]);
+	/* These come last, so that no record's slack is written over them. */
+	for (; waiting; waiting &= waiting - 1)
+		append_record(shelf, records, at + (size_t)__builtin_ctz(waiting));
+}
+
 WEIR_VECTORISED
-static void file_records(struct shelf *shelf, size_t first_bin, const uint16_t *partitions,
-			 struct tuples tuples)
+static void file_records(struct shelf *shelf, unsigned track, const uint16_t *partitions,
+			 const struct tuples *tuples)
 {
 	const struct layout *layout = shelf->filing->layout;
-	size_t words = tuples.states ? layout->partial_words : 0;
-	size_t fixed_size =
-		sizeof(struct record_header) + ((tuples.rests != NULL) + words) * sizeof(datum);
-	uint8_t **ends = shelf->bins.ends + first_bin;
+	struct records records;
 
-	for (size_t i = 0; i < tuples.count; i++) {
-		struct tail tail = tuples.tails ? tuples.tails[i] : (struct tail){0};
-		const datum *state = words ? tuples.states + i * words : NULL;
-		size_t size = fixed_size + align_up(tail.size, 4);
-		uint8_t *end = ends[partitions[i]];
-
-		if (i + LOOK_AHEAD < tuples.count)
-			__builtin_prefetch(ends[partitions[i + LOOK_AHEAD]], 1);
-		for (size_t boxed = 0; state && boxed < layout->boxed_count; boxed++) {
-			const struct blob *blob = state_blob(layout, state, boxed);
-
-			size += blob ? align_up(blob_footprint(blob), 4) : 0;
-		}
-		size += size > SHORT_SIZE_MAX ? sizeof(struct long_sizes) : 0;
-
-		bool fits = size + TAIL_SLACK <= chunk_room_after(end);
-		uint8_t *to = fits ? end : buffer_reserve(&shelf->record, size + TAIL_SLACK);
-
-		write_record(layout, tuples.heads[i], tuples.rests ? &tuples.rests[i] : NULL, &tail,
-			     state, (uint32_t)size, to);
-		__builtin_prefetch(end + size + 64, 1, 2);
-		if (fits)
-			ends[partitions[i]] = end + size;
-		else
-			bins_append(&shelf->bins, first_bin + partitions[i], to, size);
-	}
+	records.tuples = *tuples;
+	records.layout = layout;
+	records.state_words = tuples->states ? layout->partial_words : 0;
+	records.boxed_count = tuples->states ? layout->boxed_count : 0;
+	records.partitions = partitions;
+	records.first_bin = filing_bin(shelf->filing, 0, track);
+	measure_records(&records);
+	if (tuples->tails && !tuples->rests && !tuples->states)
+		FOR_EACH_RUN(at, some, tuples->count,
+			     file_some_records(shelf, &records, at, some, true));
+	else
+		FOR_EACH_RUN(at, some, tuples->count,
+			     file_some_records(shelf, &records, at, some, false));
 }
 
 static int file_tuples(struct tuple_sink *sink, unsigned track, const struct tuples *tuples,
@@ -143,7 +209,7 @@ static int file_tuples(struct tuple_sink *sink, unsigned track, const struct tup
 	if (filing->tuple_sizes[track])
 		file_coded(shelf, track, partitions, tuples);
 	else
-		file_records(shelf, filing_bin(filing, 0, track), partitions, *tuples);
+		file_records(shelf, track, partitions, tuples);
 	return 0;
 }
 

@@ -1,11 +1,13 @@
-/* The bytes of a key that its head cannot hold. Most tails are short, so they are handled a word at
- * a time, in line. Wherever a tail lies, the rest of its last word can be read. */
+/* The bytes of a key that its head cannot hold. Tails vary in length, and a loop that ends at no
+ * set time costs more than its work. So they are handled in steps that most fit in. Wherever a tail
+ * lies, the rest of its last step can be read. */
 #pragma once
 
 #include "dataplane/group/hash.h"
 #include "dataplane/group/together.h"
 
-#define TAIL_SLACK sizeof(uint64_t)
+#define TAIL_STEP 32
+#define TAIL_SLACK TAIL_STEP
 
 struct tail {
 	const uint8_t *bytes;
@@ -13,52 +15,56 @@ struct tail {
 	uint32_t group_size; /* the first bytes are the group's, and the rest the value's */
 };
 
-WEIR_INLINE uint64_t tail_word(const struct tail *tail, size_t offset)
+/* Word `index` of the step at `offset`, with zeros past the tail's end. */
+WEIR_INLINE uint64_t tail_word(const struct tail *tail, size_t offset, size_t index)
 {
+	static const uint8_t masks[2 * TAIL_STEP] = {[0 ... TAIL_STEP - 1] = 0xff};
 	uint64_t word;
+	uint64_t mask;
 
-	memcpy(&word, tail->bytes + offset, sizeof(word));
-	return word;
+	memcpy(&word, tail->bytes + offset + index * sizeof(word), sizeof(word));
+	memcpy(&mask,
+	       masks + TAIL_STEP - MIN(tail->size - offset, TAIL_STEP) + index * sizeof(mask),
+	       sizeof(mask));
+	return word & mask;
 }
 
-/* Only the bytes of the last word that are the tail's. The tail is not empty. */
-WEIR_INLINE uint64_t tail_last_word(const struct tail *tail)
-{
-	return tail_word(tail, (tail->size - 1) & ~(size_t)7) << (-tail->size * 8 & 63);
-}
-
-/* Writes whole words. */
+/* Writes whole steps. */
 WEIR_INLINE void tail_copy(const struct tail *tail, uint8_t *to)
 {
-	for (size_t offset = 0; offset < tail->size; offset += sizeof(uint64_t)) {
-		uint64_t word = tail_word(tail, offset);
-
+	for (size_t offset = 0; offset < tail->size; offset += TAIL_STEP) {
+		memcpy(to + offset, tail->bytes + offset, TAIL_STEP);
 		/* Or the compiler would make the loop a call, which costs more. */
-		PIN(word);
-		memcpy(to + offset, &word, sizeof(word));
+		PIN(offset);
 	}
 }
 
 WEIR_INLINE bool tail_equals(const struct tail *left, const struct tail *right)
 {
+	uint64_t difference = 0;
+
 	if (left->size != right->size || left->group_size != right->group_size)
 		return false;
-	if (left->size == 0)
-		return true;
 
-	uint64_t difference = tail_last_word(left) ^ tail_last_word(right);
+	struct tail other = {right->bytes, left->size};
 
-	for (size_t offset = 0; offset + sizeof(uint64_t) < left->size; offset += sizeof(uint64_t))
-		difference |= tail_word(left, offset) ^ tail_word(right, offset);
+	for (size_t offset = 0; offset < left->size; offset += TAIL_STEP) {
+		UNROLLED
+		for (size_t i = 0; i < TAIL_STEP / sizeof(uint64_t); i++)
+			difference |= tail_word(left, offset, i) ^ tail_word(&other, offset, i);
+	}
 	return difference == 0;
 }
 
-/* Stir the result once more before use. An empty tail leaves the hash as it is. */
-WEIR_INLINE uint64_t tail_hash(const struct tail *tail, uint64_t hash)
+/* An empty tail's hash is the seed. */
+WEIR_INLINE uint64_t tail_hash(const struct tail *tail, uint64_t seed)
 {
-	if (tail->size == 0)
-		return hash;
-	for (size_t offset = 0; offset + sizeof(uint64_t) < tail->size; offset += sizeof(uint64_t))
-		hash = hash_stir(hash + tail_word(tail, offset));
-	return hash_stir(hash + tail_last_word(tail));
+	uint64_t hash = seed;
+
+	for (size_t offset = 0; offset < tail->size; offset += TAIL_STEP)
+		hash = hash_fold(tail_word(tail, offset, 0) ^ ~seed,
+				 tail_word(tail, offset, 1) ^ hash) ^
+		       hash_fold(tail_word(tail, offset, 2) ^ hash_stir(seed),
+				 tail_word(tail, offset, 3) ^ ~hash);
+	return hash;
 }

@@ -5,6 +5,8 @@
 #pragma once
 
 #define TOGETHER 8
+/* How many items ahead such a loop fetches the places that it will touch. */
+#define LOOK_AHEAD 16
 #define UNROLLED _Pragma("GCC unroll 8")
 
 /* Keeps the compiler from putting off the work that gives `variable` its value. */

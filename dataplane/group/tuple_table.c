@@ -7,6 +7,8 @@
 #include "weir/storage/types/builder.h"
 
 #define SLOTS_PER_TUPLE 4
+/* Tuples are compared with those that they found in runs of this many. */
+#define COMPARED_TOGETHER 64
 #define DIRECT_SLOTS_PER_TUPLE 8
 /* Every tag has one of these, so none is zero, and tuples with tails never meet those without. */
 #define TAG_NO_TAIL 0x40000000U
@@ -14,8 +16,9 @@
 
 /* A batch of tuples, made ready for the slots. */
 struct probes {
-	uint32_t homes[BATCH_ROWS];
+	uint32_t homes[BATCH_ROWS + LOOK_AHEAD]; /* each one's first slot */
 	uint32_t tags[BATCH_ROWS];
+	uint8_t are_new[BATCH_ROWS];
 };
 
 void tuple_table_init(struct tuple_table *table, const struct layout *layout, size_t state_words,
@@ -187,15 +190,22 @@ static size_t find_direct(struct tuple_table table, const uint64_t *wanted, size
 	return table.count;
 }
 
+/* The first slot from `slot` on that is empty or has the tag. */
+WEIR_INLINE uint32_t *next_candidate(uint32_t *slots, uint32_t mask, size_t slot, uint32_t tag)
+{
+	while (__builtin_expect(MIN(slots[slot], slots[slot] ^ tag) > mask, 0))
+		slot = (slot + 1) & mask;
+	return &slots[slot];
+}
+
 struct search {
 	uint32_t *slots;
 	uint32_t mask;
 	uint32_t count;
 	uint32_t *numbers;
-	uint8_t *are_new;
 };
 
-WEIR_INLINE void find_some_tags(struct search *search, const struct probes *probes, size_t at,
+WEIR_INLINE void find_some_tags(struct search *search, struct probes *probes, size_t at,
 				size_t some)
 {
 	size_t homes[TOGETHER];
@@ -204,31 +214,25 @@ WEIR_INLINE void find_some_tags(struct search *search, const struct probes *prob
 	for (size_t i = 0; i < some; i++) {
 		homes[i] = probes->homes[at + i];
 		PIN(homes[i]);
+		__builtin_prefetch(search->slots + probes->homes[at + i + LOOK_AHEAD], 1);
 	}
 	UNROLLED
 	for (size_t i = 0; i < some; i++) {
 		uint32_t tag = probes->tags[at + i];
-		size_t slot = homes[i];
-		uint32_t entry = search->slots[slot];
-
-		while (__builtin_expect(MIN(entry, entry ^ tag) > search->mask, 0)) {
-			slot = (slot + 1) & search->mask;
-			entry = search->slots[slot];
-		}
-
-		uint32_t is_new = entry == 0;
+		uint32_t *slot = next_candidate(search->slots, search->mask, homes[i], tag);
+		uint32_t is_new = *slot == 0;
 
 		search->count += is_new;
-		entry |= (tag | search->count) & -is_new;
-		search->slots[slot] = entry;
-		search->numbers[at + i] = (entry & search->mask) - 1;
-		search->are_new[at + i] = (uint8_t)is_new;
+		*slot |= (tag | search->count) & -is_new;
+		search->numbers[at + i] = (*slot & search->mask) - 1;
+		probes->are_new[at + i] = (uint8_t)is_new;
 	}
 }
 
 WEIR_VECTORISED
-static void find_tags(struct search search, const struct probes *probes, size_t count)
+static void find_tags(struct search search, struct probes *probes, size_t count)
 {
+	memset(probes->homes + count, 0, LOOK_AHEAD * sizeof(*probes->homes));
 	FOR_EACH_RUN(at, some, count, find_some_tags(&search, probes, at, some));
 }
 
@@ -254,7 +258,7 @@ static void append(struct tuple_table *table, const struct tuples *tuples, const
 		size += align_up(tails[i].size, sizeof(uint64_t));
 	}
 
-	uint8_t *kept = arena_alloc(&table->arena, size);
+	uint8_t *kept = arena_alloc(&table->arena, size + TAIL_SLACK);
 
 	for (size_t i = 0; i < count; i++) {
 		struct tail tail = tails[i];
@@ -279,17 +283,19 @@ static uint32_t find_with_care(struct tuple_table *table, const struct tuples *t
 {
 	uint32_t mask = slot_mask(table);
 
-	for (uint32_t slot = probes->homes[index];; slot = (slot + 1) & mask) {
-		uint32_t entry = table->slots[slot];
+	for (size_t from = probes->homes[index];;) {
+		uint32_t *slot = next_candidate(table->slots, mask, from, probes->tags[index]);
 
-		if (entry == 0) {
+		if (*slot == 0) {
 			append(table, tuples, &index, 1);
-			table->slots[slot] = probes->tags[index] | (uint32_t)table->count;
-			return (uint32_t)table->count - 1;
+			*slot = probes->tags[index] | (uint32_t)table->count;
 		}
-		if ((entry ^ probes->tags[index]) <= mask &&
-		    is_same(table, (entry & mask) - 1, tuples, index))
-			return (entry & mask) - 1;
+
+		uint32_t number = (*slot & mask) - 1;
+
+		from = (size_t)(slot - table->slots + 1) & mask;
+		if (is_same(table, number, tuples, index))
+			return number;
 	}
 }
 
@@ -306,41 +312,46 @@ WEIR_INLINE uint64_t any_word_differs(const uint64_t *held, const uint32_t *numb
 	return difference;
 }
 
+/* Whether any of `count` tuples, from `first` on, is not the one that it found. */
 WEIR_VECTORISED
 static bool any_differs(const struct tuple_table *table, const struct tuples *tuples,
-			const uint32_t *numbers, const uint8_t *are_new)
+			const struct probes *probes, const uint32_t *numbers, size_t first,
+			size_t count)
 {
-	uint16_t chosen[BATCH_ROWS];
-	size_t count = tuples->tails ? marks_select(are_new, 0, tuples->count, chosen) : 0;
-	bool differs = any_word_differs(table->heads, numbers, tuples->heads, tuples->count) ||
-		       (tuples->rests &&
-			any_word_differs(table->rests, numbers, tuples->rests, tuples->count));
+	uint16_t old[COMPARED_TOGETHER];
+	size_t old_count = tuples->tails ? marks_select(probes->are_new + first, 0, count, old) : 0;
+	bool differs =
+		any_word_differs(table->heads, numbers + first, tuples->heads + first, count) ||
+		(tuples->rests &&
+		 any_word_differs(table->rests, numbers + first, tuples->rests + first, count));
 
-	for (size_t i = 0; i < count; i++)
-		differs |=
-			!tail_equals(&table->tails[numbers[chosen[i]]], &tuples->tails[chosen[i]]);
+	for (size_t i = 0; i < old_count; i++)
+		differs |= !tail_equals(&table->tails[numbers[first + old[i]]],
+					&tuples->tails[first + old[i]]);
 	return differs;
 }
 
 static void find_hashed(struct tuple_table *table, const struct tuples *tuples, uint32_t *numbers)
 {
 	struct probes probes;
-	uint8_t are_new[BATCH_ROWS];
 	uint16_t chosen[BATCH_ROWS];
 
 	/* A third of the slots or more stay free, however many of the batch are new. */
 	if (table->count * 3 + tuples->count * 3 / 2 > slot_mask(table))
 		rehash(table, table->count + tuples->count);
 	hash_tuples(table, *tuples, &probes);
-	find_tags((struct search){table->slots, slot_mask(table), (uint32_t)table->count, numbers,
-				  are_new},
+	find_tags((struct search){table->slots, slot_mask(table), (uint32_t)table->count, numbers},
 		  &probes, tuples->count);
-	append(table, tuples, chosen, marks_select(are_new, 1, tuples->count, chosen));
-	if (!any_differs(table, tuples, numbers, are_new))
-		return;
-	for (size_t i = 0; i < tuples->count; i++)
-		if (!is_same(table, numbers[i], tuples, i))
-			numbers[i] = find_with_care(table, tuples, &probes, (uint16_t)i);
+	append(table, tuples, chosen, marks_select(probes.are_new, 1, tuples->count, chosen));
+	for (size_t first = 0; first < tuples->count; first += COMPARED_TOGETHER) {
+		size_t end = MIN(first + COMPARED_TOGETHER, tuples->count);
+
+		if (!any_differs(table, tuples, &probes, numbers, first, end - first))
+			continue;
+		for (size_t i = first; i < end; i++)
+			if (!is_same(table, numbers[i], tuples, i))
+				numbers[i] = find_with_care(table, tuples, &probes, (uint16_t)i);
+	}
 }
 
 void tuple_table_find(struct tuple_table *table, const struct tuples *tuples, uint32_t *numbers)

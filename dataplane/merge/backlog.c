@@ -1,10 +1,7 @@
 #include "dataplane/merge/backlog.h"
 
-#include "weir/storage/segment/bitpack.h"
-
 #define USUAL_PAGE (64 * KIB)
-/* Unpacking may read a little past a block. */
-#define USUAL_CAPACITY (USUAL_PAGE - BITPACK_SLACK)
+#define USUAL_CAPACITY (USUAL_PAGE - BLOCK_SLACK)
 #define PAGES_READ_AHEAD 4
 #define PAGES_TO_BE_AHEAD 4
 
@@ -48,7 +45,7 @@ static void give_memory(struct page_pool *pool, struct page *page)
 {
 	page->bytes = page->capacity == USUAL_CAPACITY
 			      ? pool_take(&pool->usual_pages)
-			      : memory_alloc(&pool->job->budget, page->capacity + BITPACK_SLACK);
+			      : memory_alloc(&pool->job->budget, page->capacity + BLOCK_SLACK);
 	pool->resident += page->capacity;
 }
 
