@@ -4,11 +4,16 @@
 /* A load's positions are its version, and then the segment's place in the load. */
 #define LOAD_POSITIONS "65536"
 
+int change_next_version(struct engine *engine, struct error *err)
+{
+	return engine_query(engine, "UPDATE state SET version = version + 1", NULL, NULL, err);
+}
+
 int change_begin(struct engine *engine, struct error *err)
 {
 	TRY(engine_begin(engine, err));
 
-	int rc = engine_query(engine, "UPDATE state SET version = version + 1", NULL, NULL, err);
+	int rc = change_next_version(engine, err);
 
 	return rc < 0 ? engine_end(engine, rc, err) : 0;
 }
@@ -241,12 +246,13 @@ static int insert_table(struct engine *engine, struct catalog_table *table, stru
 {
 	struct arena arena = {0};
 	struct result result = {&arena};
-	int added = engine_query(
-		engine,
-		"INSERT INTO tables (id, name, created, kind) SELECT version, $1, version, $2 FROM state"
-		" WHERE NOT EXISTS (SELECT 1 FROM tables"
-		" WHERE name = $1 AND dropped IS NULL) RETURNING id",
-		PARAMETERS(cell_text(table->name), cell_number(table->kind)), &result, err);
+	int added = engine_query(engine,
+				 "INSERT INTO tables (id, name, created, kind) SELECT version, $1, "
+				 "version, $2 FROM state"
+				 " WHERE NOT EXISTS (SELECT 1 FROM tables"
+				 " WHERE name = $1 AND dropped IS NULL) RETURNING id",
+				 PARAMETERS(cell_text(table->name), cell_number(table->kind)),
+				 &result, err);
 
 	table->id = added > 0 ? (uint64_t)result.cells[0].number : 0;
 	arena_free(&arena);
@@ -256,8 +262,10 @@ static int insert_table(struct engine *engine, struct catalog_table *table, stru
 
 int change_create_table(struct engine *engine, struct catalog_table *table, struct error *err)
 {
-	if (table->kind != TABLE_HIDDEN && strncmp(table->name, HIDDEN_PREFIX, strlen(HIDDEN_PREFIX)) == 0)
-		return error_sql(err, "42939", "names that start with \"%s\" are reserved", HIDDEN_PREFIX);
+	if (table->kind != TABLE_HIDDEN &&
+	    strncmp(table->name, HIDDEN_PREFIX, strlen(HIDDEN_PREFIX)) == 0)
+		return error_sql(err, "42939", "names that start with \"%s\" are reserved",
+				 HIDDEN_PREFIX);
 	TRY(insert_table(engine, table, err));
 	for (size_t i = 0; i < table->column_count; i++)
 		TRY(insert_column(engine, table, &table->columns[i], err));
@@ -296,10 +304,11 @@ static int check_unread(struct engine *engine, const struct catalog_table *table
 			      &readers, err);
 
 	if (rc > 0)
-		rc = error_sql(err, "2BP01",
-			       "cannot drop table \"%s\" because materialized view \"%s\" depends on "
-			       "it; use CASCADE to drop its views too",
-			       table->name, readers.cells[0].text);
+		rc = error_sql(
+			err, "2BP01",
+			"cannot drop table \"%s\" because materialized view \"%s\" depends on "
+			"it; use CASCADE to drop its views too",
+			table->name, readers.cells[0].text);
 	arena_free(&arena);
 	return rc;
 }

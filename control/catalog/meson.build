@@ -7,6 +7,7 @@ sources += files(
   'engine.c',
   'engine_postgres.c',
   'engine_sqlite.c',
+  'foreign.c',
   'garbage.c',
   'ledgers.c',
   'leadership.c',

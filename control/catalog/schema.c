@@ -92,6 +92,9 @@ static const char *const format_2[] = {
 	" rows_taken bigint NOT NULL, late_rows bigint NOT NULL, closed_until bigint NOT NULL,"
 	" clocks bytea NOT NULL, leader bigint NOT NULL, fence bigint NOT NULL, error_code text,"
 	" error text, has_failed bigint NOT NULL, PRIMARY KEY (ledger, created))",
+
+	"CREATE TABLE foreign_logins (server text NOT NULL, user_name text NOT NULL,"
+	" options bytea NOT NULL, PRIMARY KEY (server, user_name))",
 };
 
 static const struct step {

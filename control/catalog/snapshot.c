@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "control/catalog/claim.h"
+#include "control/catalog/foreign.h"
 #include "control/catalog/state.h"
 
 #define SELECT_TABLES "SELECT id, name, kind FROM tables WHERE " VISIBLE
@@ -111,15 +112,16 @@ static int read_options(struct catalog_snapshot *snapshot, struct catalog_table 
 }
 
 /* `row` is from SELECT_TABLES. The columns are those that it had in `version`. */
-static int read_definition(struct catalog_snapshot *snapshot, const struct cell *row, int64_t version,
-			   struct catalog_table *table, struct error *err)
+static int read_definition(struct catalog_snapshot *snapshot, const struct cell *row,
+			   int64_t version, struct catalog_table *table, struct error *err)
 {
 	struct result result = {&snapshot->arena};
 
 	TRY(engine_query(snapshot->catalog->reader,
-		    "SELECT name, type, modifier, not_null, id FROM columns"
-		    " WHERE created <= $1 AND table_id = $2 ORDER BY id",
-		    PARAMETERS(cell_number(MIN(version, snapshot->version)), row[0]), &result, err));
+			 "SELECT name, type, modifier, not_null, id FROM columns"
+			 " WHERE created <= $1 AND table_id = $2 ORDER BY id",
+			 PARAMETERS(cell_number(MIN(version, snapshot->version)), row[0]), &result,
+			 err));
 
 	struct table_column *columns =
 		ARENA_NEW(&snapshot->arena, struct table_column, result.row_count);
@@ -136,7 +138,8 @@ static int read_definition(struct catalog_snapshot *snapshot, const struct cell 
 						   (int32_t)cells[2].number, cells[3].number != 0,
 						   (uint32_t)cells[4].number};
 	}
-	*table = (struct catalog_table){row[0].number, row[1].text, result.row_count, columns, .kind = (enum table_kind)row[2].number};
+	*table = (struct catalog_table){row[0].number, row[1].text, result.row_count, columns,
+					.kind = (enum table_kind)row[2].number};
 	return read_options(snapshot, table, err);
 }
 
@@ -251,7 +254,8 @@ int catalog_list_changed(struct catalog_snapshot *snapshot, int64_t since,
 {
 	struct result result;
 
-	TRY(look_up(snapshot, "SELECT name FROM tables WHERE " VISIBLE " AND changed > $2 AND kind = 0",
+	TRY(look_up(snapshot,
+		    "SELECT name FROM tables WHERE " VISIBLE " AND changed > $2 AND kind = 0",
 		    cell_number(since), &result, err));
 
 	const char **list = ARENA_NEW(&snapshot->arena, const char *, result.row_count);
@@ -263,19 +267,21 @@ int catalog_list_changed(struct catalog_snapshot *snapshot, int64_t since,
 	return 0;
 }
 
-int catalog_list_kinds(struct catalog_snapshot *snapshot, unsigned kinds, const struct catalog_table **tables,
-			size_t *count, struct error *err)
+int catalog_list_kinds(struct catalog_snapshot *snapshot, unsigned kinds,
+		       const struct catalog_table **tables, size_t *count, struct error *err)
 {
 	struct result result;
 
-	TRY(look_up(snapshot, SELECT_TABLES " AND (($2 >> CAST(kind AS integer)) & 1) = 1 ORDER BY name",
+	TRY(look_up(snapshot,
+		    SELECT_TABLES " AND (($2 >> CAST(kind AS integer)) & 1) = 1 ORDER BY name",
 		    cell_number(kinds), &result, err));
 
 	struct catalog_table *list =
 		ARENA_NEW(&snapshot->arena, struct catalog_table, result.row_count);
 
 	for (size_t i = 0; i < result.row_count; i++)
-		TRY(read_definition(snapshot, result_row(&result, i), CATALOG_NEWEST, &list[i], err));
+		TRY(read_definition(snapshot, result_row(&result, i), CATALOG_NEWEST, &list[i],
+				    err));
 	*tables = list;
 	*count = result.row_count;
 	return 0;
@@ -285,4 +291,24 @@ int catalog_list_tables(struct catalog_snapshot *snapshot, const struct catalog_
 			size_t *count, struct error *err)
 {
 	return catalog_list_kinds(snapshot, 1U << TABLE_PLAIN, tables, count, err);
+}
+
+int catalog_find_tables_with(struct catalog_snapshot *snapshot, struct table_option option,
+			     struct arena *arena, const struct catalog_table ***tables,
+			     size_t *count, struct error *err)
+{
+	struct result result = {arena};
+
+	TRY(engine_query(snapshot->catalog->reader,
+			 "SELECT tables.name FROM tables JOIN table_options ON table_id = id"
+			 " WHERE " VISIBLE " AND table_options.name = $2 AND value = $3"
+			 " ORDER BY tables.name",
+			 PARAMETERS(cell_number(snapshot->version), cell_text(option.name),
+				    cell_text(option.value)),
+			 &result, err));
+	*count = result.row_count;
+	*tables = ARENA_NEW(arena, const struct catalog_table *, *count);
+	for (size_t i = 0; i < *count; i++)
+		TRY(catalog_find_table(snapshot, result_row(&result, i)->text, &(*tables)[i], err));
+	return 0;
 }

@@ -43,6 +43,8 @@ WEIR_MUST_CHECK int snapshot_query(struct catalog_snapshot *snapshot, const char
 /* Begins the transaction that makes the next version; engine_end() ends it. The functions below
  * are called within one. */
 WEIR_MUST_CHECK int change_begin(struct engine *engine, struct error *err);
+/* Goes on to a further version, in any transaction. */
+WEIR_MUST_CHECK int change_next_version(struct engine *engine, struct error *err);
 #define NEW_VERSION "(SELECT version FROM state)"
 
 /* Notes that the table changes, or fails with 42P01 if it has been dropped. */

@@ -113,6 +113,13 @@ static int dispatch(struct member *member, struct delivery *delivery, struct err
 		if (call && call->runs_in_flight)
 			call->runs_in_flight--;
 		break;
+	case RPC__MESSAGE__BODY_HELD:
+		if (call && !call->is_held) {
+			call->is_held = true;
+			call->measures = delivery->payload;
+			delivery->payload = (struct buffer){0};
+		}
+		break;
 	case RPC__MESSAGE__BODY_OUTCOME:
 		if (call)
 			on_outcome(call, message->outcome, &delivery->payload);
@@ -231,14 +238,30 @@ static bool has_ended(const struct call *call)
 	return call->has_ended;
 }
 
-int call_wait(struct call *call, struct error *err)
+static bool is_held(const struct call *call)
+{
+	return call->is_held || call->has_ended;
+}
+
+static int lock_and_wait(struct call *call, bool (*is_ready)(const struct call *),
+			 struct error *err)
 {
 	g_mutex_lock(&call->member->lock);
 
-	int rc = wait_until(call, has_ended, err);
+	int rc = wait_until(call, is_ready, err);
 
 	g_mutex_unlock(&call->member->lock);
 	return rc;
+}
+
+int call_wait(struct call *call, struct error *err)
+{
+	return lock_and_wait(call, has_ended, err);
+}
+
+int call_wait_held(struct call *call, struct error *err)
+{
+	return lock_and_wait(call, is_held, err);
 }
 
 static void cancel(struct call *call)
@@ -268,6 +291,7 @@ static void forget(struct call *call, int64_t deadline_us)
 	g_hash_table_remove(member->calls, &call->id);
 	g_mutex_unlock(&member->lock);
 	buffer_free(&call->answer);
+	buffer_free(&call->measures);
 }
 
 void calls_close(struct call *calls, size_t count)

@@ -53,6 +53,9 @@ struct call {
 	/* The caller may read these two after call_wait() has succeeded. */
 	Rpc__Figures figures;
 	struct buffer answer;
+	/* For a fetch. The caller may read the second after call_wait_held() has succeeded. */
+	bool is_held;
+	struct buffer measures;
 };
 
 /* The member is held, and the job lives, until the call is closed. */
@@ -65,6 +68,7 @@ WEIR_MUST_CHECK int call_send(struct call *call, const Rpc__Message *message, st
 WEIR_MUST_CHECK int call_send_rows(struct call *call, struct span run, struct error *err);
 /* Waits for the outcome, or for the job to fail. */
 WEIR_MUST_CHECK int call_wait(struct call *call, struct error *err);
+WEIR_MUST_CHECK int call_wait_held(struct call *call, struct error *err);
 /* Makes a whole call of one message, whose id it sets. `answer` is for the caller to free. */
 WEIR_MUST_CHECK int member_ask(struct member *member, struct job *job, Rpc__Message *message,
 			       struct span payload, struct buffer *answer, struct error *err);

@@ -2,6 +2,7 @@
  * answer in full; any other may be down. With an object store, a node that is down has a
  * stand-in, which takes all its segments, so that buckets stay whole. */
 #include "control/cluster/cluster.h"
+#include "control/cluster/fronts.h"
 #include "control/cluster/tap.h"
 #include "control/rpc/convert.h"
 #include "weir/control/rpc/preamble.h"
@@ -30,6 +31,7 @@ struct reading {
 	struct stage_id query;
 	struct buffer plan;
 	struct tap tap;
+	struct fronts fronts;
 };
 
 struct dispatch {
@@ -55,6 +57,8 @@ static int send_stage(void *context, unsigned worker, size_t stream, struct erro
 	body.tables = reading->holders[stream].tables;
 	body.memory_share = (double)call->job->budget.limit /
 			    (double)(resources->budget.limit - resources->set_aside);
+	body.has_fetch = fronts_include(&reading->fronts, call->member);
+	body.fetch = reading->fronts.id;
 	if (stream == 0)
 		body.preamble = bytes_from_span(buffer_to_span(&dispatch->preamble));
 	return call_send(call, RPC_MESSAGE(call->id, RUN_STAGE, run_stage, &body),
@@ -205,7 +209,7 @@ static void find_holders(struct reading *reading)
 	for (unsigned i = 0; i < reading->members->len; i++) {
 		struct holder holder = {reading->members->pdata[i],
 					ARENA_NEW(arena, Rpc__Table *, table_count)};
-		size_t held = 0;
+		size_t held = fronts_include(&reading->fronts, holder.member);
 
 		for (size_t t = 0; t < table_count; t++)
 			holder.tables[t] = encode_part(reading, reading->read->tables[t],
@@ -263,6 +267,8 @@ int cluster_begin_read(struct backend *backend, struct table_read *read, struct 
 
 	if (rc == 0 && !reading->members->len)
 		rc = error_set(err, -EIO, "no node is up");
+	if (rc == 0)
+		rc = fronts_open(&reading->fronts, read, reading->members, err);
 	if (rc < 0) {
 		cluster_end_read(backend, read);
 		return rc;
@@ -278,6 +284,7 @@ void cluster_end_read(struct backend *backend, struct table_read *read)
 
 	(void)backend;
 	read->remote = NULL;
+	fronts_close(&reading->fronts);
 	g_ptr_array_unref(reading->members);
 	buffer_free(&reading->plan);
 	arena_free(&reading->arena);

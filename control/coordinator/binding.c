@@ -1,5 +1,7 @@
 #include "control/coordinator/binding.h"
 
+#include "control/catalog/foreign.h"
+#include "control/coordinator/foreign.h"
 #include "control/coordinator/read_flows.h"
 #include "control/coordinator/views.h"
 
@@ -40,6 +42,18 @@ static int find_relation(struct sql_environment *environment, const char *schema
 	return system_view_read(view, &rows, relation, err);
 }
 
+static int find_sized_relation(struct sql_environment *environment, const char *schema,
+			       const char *name, struct sql_relation *relation, struct error *err)
+{
+	struct binding *binding = CONTAINER_OF(environment, struct binding, environment);
+
+	binding->relation_count++;
+	TRY(find_relation(environment, schema, name, relation, err));
+	if (!relation->table || !table_is_foreign(relation->table))
+		return 0;
+	return foreign_size_table(binding, &relation->table, err);
+}
+
 static const char *find_setting(struct sql_environment *environment, const char *name)
 {
 	struct binding *binding = CONTAINER_OF(environment, struct binding, environment);
@@ -54,7 +68,7 @@ static const char *find_setting(struct sql_environment *environment, const char 
 void binding_init(struct binding *binding, struct session *session, struct budget *budget)
 {
 	*binding = (struct binding){
-		.environment = {.find_relation = find_relation,
+		.environment = {.find_relation = find_sized_relation,
 				.read_flows = read_flows,
 				.find_setting = find_setting,
 				.user = session->user,
@@ -71,6 +85,7 @@ void binding_init(struct binding *binding, struct session *session, struct budge
 void binding_finish(struct binding *binding)
 {
 	read_flows_finish(binding);
+	foreign_finish(binding);
 	g_clear_pointer(&binding->snapshot, catalog_snapshot_close);
 	arena_free(&binding->arena);
 }

@@ -13,6 +13,9 @@ struct binding {
 	struct query
 		*query; /* set if the statement is to run, so that read_flows() reads its rows */
 	struct file_table *file_tables;
+	struct foreign_use *foreign;
+	size_t relation_count; /* of names in FROM and the like, so far */
+	bool may_join; /* set if the statement is to run, and the sizes of its tables may matter */
 };
 
 /* The caller adds any parameters to the environment, and calls sql_bind(). */

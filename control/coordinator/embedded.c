@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "control/shard/fetch.h"
+#include "control/shard/read.h"
 #include "weir/dataplane/exec/table_writer.h"
 #include "weir/storage/io/file.h"
 
@@ -10,6 +12,11 @@ struct embedded {
 	struct catalog *catalog;
 	char *folder;
 	struct store *store;
+};
+
+struct embedded_read {
+	struct holding *holding; /* of foreign tables */
+	struct segment_set sets[];
 };
 
 struct embedded_write {
@@ -42,27 +49,57 @@ static int attach(struct backend *backend, struct catalog *catalog, struct resou
 	return folder_make(embedded_of(backend)->folder, err);
 }
 
+static int fetch_shards(const struct table_read *read, struct holding **holding, struct error *err)
+{
+	struct buffer request = {&read->job->budget}, answer = request;
+
+	shard_read_encode(read->shards, 0, 1, &request);
+
+	int rc = shard_fetch(read->job, (struct span){request.data, request.size}, holding, &answer,
+			     err);
+
+	if (rc >= 0)
+		rc = shard_read_measure(read->shards, (struct span){answer.data, answer.size}, err);
+	if (rc < 0)
+		holding_destroy(*holding);
+	buffer_free(&request);
+	buffer_free(&answer);
+	return rc;
+}
+
 static int begin_read(struct backend *backend, struct table_read *read, struct error *err)
 {
 	if (read->capture)
 		return error_set(err, -ENOTSUP, "an embedded database has no traffic to capture");
 
-	struct segment_set *sets = g_new(struct segment_set, read->plan->table_count);
+	struct holding *holding = NULL;
 
+	if (read->shards)
+		TRY(fetch_shards(read, &holding, err));
+
+	struct embedded_read *own =
+		g_malloc(sizeof(*own) + read->plan->table_count * sizeof(*own->sets));
+	struct segment_set *sets = own->sets;
+
+	own->holding = holding;
 	for (size_t i = 0; i < read->plan->table_count; i++)
 		sets[i] = (struct segment_set){.store = embedded_of(backend)->store,
 					       .column_count = read->tables[i]->column_count,
 					       .columns = read->tables[i]->columns,
 					       .segment_count = read->tables[i]->segment_count,
-					       .segments = read->tables[i]->segments};
+					       .segments = read->tables[i]->segments,
+					       .held = holding ? holding_find(holding, i) : NULL};
 	read->sets = sets;
 	return 0;
 }
 
 static void end_read(struct backend *backend, struct table_read *read)
 {
+	struct embedded_read *own = CONTAINER_OF(read->sets, struct embedded_read, sets);
+
 	(void)backend;
-	g_free((void *)read->sets);
+	holding_destroy(own->holding);
+	g_free(own);
 }
 
 static int finish_write(struct table_write *write, const struct segment_info **segments,

@@ -6,6 +6,8 @@ sources += files(
   'database.c',
   'drain.c',
   'embedded.c',
+  'foreign.c',
+  'foreign_views.c',
   'load.c',
   'password.c',
   'pg_views.c',

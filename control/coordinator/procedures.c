@@ -1,4 +1,5 @@
 /* The procedures that CALL runs. Each is an entry in one table, and takes its arguments as text. */
+#include "control/catalog/foreign.h"
 #include "control/coordinator/run.h"
 
 #define PARAMETERS_MAX 1
@@ -38,6 +39,7 @@ static int rebalance(struct run *run, const char *const *arguments, struct error
 	TRY(binding_find_table(&run->binding, arguments[0], &table, err));
 	if (!table)
 		return error_sql(err, "42P01", "table \"%s\" does not exist", arguments[0]);
+	TRY(table_check_stored(table, "rebalance", err));
 	return run->session->database->backend->rebalance
 		       ? rebalance_table(run, arguments[0], "request", err)
 		       : 0;

@@ -1,5 +1,7 @@
 #include "control/coordinator/run.h"
 
+#include "control/coordinator/foreign.h"
+
 static void start_execution(struct run *run, const struct plan *plan)
 {
 	run->execution = execution_start(&run->query->job, plan, run->read.sets, run->read.remote);
@@ -15,6 +17,7 @@ static int begin_read(struct run *run, struct error *err)
 		.job = &run->query->job,
 		.plan = &run->planned.plan,
 		.tables = run->planned.tables,
+		.shards = run->shards,
 		.capture = run->capture ? capture_writer(run->capture) : NULL,
 	};
 
@@ -27,7 +30,8 @@ static int begin_read(struct run *run, struct error *err)
 
 static int plan(struct run *run, struct error *err)
 {
-	return plan_query(run->binding.command.query, &run->binding.arena, &run->planned, err);
+	TRY(plan_query(run->binding.command.query, &run->binding.arena, &run->planned, err));
+	return foreign_push_down(run, err);
 }
 
 int run_start_query(struct run *run, struct error *err)

@@ -16,7 +16,8 @@ struct run {
 	struct copy_channel *channel;
 
 	struct planned_query planned;
-	struct table_read read; /* has a job while it is open */
+	struct shard_read *shards; /* what the plan needs of foreign servers, if anything */
+	struct table_read read;	   /* has a job while it is open */
 	struct execution *execution;
 	bool has_given_rows;
 	unsigned reruns;
@@ -57,5 +58,7 @@ command_runner run_set, run_show, run_discard_all;
 command_runner run_begin, run_set_transaction, run_commit, run_rollback;
 /* procedures.c */
 command_runner run_call;
+/* foreign.c */
+command_runner run_foreign;
 /* user_commands.c */
 command_runner run_create_user, run_alter_user, run_drop_user;

@@ -1,5 +1,6 @@
 /* A statement is parsed once, and bound anew for each run, to that run's snapshot. */
 #include "control/coordinator/run.h"
+#include "control/sql/foreign_command.h"
 
 #define LONG_STATEMENT_SIZE (64 * KIB)
 
@@ -36,6 +37,7 @@ static const struct kind {
 	[SQL_DISCARD_ALL] = {run_discard_all, RESULT_TAG, READS},
 	/* Named statements belong to the protocol, so the server forgets them. */
 	[SQL_DEALLOCATE] = {NULL, RESULT_TAG, READS},
+	[SQL_FOREIGN] = {run_foreign, RESULT_TAG, WRITES},
 	[SQL_CALL] = {run_call, RESULT_TAG, READS},
 };
 
@@ -47,6 +49,7 @@ struct statement {
 	const struct kind *kind;
 	const char *listed_text; /* what weir.queries shows */
 	struct statement_shape shape;
+	bool may_join;
 };
 
 struct cursor {
@@ -184,6 +187,9 @@ static void keep_columns(struct statement *statement)
 static const char *listed_text(struct arena *arena, const struct sql_command *command,
 			       struct span text)
 {
+	if (command->foreign && command->foreign->server && command->foreign->options.count)
+		return arena_printf(arena, "%s ... SERVER %s", command->tag,
+				    command->foreign->server);
 	if (command->user.sets_password)
 		return arena_printf(arena, "%s %s", command->tag, command->name);
 	return arena_printf(arena, "%.*s", (int)MIN(text.size, QUERY_TEXT_MAX),
@@ -209,6 +215,7 @@ static int describe(struct statement *statement, struct binding *binding, struct
 	statement->kind = rc < 0 ? NULL : &kinds[binding->command.kind];
 	TRY(check_block(statement->session, statement->kind, err));
 	TRY(rc);
+	statement->may_join = binding->relation_count > 1;
 	statement->listed_text = listed_text(&statement->arena, &binding->command, text);
 	statement->shape = (struct statement_shape){.result = statement->kind->result,
 						    .parameter_count = count,
@@ -286,8 +293,11 @@ static int start(const struct statement *statement, const struct scalar *paramet
 	binding->environment.parameter_types = arena_copy(
 		&binding->arena, statement->shape.parameter_types, count * sizeof(enum type));
 	binding->environment.parameters = count ? parameters : no_parameters;
+	binding->may_join = statement->may_join;
 	TRY(sql_bind(statement->syntax, &binding->environment, &binding->arena, &binding->command,
 		     err));
+	/* What ALTER TABLE does depends on the table, which may have been replaced. */
+	kind = &kinds[binding->command.kind];
 	g_strlcpy(run->tag, binding->command.tag ?: "", sizeof(run->tag));
 	TRY(session_authorise(run->session, run->tag,
 			      kind->access == WRITES || (kind->access == WRITES_USERS &&

@@ -1,6 +1,7 @@
 /* The commands that change tables. Each makes one commit. */
+#include "control/catalog/foreign.h"
 #include "control/coordinator/drain.h"
-#include "control/coordinator/run.h"
+#include "control/coordinator/foreign.h"
 #include "weir/storage/base/clock.h"
 
 #define PARALLEL_WRITE_ROWS 500000
@@ -63,6 +64,7 @@ static int write_query(struct run *run, const struct sql_command *command, const
 
 int run_insert(struct run *run, const struct sql_command *command, struct error *err)
 {
+	TRY(table_check_stored(command->table, "insert into", err));
 	return write_query(run, command, "INSERT 0", err);
 }
 
@@ -104,6 +106,8 @@ int run_drop_table(struct run *run, const struct sql_command *command, struct er
 		TRY(find_table(run, command->names[i], &table, err));
 		if (table && !g_ptr_array_find(tables, table, NULL))
 			g_ptr_array_add(tables, (void *)table);
+		if (table)
+			TRY(foreign_add_dropped(run, table, tables, err));
 	}
 	if (tables->len == 0)
 		return 0;

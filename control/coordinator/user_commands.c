@@ -1,5 +1,6 @@
 /* CREATE, ALTER and DROP USER. The administrator manages users; the others may only change their
  * own passwords. */
+#include "control/catalog/foreign.h"
 #include "control/coordinator/run.h"
 
 static int check_administrator(const struct run *run, struct error *err)
@@ -76,6 +77,7 @@ int run_drop_user(struct run *run, const struct sql_command *command, struct err
 	TRY(find_user(run, command->names[0], &user, err));
 	if (!user)
 		return 0;
+	TRY(catalog_drop_mappings(run->session->database->catalog, user->name, err));
 	TRY(catalog_drop_user(run->session->database->catalog, user->name, err));
 	run->session->block_writes++;
 	return 0;

@@ -31,6 +31,7 @@ struct system_view {
 extern const struct system_view weir_views[];
 extern const struct system_view placement_views[];
 extern const struct system_view total_views[];
+extern const struct system_view foreign_views[];
 extern const struct system_view pg_views[];
 
 /* NULL past the last. */

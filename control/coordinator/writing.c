@@ -1,5 +1,7 @@
 #include "control/coordinator/writing.h"
 
+#include "control/catalog/foreign.h"
+
 static int check_and_push(struct row_sink *sink, unsigned worker, const struct batch *batch,
 			  struct error *err)
 {
@@ -24,6 +26,7 @@ int writing_begin(struct writing *writing, struct session *session, struct query
 	struct database *database = session->database;
 	struct table_write *write;
 
+	TRY(table_check_stored(table, "write to", err));
 	writing->table = *table;
 	writing->target = (struct ingest_target){table->name, table->column_count, table->columns,
 						 &writing->checker, &writing->contents};

@@ -1,1 +1,1 @@
-sources += files('identity.c', 'joining.c', 'moves.c', 'node.c', 'service.c', 'task.c')
+sources += files('fetch.c', 'identity.c', 'joining.c', 'moves.c', 'node.c', 'service.c', 'task.c')

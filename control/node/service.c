@@ -143,6 +143,8 @@ static task_work *work_for(const Rpc__Message *message)
 		return task_import_segment;
 	case RPC__MESSAGE__BODY_VERIFY_SEGMENT:
 		return task_verify_segment;
+	case RPC__MESSAGE__BODY_FETCH:
+		return task_fetch;
 	case RPC__MESSAGE__BODY_FIND_KEY:
 		return task_find_key;
 	default:

@@ -1,6 +1,7 @@
 /* The work behind each kind of call. */
 #include "control/node/task.h"
 
+#include "control/node/fetch.h"
 #include "control/rpc/convert.h"
 #include "weir/dataplane/exec/table_writer.h"
 #include "weir/storage/segment/codec.h"
@@ -25,7 +26,8 @@ int task_acknowledge_rows(struct task *task, struct error *err)
 			    err);
 }
 
-static int write_stream(struct task *task, struct outflow *outflow, struct error *err)
+static int write_stream(struct task *task, struct outflow *outflow, struct fetched **fetched,
+			struct error *err)
 {
 	const Rpc__RunStage *stage = task->request.message->run_stage;
 	struct segment_set *tables = ARENA_NEW(&task->arena, struct segment_set, stage->n_tables);
@@ -35,6 +37,8 @@ static int write_stream(struct task *task, struct outflow *outflow, struct error
 		tables[i].store = task->workplace->store;
 		TRY(table_decode(stage->tables[i], &task->arena, &tables[i], err));
 	}
+	if (stage->has_fetch)
+		TRY(fetched_use(stage->fetch, tables, stage->n_tables, fetched, err));
 	if (stage->preamble.len)
 		TRY(writer->write(writer, stage->preamble.data, stage->preamble.len, err));
 	TRY(execution_serve(&task->job, buffer_to_span(&task->request.payload), tables,
@@ -53,8 +57,10 @@ int task_run_stage(struct task *task, struct error *err)
 
 	struct outflow *outflow = outflow_open(task->workplace->uplink, &task->job, &id,
 					       stage->stream, &task->workplace->intake);
-	int rc = write_stream(task, outflow, err);
+	struct fetched *fetched = NULL;
+	int rc = write_stream(task, outflow, &fetched, err);
 
+	fetched_release(fetched);
 	outflow_close(outflow);
 	return rc;
 }

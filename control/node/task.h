@@ -40,6 +40,8 @@ task_work task_run_stage;
 task_work task_write_segments;
 task_work task_list_segments;
 task_work task_remove_segments;
+/* fetch.c */
+task_work task_fetch;
 /* moves.c */
 task_work task_export_blocks;
 task_work task_import_segment;

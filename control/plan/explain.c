@@ -2,6 +2,7 @@
  * where they run. */
 #include <glib.h>
 
+#include "control/catalog/foreign.h"
 #include "control/plan/planner.h"
 #include "control/sql/query.h"
 
@@ -130,8 +131,13 @@ static struct names explain_input(struct explainer *explainer, const struct plan
 	if (source->kind == SOURCE_TABLE) {
 		const struct catalog_table *table = explainer->planned->tables[source->index];
 
-		buffer_printf(explainer->text, "    Scan %s (rows: %" PRIu64 ", segments: %zu)\n",
-			      table->name, table->rows, table->segment_count);
+		if (table_is_foreign(table))
+			buffer_printf(explainer->text, "    Fetch %s\n",
+				      catalog_option(table, OPTION_FOREIGN));
+		else
+			buffer_printf(explainer->text,
+				      "    Scan %s (rows: %" PRIu64 ", segments: %zu)\n",
+				      table->name, table->rows, table->segment_count);
 		for (size_t i = 0; i < table->column_count; i++)
 			add_name(explainer, &names, table->columns[i].name);
 	} else if (source->kind == SOURCE_STAGE) {
@@ -149,15 +155,21 @@ static struct names explain_input(struct explainer *explainer, const struct plan
 	return names;
 }
 
+const char *aggregate_kind_name(enum aggregate_kind kind)
+{
+	static const char *const names[AGGREGATE_KIND_COUNT] = {"count", "count", "sum", "min",
+								"max"};
+
+	return names[kind];
+}
+
 static const char *aggregate_name(struct explainer *explainer, const struct aggregate *aggregate,
 				  struct names inputs)
 {
-	static const char *const kinds[AGGREGATE_KIND_COUNT] = {"count(*", "count(", "sum(", "min(",
-								"max("};
 	struct buffer text = {0};
 
-	buffer_printf(&text, "%s%s", kinds[aggregate->kind],
-		      aggregate->distinct ? "DISTINCT " : "");
+	buffer_printf(&text, "%s(%s%s", aggregate_kind_name(aggregate->kind),
+		      aggregate->distinct ? "DISTINCT " : "", aggregate->column_count ? "" : "*");
 	for (size_t i = 0; i < aggregate->column_count; i++)
 		buffer_printf(&text, "%s%s", i ? ", " : "", inputs.items[aggregate->columns[i]]);
 	buffer_printf(&text, ")");

@@ -332,7 +332,7 @@ int plan_node(struct planner *planner, const struct query *query, struct demand 
 	return 0;
 }
 
-static struct plan_table describe_table(struct arena *arena, const struct catalog_table *table)
+struct plan_table plan_describe_table(struct arena *arena, const struct catalog_table *table)
 {
 	return (struct plan_table){table->name, table->column_count,
 				   query_table(arena, table)->types, table->bounds, table->rows};
@@ -349,7 +349,7 @@ int plan_query(const struct sql_query *query, struct arena *arena, struct planne
 	struct plan_table *tables = ARENA_NEW(arena, struct plan_table, planner.table_count);
 
 	for (size_t i = 0; i < planner.table_count; i++)
-		tables[i] = describe_table(arena, planner.tables[i]);
+		tables[i] = plan_describe_table(arena, planner.tables[i]);
 	*planned = (struct planned_query){
 		{planner.table_count, tables, planner.stage_count, planner.stages, query->zone,
 		 query->now},

@@ -21,6 +21,7 @@ struct binder {
 	struct error *err;
 	struct expr_builder build;
 	struct sql_environment *environment;
+	const char *text; /* of the statement */
 	size_t subquery_count;
 	const struct query **subqueries;
 	bool *subquery_is_scalar;
@@ -253,7 +254,15 @@ int bind_values_width(struct binder *binder, const PgQuery__SelectStmt *select, 
 
 int bind_query(struct binder *binder, const PgQuery__Node *node, const struct sql_query **query);
 
-/* Fails unless the name is a stored table's. */
+/* Refuses a schema that cannot hold a table. */
+int bind_schema(struct binder *binder, const char *schema, int location);
+/* The name of a table that need not exist. */
+int bind_table_name(struct binder *binder, const PgQuery__RangeVar *name, const char **result);
+int bind_dropped_names(struct binder *binder, const PgQuery__DropStmt *drop, const char ***names);
+/* Adds a column to the command's. */
+int bind_column_definition(struct binder *binder, const PgQuery__Node *node,
+			   struct sql_command *command);
+/* Fails unless the name is a table's. */
 int bind_table(struct binder *binder, const PgQuery__RangeVar *name,
 	       const struct catalog_table **table);
 /* Finds a table's column, and refuses one that `listed` has already. */

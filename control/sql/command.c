@@ -1,7 +1,7 @@
 /* Sends each kind of statement to its binder. */
 #include <glib.h>
 
-#include "control/sql/binder.h"
+#include "control/sql/foreign.h"
 
 int bind_query(struct binder *binder, const PgQuery__Node *node, const struct sql_query **query)
 {
@@ -44,6 +44,10 @@ static int bind_explain(struct binder *binder, const PgQuery__ExplainStmt *expla
 static int bind_statement(struct binder *binder, const PgQuery__Node *node,
 			  struct sql_command *command)
 {
+	int is_foreign = bind_foreign_command(binder, node, command);
+
+	if (is_foreign)
+		return MIN(is_foreign, 0);
 	switch (node->node_case) {
 	case NODE(SELECT_STMT):
 		*command = (struct sql_command){SQL_SELECT, "SELECT"};
@@ -78,6 +82,7 @@ int sql_bind(const struct syntax *syntax, struct sql_environment *environment, s
 			  err,
 			  environment->parameter_types},
 		.environment = environment,
+		.text = syntax->text,
 	};
 
 	*command = (struct sql_command){SQL_EMPTY, ""};

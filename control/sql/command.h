@@ -64,6 +64,7 @@ enum sql_kind {
 	SQL_DROP_USER,	 /* names, lenient */
 	SQL_DISCARD_ALL,
 	SQL_DEALLOCATE, /* name, or NULL for all */
+	SQL_FOREIGN,	/* foreign */
 	SQL_CALL,	/* name, arguments */
 };
 
@@ -127,6 +128,7 @@ struct sql_command {
 	struct sql_user user;
 	size_t argument_count;
 	const struct sql_argument *arguments;
+	const struct foreign_command *foreign;
 };
 
 /* The table that a command is to make. */

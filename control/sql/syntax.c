@@ -248,6 +248,7 @@ int sql_parse(struct span text, struct arena *arena, const struct syntax **synta
 	TRY(check_encoding(text, err));
 	request.text = arena_printf(arena, "%.*s", (int)text.size, (const char *)text.data);
 	*syntax = request.syntax = ARENA_NEW(arena, struct syntax, 1);
+	request.syntax->text = request.text;
 	return run_on_parser(&request);
 }
 

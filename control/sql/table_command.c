@@ -1,23 +1,21 @@
 /* Binds the statements that make, change, fill and drop tables. */
 #include "control/sql/binder.h"
 
-static int check_schema(struct binder *binder, const char *schema, int location)
+int bind_schema(struct binder *binder, const char *schema, int location)
 {
 	if (*schema && strcmp(schema, "public") != 0)
 		return bind_refuse(binder, location, "a table outside the schema \"public\"");
 	return 0;
 }
 
-/* The name of a table that need not exist. */
-static int bind_table_name(struct binder *binder, const PgQuery__RangeVar *name,
-			   const char **result)
+int bind_table_name(struct binder *binder, const PgQuery__RangeVar *name, const char **result)
 {
 	if (strcmp(name->relpersistence, "p") != 0)
 		return bind_refuse(binder, name->location, "a temporary or unlogged table");
 	if (*name->catalogname && strcmp(name->catalogname, binder->environment->database) != 0)
 		return bind_refuse(binder, name->location, "a reference to another database");
 	*result = name->relname;
-	return check_schema(binder, name->schemaname, name->location);
+	return bind_schema(binder, name->schemaname, name->location);
 }
 
 int bind_table(struct binder *binder, const PgQuery__RangeVar *name,
@@ -66,8 +64,8 @@ static int add_column(struct binder *binder, struct sql_command *command,
 	return 0;
 }
 
-static int bind_column_definition(struct binder *binder, const PgQuery__Node *node,
-				  struct sql_command *command)
+int bind_column_definition(struct binder *binder, const PgQuery__Node *node,
+			   struct sql_command *command)
 {
 	if (!NODE_IS(node, COLUMN_DEF))
 		return bind_refuse(binder, node_location(node), "a table constraint or LIKE");
@@ -164,22 +162,29 @@ int bind_alter_table(struct binder *binder, const PgQuery__AlterTableStmt *alter
 	return bind_column_definition(binder, change->def, command);
 }
 
-/* Nothing depends on a table, so CASCADE changes nothing. */
-int bind_drop(struct binder *binder, const PgQuery__DropStmt *drop, struct sql_command *command)
+int bind_dropped_names(struct binder *binder, const PgQuery__DropStmt *drop, const char ***names)
 {
-	const char **names = ARENA_NEW(binder->arena, const char *, drop->n_objects);
-
-	if (drop->remove_type != PG_QUERY__OBJECT_TYPE__OBJECT_TABLE)
-		return bind_refuse(binder, NO_LOCATION, "DROP of anything but a table or a user");
+	*names = ARENA_NEW(binder->arena, const char *, drop->n_objects);
 	for (size_t i = 0; i < drop->n_objects; i++) {
 		const PgQuery__List *parts = drop->objects[i]->list;
 
 		if (parts->n_items > 2)
 			return bind_refuse(binder, NO_LOCATION, "a name of more than two parts");
 		if (parts->n_items == 2)
-			TRY(check_schema(binder, parts->items[0]->string->sval, NO_LOCATION));
-		names[i] = parts->items[parts->n_items - 1]->string->sval;
+			TRY(bind_schema(binder, parts->items[0]->string->sval, NO_LOCATION));
+		(*names)[i] = parts->items[parts->n_items - 1]->string->sval;
 	}
+	return 0;
+}
+
+/* Nothing depends on a table, so CASCADE changes nothing. */
+int bind_drop(struct binder *binder, const PgQuery__DropStmt *drop, struct sql_command *command)
+{
+	const char **names;
+
+	if (drop->remove_type != PG_QUERY__OBJECT_TYPE__OBJECT_TABLE)
+		return bind_refuse(binder, NO_LOCATION, "DROP of anything but a table or a user");
+	TRY(bind_dropped_names(binder, drop, &names));
 	*command = (struct sql_command){SQL_DROP_TABLE, "DROP TABLE", .name_count = drop->n_objects,
 					.names = names, .lenient = drop->missing_ok};
 	return 0;

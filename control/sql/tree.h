@@ -8,6 +8,7 @@
 struct syntax {
 	const PgQuery__Node *statement; /* NULL if the text held none */
 	size_t parameter_count;
+	const char *text;
 };
 
 #define NODE(kind) PG_QUERY__NODE__NODE_##kind

@@ -1,11 +1,13 @@
 #include "dataplane/exec/inputs.h"
 
 #include "dataplane/exec/table_input.h"
+#include "weir/dataplane/exec/holding.h"
 
 struct input {
 	const struct plan_source *source;
 	struct pipeline pipeline;
 	size_t first_piece;
+	const struct spool *spool; /* of a stage, or of a table whose rows are held */
 	struct table_input table;
 };
 
@@ -88,8 +90,8 @@ static void seat_enter(struct inputs *inputs, struct seat *seat, struct input *i
 
 	seat_leave(seat);
 	seat->input = input;
-	if (source->kind == SOURCE_STAGE)
-		spool_cursor_init(&seat->spool, inputs->environment->outputs[source->index]);
+	if (input->spool)
+		spool_cursor_init(&seat->spool, input->spool);
 	else if (source->kind == SOURCE_ROWS)
 		batch_builder_init(&seat->constants, inputs->arena.budget, shape.types,
 				   shape.width);
@@ -204,19 +206,31 @@ void inputs_free(struct inputs *inputs)
 	arena_free(&inputs->arena);
 }
 
+static const struct spool *find_spool(const struct environment *environment,
+				      const struct plan_source *source)
+{
+	if (source->kind == SOURCE_STAGE)
+		return environment->outputs[source->index];
+	if (source->kind == SOURCE_TABLE && environment->tables[source->index].held)
+		return held_spool(environment->tables[source->index].held);
+	return NULL;
+}
+
 static int add_pieces(struct inputs *inputs, struct input *input, struct progress *progress,
 		      struct error *err)
 {
 	const struct plan_source *from = input->source;
-	struct spool **outputs = inputs->environment->outputs;
 	struct row_source *source = &inputs->source;
 
+	input->spool = find_spool(inputs->environment, from);
 	if (from->kind == SOURCE_ROWS) {
 		source->piece_count += howmany(from->row_count, BATCH_ROWS);
 		source->rows += from->row_count;
-	} else if (from->kind == SOURCE_STAGE) {
-		source->piece_count += spool_page_count(outputs[from->index]);
-		source->rows += spool_rows(outputs[from->index]);
+	} else if (input->spool) {
+		source->piece_count += spool_page_count(input->spool);
+		source->rows += spool_rows(input->spool);
+		if (from->kind == SOURCE_TABLE)
+			inputs->environment->job->counters.rows_scanned += spool_rows(input->spool);
 	} else {
 		TRY(table_input_open(&input->table, inputs->environment, from->index,
 				     &input->pipeline, progress, &inputs->arena, err));

@@ -4,6 +4,7 @@ sources += files(
   'environment.c',
   'execution.c',
   'gather.c',
+  'holding.c',
   'inputs.c',
   'join.c',
   'key_index.c',

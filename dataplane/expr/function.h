@@ -3,6 +3,7 @@
 
 #include "weir/dataplane/expr/expr.h"
 #include "weir/storage/types/builder.h"
+#include "weir/storage/types/family.h"
 
 #define CALL_ARGUMENTS_MAX 100
 #define SIGNATURE_MAX 3
@@ -105,16 +106,6 @@ bool function_find_exact(const char *name, enum type type, const struct expr *co
 bool function_takes_count(const struct function *function, size_t count);
 /* A type, TYPE_ANY or TYPE_SAME. */
 unsigned function_argument(const struct function *function, size_t position);
-
-static inline bool type_is_integer(enum type type)
-{
-	return type >= TYPE_INT2 && type <= TYPE_INT8;
-}
-
-static inline bool type_is_text(enum type type)
-{
-	return type == TYPE_TEXT || type == TYPE_VARCHAR;
-}
 
 static inline enum type call_argument_type(const struct call *call, size_t position)
 {

@@ -32,6 +32,11 @@ static struct subject *connect_subject(struct subject subject, const char *url)
 	return g_memdup2(&subject, sizeof(subject));
 }
 
+struct subject *subject_connect(const char *url)
+{
+	return connect_subject((struct subject){0}, url);
+}
+
 struct subject *subject_open_postgres(void)
 {
 	struct postgres *postgres = postgres_start();

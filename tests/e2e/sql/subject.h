@@ -11,6 +11,7 @@ struct subject;
 
 /* NULL if PostgreSQL is not installed. */
 struct subject *subject_open_postgres(void);
+struct subject *subject_connect(const char *url);
 struct subject *subject_open_embedded(void);
 struct subject *subject_open_cluster(unsigned nodes);
 /* Takes NULL. */

@@ -15,6 +15,8 @@ struct table_read {
 	/* For EXPLAIN (CAPTURE): takes the bytes of a capture file, one call at a time, until
 	 * end_read() returns. Usually absent. */
 	struct stream_writer *capture;
+	/* What the backend must fetch before it reads the plan's bounds. Usually absent. */
+	struct shard_read *shards;
 
 	/* The backend sets one of these two, for execution_start(). */
 	const struct segment_set *sets;

@@ -127,6 +127,8 @@ struct segment_set {
 	const struct table_column *columns;
 	size_t segment_count;
 	const struct segment_info *segments;
+	/* For dataplane/exec: rows that are read in place of the segments. Usually absent. */
+	const struct held_rows *held;
 };
 
 struct bounds segment_set_bounds(const struct segment_set *set, size_t column);

@@ -1,0 +1,383 @@
+/* Foreign tables when things go wrong, and what they must keep secret. sql/shards_test.c checks
+ * their answers. */
+#include <libpq-fe.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "tests/e2e/members.h"
+#include "tests/support/postgres.h"
+
+#define HEADLINE "SELECT k, count(DISTINCT n) FROM numbers GROUP BY k ORDER BY k"
+#define HEADLINE_ROWS "0,500\n1,500\n"
+
+static struct postgres *server;
+static struct target *embedded, *cluster;
+
+/* `stalled` gives some rows and then none for an hour. */
+static const char remote_tables[] =
+	"SET ROLE shard;"
+	"CREATE TABLE numbers AS SELECT n % 2 AS k, n FROM generate_series(1, 1000) n;"
+	"CREATE VIEW stalled AS SELECT n FROM generate_series(1, 20000) n"
+	" UNION ALL SELECT 0 FROM pg_sleep(3600);"
+	"CREATE VIEW broken AS SELECT 10 / (20000 - n) AS n FROM generate_series(1, 20000) n;"
+	"CREATE VIEW wordy AS SELECT md5(n::text) || repeat(md5((-n)::text), 3) AS t"
+	" FROM generate_series(1, 300000) n;"
+	"CREATE VIEW huge AS SELECT repeat('x', 100000000) AS t;"
+	"CREATE VIEW login AS SELECT current_user::text AS name, now() AS began,"
+	" current_setting('application_name') AS program, current_setting('work_mem') AS memory";
+
+WEIR_PRINTF(2, 3) static void run(const struct target *target, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+
+	g_autofree char *sql = g_strdup_vprintf(format, arguments);
+
+	va_end(arguments);
+	g_free(target_rows(target, sql));
+}
+
+static void declare_server(const struct target *target, const char *name, const char *host,
+			   unsigned port, const char *login)
+{
+	run(target,
+	    "CREATE SERVER %s FOREIGN DATA WRAPPER postgres_fdw"
+	    " OPTIONS (host '%s', port '%u', dbname 'shard');"
+	    "CREATE USER MAPPING FOR PUBLIC SERVER %s OPTIONS (%s);"
+	    "CREATE FOREIGN TABLE %s_login (name text, began timestamptz, program text, memory "
+	    "text)"
+	    " SERVER %s OPTIONS (table_name 'login')",
+	    name, host, port, name, login, name, name);
+}
+
+static struct target *with_shards(struct target *target)
+{
+	const char *login = "user 'shard', password '" POSTGRES_PASSWORD "'";
+
+	declare_server(target, "east", "127.0.0.1", server->port, login);
+	declare_server(target, "west", "127.0.0.1", server->port, login);
+	run(target, "CREATE TABLE numbers (k int, n int) PARTITION BY HASH (n);"
+		    "CREATE FOREIGN TABLE numbers_0 PARTITION OF numbers"
+		    " FOR VALUES WITH (MODULUS 2, REMAINDER 0) SERVER east"
+		    " OPTIONS (table_name 'numbers');"
+		    "CREATE FOREIGN TABLE numbers_1 PARTITION OF numbers"
+		    " FOR VALUES WITH (MODULUS 2, REMAINDER 1) SERVER west"
+		    " OPTIONS (table_name 'numbers');"
+		    "CREATE FOREIGN TABLE stalled (n int) SERVER west;"
+		    "CREATE FOREIGN TABLE broken (n int) SERVER west;"
+		    "CREATE FOREIGN TABLE wordy (t text) SERVER west;"
+		    "CREATE FOREIGN TABLE huge (t text) SERVER west");
+	return target;
+}
+
+/* Of the sessions that Weir has on the server. */
+static int count_sessions(const char *selected, const char *condition)
+{
+	g_autofree char *sql =
+		g_strdup_printf("SELECT %s FROM pg_stat_activity WHERE usename = 'shard' AND %s",
+				selected, condition);
+	PGconn *connection = PQconnectdb(server->url);
+	PGresult *result = PQexec(connection, sql);
+	int count = PQntuples(result);
+
+	assert_int_equal(PQresultStatus(result), PGRES_TUPLES_OK);
+	PQclear(result);
+	PQfinish(connection);
+	return count;
+}
+
+static struct process start_stalled(const struct target *target)
+{
+	struct process process =
+		start_sql(target, "SELECT n FROM numbers UNION ALL SELECT n FROM stalled");
+
+	await(count_sessions("1", "wait_event = 'PgSleep'") == 1);
+	return process;
+}
+
+static void assert_fails_whole(struct outcome outcome, const char *fragment)
+{
+	assert_string_equal(outcome.output, "");
+	assert_ends(outcome, 1, fragment);
+}
+
+static void cancelling_stops_the_remote_query(const struct target *target)
+{
+	struct process process = start_stalled(target);
+
+	kill(process.pid, SIGINT);
+
+	struct outcome outcome = process_wait(&process);
+
+	assert_non_null(strstr(outcome.errors, "cancel"));
+	outcome_free(&outcome);
+	await(count_sessions("1", "true") == 0);
+}
+
+static void a_shard_that_ends_in_midstream_is_named(const struct target *target)
+{
+	struct process process = start_stalled(target);
+
+	assert_int_equal(count_sessions("pg_terminate_backend(pid)", "wait_event = 'PgSleep'"), 1);
+	assert_fails_whole(process_wait(&process), "server \"west\"");
+	assert_fails_whole(target_sql(target, "SELECT * FROM broken"),
+			   "server \"west\": division by zero");
+}
+
+static void a_shard_that_crashes_is_named_and_comes_back(const struct target *target)
+{
+	struct process process = start_stalled(target);
+
+	postgres_crash(server);
+
+	struct outcome crashed = process_wait(&process);
+	struct outcome down = target_sql(target, "SELECT k, count(*) FROM numbers_0 GROUP BY k");
+
+	postgres_resume(server);
+	assert_fails_whole(crashed, "server \"");
+	assert_fails_whole(down, "server \"east\"");
+	assert_rows(target, HEADLINE, HEADLINE_ROWS);
+}
+
+static void a_silent_server_times_out_and_a_skipped_one_is_not_asked(const struct target *target)
+{
+	struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+	socklen_t size = sizeof(address);
+	int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	assert_int_equal(bind(listener, (struct sockaddr *)&address, size), 0);
+	assert_int_equal(listen(listener, 1), 0);
+	assert_int_equal(getsockname(listener, (struct sockaddr *)&address, &size), 0);
+	declare_server(target, "silent", "127.0.0.1", ntohs(address.sin_port), "user 'shard'");
+	run(target,
+	    "ALTER SERVER silent OPTIONS (connect_timeout '1');"
+	    "CREATE TABLE ranged (n int) PARTITION BY RANGE (n);"
+	    "CREATE FOREIGN TABLE low PARTITION OF ranged FOR VALUES FROM (0) TO (2000)"
+	    " SERVER east OPTIONS (table_name 'numbers');"
+	    "CREATE FOREIGN TABLE high PARTITION OF ranged FOR VALUES FROM (2000) TO (MAXVALUE)"
+	    " SERVER silent");
+	assert_rows(target, "SELECT count(*) FROM ranged WHERE n < 2000", "1000\n");
+	assert_fails_whole(target_sql(target, "SELECT n FROM ranged WHERE n <= 2000"),
+			   "server \"silent\": no answer");
+	close(listener);
+}
+
+static void a_server_is_read_in_one_transaction(const struct target *target)
+{
+	assert_rows(target,
+		    "SELECT count(*), count(DISTINCT began) FROM (SELECT began FROM east_login"
+		    " UNION ALL SELECT began FROM east_login WHERE name = 'shard') AS both_scans",
+		    "2,1\n");
+}
+
+static void only_reading_is_allowed(const struct target *target)
+{
+	static const char *const statements[] = {
+		"INSERT INTO numbers VALUES (1, 1)", "INSERT INTO numbers_0 SELECT * FROM numbers",
+		"COPY numbers FROM STDIN", "CALL rebalance('numbers')"};
+
+	for (size_t i = 0; i < COUNT_OF(statements); i++)
+		assert_refused(target, statements[i], "foreign tables can only be queried");
+	assert_ends(weir_run("k,n\n1,1\n", "load", target->argument, "numbers", "-"), 1,
+		    "foreign tables can only be queried");
+	assert_refused(target, "ALTER SERVER east OPTIONS (passfile '/etc/passwd')", "lends none");
+	assert_refused(target, "ALTER USER MAPPING FOR PUBLIC SERVER east OPTIONS (sslkey 'key')",
+		       "lends none");
+}
+
+static void memory_stays_within_the_limit(const struct target *target)
+{
+	struct outcome outcome = weir_run(
+		NULL, "sql", target->argument, "--memory-limit=64M", "--format=csv", "-c",
+		"SELECT count(DISTINCT upper(t)) AS n FROM wordy;"
+		"SELECT max(spill_bytes) > 0 AS spilled FROM weir.queries; SELECT t FROM huge");
+
+	assert_string_equal(outcome.output, "n\n300000\nspilled\nt\n");
+#ifndef __SANITIZE_ADDRESS__
+	assert_in_range(outcome.peak_memory_bytes, 0, 64 * MIB);
+#endif
+	assert_ends(outcome, 1, "server \"west\"");
+}
+
+static void the_environment_lends_nothing(const struct target *target)
+{
+	g_autofree char *file = g_build_filename(target->folder, "pgpass", NULL);
+	g_autofree char *passfile = g_strconcat("PGPASSFILE=", file, NULL);
+
+	assert_true(g_file_set_contents_full(file, "*:*:*:*:" POSTGRES_PASSWORD "\n", -1, 0, 0600,
+					     NULL));
+	declare_server(target, "bare", "127.0.0.1", server->port, "user 'shard'");
+
+	struct outcome outcome = process_run(
+		ARGUMENTS("env", passfile, ("PGPASSWORD=" POSTGRES_PASSWORD), "PGAPPNAME=other",
+			  "PGOPTIONS=-c work_mem=77MB", "PGSSLMODE=require", "PGHOSTADDR=127.0.0.2",
+			  weir_program(), "sql", target->argument, "--format=csv", "-c",
+			  "SELECT program, memory FROM east_login; SELECT name FROM bare_login"),
+		NULL);
+
+	assert_string_equal(outcome.output, "program,memory\nweir,4MB\n");
+	assert_ends(outcome, 1, "no password supplied");
+}
+
+/* The same cluster, as another user. For g_free(), with its argument. */
+static struct target as_user(const struct target *target, const char *name)
+{
+	run(target, "CREATE USER %s PASSWORD 'theirs'", name);
+	return (struct target){.argument = g_strdup_printf("--connect=postgresql://%s:theirs%s",
+							   name, strrchr(target->url, '@'))};
+}
+
+static void only_the_administrator_declares(const struct target *target)
+{
+	static const char *const statements[] = {
+		"CREATE SERVER mine FOREIGN DATA WRAPPER postgres_fdw",
+		"ALTER SERVER east OPTIONS (SET port '1')",
+		"DROP SERVER east CASCADE",
+		"CREATE USER MAPPING FOR CURRENT_USER SERVER east",
+		"CREATE FOREIGN TABLE mine (n int) SERVER east",
+		"ALTER TABLE numbers_0 OPTIONS (SET table_name 'other')",
+		"IMPORT FOREIGN SCHEMA public FROM SERVER east INTO public",
+		"DROP TABLE numbers"};
+	struct target writer = as_user(target, "writer");
+
+	for (size_t i = 0; i < COUNT_OF(statements); i++)
+		assert_refused(&writer, statements[i], "only the administrator");
+	assert_rows(&writer, HEADLINE, HEADLINE_ROWS);
+	assert_rows(&writer,
+		    "SELECT count(*), count(options) FROM weir.user_mappings"
+		    " WHERE server IN ('east', 'west')",
+		    "2,0\n");
+	g_free(writer.argument);
+}
+
+static void a_mapping_goes_with_its_user(const struct target *target)
+{
+	struct target first = as_user(target, "analyst");
+
+	run(target,
+	    "CREATE USER MAPPING FOR analyst SERVER east OPTIONS (user 'shard', password 'no')");
+	assert_refused(&first, HEADLINE, "password authentication failed");
+	run(target, "DROP USER analyst; CREATE USER analyst PASSWORD 'theirs'");
+	assert_rows(&first, HEADLINE, HEADLINE_ROWS);
+	g_free(first.argument);
+}
+
+static void a_daemon_does_not_lend_its_account(const struct target *target)
+{
+	declare_server(target, "socket", server->folder, server->port,
+		       "user 'shard', password 'unasked'");
+	assert_refused(target, "SELECT name FROM socket_login", "asked for no password");
+	run(target,
+	    "ALTER USER MAPPING FOR PUBLIC SERVER socket OPTIONS (password_required 'false')");
+	assert_rows(target, "SELECT name FROM socket_login", "shard\n");
+}
+
+static void assert_keeps_secret(const char *text, size_t size)
+{
+	assert_true(size > 0);
+	assert_null(memmem(text, size, POSTGRES_PASSWORD, strlen(POSTGRES_PASSWORD)));
+}
+
+static void passwords_show_nowhere(const struct target *target)
+{
+	static const char *const files[] = {"appliance.log", "node1.log", "node2.log", "q.pcap"};
+	g_autofree char *capture = cluster_path(target, "q.pcap");
+	struct outcome misplaced =
+		target_sql(target, "ALTER SERVER east OPTIONS (password '" POSTGRES_PASSWORD "')");
+	g_autofree char *shown = target_rows(
+		target, "SELECT * FROM weir.queries; SELECT * FROM weir.user_mappings;"
+			"SELECT * FROM weir.foreign_servers; SELECT * FROM weir.foreign_tables;"
+			"EXPLAIN ANALYZE " HEADLINE);
+
+	assert_keeps_secret(misplaced.errors, strlen(misplaced.errors));
+	assert_ends(misplaced, 1, "invalid option");
+	assert_non_null(strstr(shown, "CREATE USER MAPPING"));
+	assert_keeps_secret(shown, strlen(shown));
+	assert_ends(weir_run(NULL, "ctl", target->argument, "capture", "-c", HEADLINE, capture), 0,
+		    "");
+	for (size_t i = 0; i < COUNT_OF(files); i++) {
+		g_autofree char *path = cluster_path(target, files[i]);
+		g_autofree char *bytes = NULL;
+		size_t size;
+
+		assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+		assert_keeps_secret(bytes, size);
+	}
+
+	struct outcome replayed = weir_run(NULL, "replay", capture, "--format=csv");
+
+	assert_string_equal(replayed.output, "k,count\n" HEADLINE_ROWS);
+	outcome_free(&replayed);
+}
+
+static void a_dead_node_stops_its_remote_query_and_others_take_over(const struct target *target)
+{
+	struct process process = start_stalled(target);
+
+	member_signal(target, "node1", SIGKILL);
+	assert_fails_whole(process_wait(&process), "node1");
+	await(count_sessions("1", "true") == 0);
+	assert_rows(target, HEADLINE, HEADLINE_ROWS);
+	cluster_run(target, "up", NULL);
+}
+
+#define EMBEDDED(check)                                                                            \
+	{                                                                                          \
+#check ", embedded", check, &embedded                                              \
+	}
+#define CLUSTER(check)                                                                             \
+	{                                                                                          \
+#check ", on a cluster", check, &cluster                                           \
+	}
+#define BOTH(check) EMBEDDED(check), CLUSTER(check)
+
+static const struct shard_case {
+	const char *name;
+	void (*check)(const struct target *target);
+	struct target **target;
+} cases[] = {
+	CLUSTER(passwords_show_nowhere),
+	BOTH(cancelling_stops_the_remote_query),
+	BOTH(a_shard_that_ends_in_midstream_is_named),
+	CLUSTER(a_shard_that_crashes_is_named_and_comes_back),
+	EMBEDDED(a_silent_server_times_out_and_a_skipped_one_is_not_asked),
+	BOTH(a_server_is_read_in_one_transaction),
+	CLUSTER(only_reading_is_allowed),
+	EMBEDDED(memory_stays_within_the_limit),
+	EMBEDDED(the_environment_lends_nothing),
+	CLUSTER(only_the_administrator_declares),
+	CLUSTER(a_mapping_goes_with_its_user),
+	CLUSTER(a_daemon_does_not_lend_its_account),
+	CLUSTER(a_dead_node_stops_its_remote_query_and_others_take_over),
+};
+
+static void run_case(void **state)
+{
+	const struct shard_case *row = *state;
+
+	if (!server)
+		skip();
+	row->check(*row->target);
+}
+
+int main(void)
+{
+	server = postgres_start_on_loopback();
+	if (server) {
+		g_free(postgres_make_database(server, "shard"));
+		postgres_run(server, "shard", remote_tables);
+		embedded = with_shards(target_open_embedded());
+		cluster = with_shards(target_open_cluster(2, NULL));
+	}
+
+	int failures = run_cases(cases, run_case);
+
+	if (server) {
+		cluster_close(cluster);
+		target_close(embedded);
+	}
+	postgres_stop(server);
+	return failures != 0;
+}
