@@ -15,6 +15,7 @@ e2e_tests += {'operations': files('operations_test.c', 'members.c')}
 e2e_tests += {'sql_model': files('model.c', 'model_test.c')}
 e2e_tests += {'unsupported': files('unsupported_test.c')}
 
+subdir('skipping')
 subdir('sql')
 
 e2e_libraries = [support, dependency('libpq'), dependency('sqlite3')]
