@@ -27,7 +27,7 @@ struct origin origin_of(const struct screen_maker *maker, const struct expr *exp
 }
 
 const struct screen *screen_of_values(struct arena *arena, uint32_t position,
-				      struct value_set values)
+				      struct rank_set values)
 {
 	struct screen screen = {SCREEN_VALUES,
 				.columns = {1, arena_copy(arena, &position, sizeof(position))},
@@ -156,7 +156,7 @@ static const struct screen *in_range(const struct pairing *pairing, struct rank_
 {
 	return screen_of_values(
 		pairing->arena, pairing->position,
-		value_set_of_ranges(arena_copy(pairing->arena, &range, sizeof(range)), 1));
+		rank_set_of_ranges(arena_copy(pairing->arena, &range, sizeof(range)), 1));
 }
 
 /* How the column must compare with the constant, or 0 if the test is no comparison. */
@@ -187,10 +187,10 @@ static const struct screen *of_comparison(const struct pairing *pairing, int out
 
 	if (outcomes == EQUAL)
 		return screen_of_values(pairing->arena, pairing->position,
-					value_set_of_values(&value, 1, pairing->arena));
+					rank_set_of_values(&value, 1, pairing->arena));
 	if (outcomes == (LESS | GREATER))
 		return is_excluded ? screen_of_values(pairing->arena, pairing->position,
-						      value_set_without(&value, 1, pairing->arena))
+						      rank_set_without(&value, 1, pairing->arena))
 				   : NULL;
 	if (outcomes & GREATER)
 		return in_range(pairing, (struct rank_range){rank + is_excluded, RANK_MAX});
@@ -245,7 +245,7 @@ static const struct screen *of_list(const struct screen_maker *maker, const stru
 	}
 	return screen_of_values(
 		maker->arena, origin.position,
-		(truth ? value_set_of_values : value_set_without)(&items, count, maker->arena));
+		(truth ? rank_set_of_values : rank_set_without)(&items, count, maker->arena));
 }
 
 static const struct screen *of_test(const struct screen_maker *maker, const struct expr *test,

@@ -24,7 +24,7 @@ struct origin origin_of(const struct screen_maker *maker, const struct expr *exp
 const struct screen *screen_of_condition(const struct screen_maker *maker,
 					 const struct expr *condition);
 const struct screen *screen_of_values(struct arena *arena, uint32_t position,
-				      struct value_set values);
+				      struct rank_set values);
 /* SCREEN_ALL or SCREEN_ANY. It changes and keeps the list. */
 const struct screen *screen_of_parts(struct arena *arena, enum screen_kind kind,
 				     const struct screen **parts, size_t count);

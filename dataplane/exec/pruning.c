@@ -20,7 +20,7 @@ static const struct screen *screen_of_side(const struct screen_maker *maker,
 		if (origin.is_stored)
 			parts[i] = screen_of_values(
 				maker->arena, origin.position,
-				(is_key ? value_set_of_values : value_set_within)(
+				(is_key ? rank_set_of_values : rank_set_within)(
 					&side->columns[i], side->rows, maker->arena));
 	}
 	return screen_of_parts(maker->arena, SCREEN_ALL, parts, count);

@@ -17,10 +17,10 @@ sources += files(
   'packed.c',
   'pending.c',
   'probe.c',
+  'rank_set.c',
   'reader.c',
   'scan.c',
   'screen.c',
-  'value_set.c',
   'verify.c',
   'writer.c',
 )

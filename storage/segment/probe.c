@@ -66,7 +66,7 @@ struct summary probe_summary(const struct probe *probe, size_t block)
 				stored.rest};
 }
 
-static bool may_hold(enum type type, const struct summary *summary, const struct value_set *values)
+static bool may_hold(enum type type, const struct summary *summary, const struct rank_set *values)
 {
 	const struct bounds *bounds = &summary->bounds;
 	bool has_inline =
@@ -74,17 +74,17 @@ static bool may_hold(enum type type, const struct summary *summary, const struct
 	bool has_boxed = bounds->has_boxed && values->datums.has_boxed;
 
 	if (!type_orders_as_datums(type))
-		return (has_inline || has_boxed) && value_set_meets(values, summary->rest);
-	if (has_boxed && value_set_meets(values, summary->rest))
+		return (has_inline || has_boxed) && rank_set_meets(values, summary->rest);
+	if (has_boxed && rank_set_meets(values, summary->rest))
 		return true;
 	/* A negative datum of a boxable type would be taken for a pointer. */
 	return has_inline &&
 	       (datum_is_boxed(type, bounds->min) ||
-		value_set_meets(values, (struct rank_range){rank_of(type, bounds->min),
-							    rank_of(type, bounds->max)}));
+		rank_set_meets(values, (struct rank_range){rank_of(type, bounds->min),
+							   rank_of(type, bounds->max)}));
 }
 
-static int apply_postings(struct probe *probe, const struct value_set *values,
+static int apply_postings(struct probe *probe, const struct rank_set *values,
 			  struct block_mask *blocks, struct error *err)
 {
 	TRY(load_section(probe, INDEX_POSTINGS, err));
@@ -102,8 +102,8 @@ static int apply_postings(struct probe *probe, const struct value_set *values,
 	for (size_t i = 0; i < section.size / sizeof(*postings); i++) {
 		struct mark mark = postings[i].mark;
 
-		if (value_set_meets(values, (struct rank_range){mark.rank, mark.rank}) &&
-		    value_set_may_have_hash(values, mark.hash))
+		if (rank_set_meets(values, (struct rank_range){mark.rank, mark.rank}) &&
+		    rank_set_may_have_hash(values, mark.hash))
 			block_mask_subtract(&without, &postings[i].blocks);
 	}
 	block_mask_subtract(blocks, &without);
@@ -157,8 +157,7 @@ static void try_page(const struct stored_stripe *stripe, const struct bloom_line
 }
 
 static int apply_stripe(const struct segment_reader *reader, const struct stored_stripe *stripe,
-			const struct value_set *values, struct block_mask *blocks,
-			struct error *err)
+			const struct rank_set *values, struct block_mask *blocks, struct error *err)
 {
 	struct bloom_line page[SEGMENT_BLOCKS_MAX + 1];
 	struct block_mask without = {0};
@@ -179,7 +178,7 @@ static int apply_stripe(const struct segment_reader *reader, const struct stored
 	return 0;
 }
 
-int probe_values(struct probe *probe, const struct value_set *values, struct block_mask *blocks,
+int probe_values(struct probe *probe, const struct rank_set *values, struct block_mask *blocks,
 		 struct error *err)
 {
 	const struct stored_stripe *stripes;

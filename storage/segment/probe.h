@@ -3,7 +3,7 @@
 
 #include "storage/segment/index.h"
 #include "storage/segment/reader.h"
-#include "weir/storage/segment/value_set.h"
+#include "weir/storage/segment/rank_set.h"
 
 /* It reads each section when that is first needed. */
 struct probe {
@@ -23,7 +23,7 @@ WEIR_MUST_CHECK int probe_open(struct probe *probe, const struct segment_reader 
 
 struct summary probe_summary(const struct probe *probe, size_t block);
 /* Takes out of `blocks` those that cannot have any of the values. */
-WEIR_MUST_CHECK int probe_values(struct probe *probe, const struct value_set *values,
+WEIR_MUST_CHECK int probe_values(struct probe *probe, const struct rank_set *values,
 				 struct block_mask *blocks, struct error *err);
 
 /* Checks every page of a column's Bloom filters. */

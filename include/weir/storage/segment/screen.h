@@ -2,8 +2,8 @@
  * answer. It passes every block that has a row for which the condition holds. */
 #pragma once
 
+#include "weir/storage/segment/rank_set.h"
 #include "weir/storage/segment/segment.h"
-#include "weir/storage/segment/value_set.h"
 
 enum screen_kind {
 	SCREEN_ALL,    /* each of the parts */
@@ -17,7 +17,7 @@ struct screen {
 	size_t part_count;
 	const struct screen *const *parts;
 	struct column_positions columns;
-	struct value_set values;
+	struct rank_set values;
 	/* Is given the bounds of each of the columns, from any thread. */
 	bool (*admits)(const struct screen *screen, const struct bounds *bounds);
 };

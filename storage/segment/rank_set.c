@@ -1,4 +1,4 @@
-#include "weir/storage/segment/value_set.h"
+#include "weir/storage/segment/rank_set.h"
 
 #include <stdlib.h>
 
@@ -19,7 +19,7 @@ static int compare_hashes(const void *left, const void *right)
 	return THREE_WAY(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-struct value_set value_set_of_ranges(struct rank_range *ranges, size_t count)
+struct rank_set rank_set_of_ranges(struct rank_range *ranges, size_t count)
 {
 	size_t kept = 0;
 
@@ -32,20 +32,20 @@ struct value_set value_set_of_ranges(struct rank_range *ranges, size_t count)
 		else
 			ranges[kept++] = ranges[i];
 	}
-	return (struct value_set){kept, ranges,
-				  .datums = {INT64_MIN, INT64_MAX, 1, .has_boxed = true}};
+	return (struct rank_set){kept, ranges,
+				 .datums = {INT64_MIN, INT64_MAX, 1, .has_boxed = true}};
 }
 
-static struct value_set span_of(const struct vector *values, size_t rows, struct arena *arena)
+static struct rank_set span_of(const struct vector *values, size_t rows, struct arena *arena)
 {
 	struct rank_range *span = ARENA_NEW(arena, struct rank_range, 1);
 
 	*span = RANK_RANGE_EMPTY;
 	rank_range_add(span, values, rows, false);
-	return value_set_of_ranges(span, 1);
+	return rank_set_of_ranges(span, 1);
 }
 
-static struct value_set list_of(const struct vector *values, size_t rows, struct arena *arena)
+static struct rank_set list_of(const struct vector *values, size_t rows, struct arena *arena)
 {
 	struct rank_range *ranges = ARENA_NEW(arena, struct rank_range, rows);
 	uint64_t *hashes = ARENA_NEW(arena, uint64_t, rows);
@@ -58,7 +58,7 @@ static struct value_set list_of(const struct vector *values, size_t rows, struct
 		hashes[count++] = stored_hash(values->type, values->values[row]);
 	}
 
-	struct value_set set = value_set_of_ranges(ranges, count);
+	struct rank_set set = rank_set_of_ranges(ranges, count);
 
 	qsort(hashes, count, sizeof(*hashes), compare_hashes);
 	set.hashes = hashes;
@@ -68,9 +68,9 @@ static struct value_set list_of(const struct vector *values, size_t rows, struct
 	return set;
 }
 
-struct value_set value_set_of_values(const struct vector *values, size_t rows, struct arena *arena)
+struct rank_set rank_set_of_values(const struct vector *values, size_t rows, struct arena *arena)
 {
-	struct value_set set = (rows > VALUES_MAX ? span_of : list_of)(values, rows, arena);
+	struct rank_set set = (rows > VALUES_MAX ? span_of : list_of)(values, rows, arena);
 
 	if (type_is_canonical(values->type)) {
 		set.datums = BOUNDS_EMPTY;
@@ -80,7 +80,7 @@ struct value_set value_set_of_values(const struct vector *values, size_t rows, s
 }
 
 /* Only a value that has its rank to itself leaves a gap. */
-struct value_set value_set_without(const struct vector *values, size_t rows, struct arena *arena)
+struct rank_set rank_set_without(const struct vector *values, size_t rows, struct arena *arena)
 {
 	size_t taken = MIN(rows, VALUES_MAX);
 	struct rank_range *gaps = ARENA_NEW(arena, struct rank_range, taken);
@@ -94,17 +94,17 @@ struct value_set value_set_without(const struct vector *values, size_t rows, str
 		gaps[count].low = gaps[count].high = rank_of(values->type, values->values[row]);
 		count++;
 	}
-	count = value_set_of_ranges(gaps, count).range_count;
+	count = rank_set_of_ranges(gaps, count).range_count;
 	for (size_t i = 0; i < count; i++) {
 		ranges[i] = gaps[i].low ? (struct rank_range){ranges[i].low, gaps[i].low - 1}
 					: RANK_RANGE_EMPTY;
 		ranges[i + 1].low = gaps[i].high + 1;
 	}
 	ranges[count].high = RANK_MAX;
-	return value_set_of_ranges(ranges, count + 1);
+	return rank_set_of_ranges(ranges, count + 1);
 }
 
-struct value_set value_set_within(const struct vector *networks, size_t rows, struct arena *arena)
+struct rank_set rank_set_within(const struct vector *networks, size_t rows, struct arena *arena)
 {
 	size_t count = rows > VALUES_MAX ? 1 : rows;
 	struct rank_range *ranges = ARENA_NEW(arena, struct rank_range, count);
@@ -121,10 +121,10 @@ struct value_set value_set_within(const struct vector *networks, size_t rows, st
 		*range = (struct rank_range){MIN(range->low, within.low),
 					     MAX(range->high, within.high)};
 	}
-	return value_set_of_ranges(ranges, count);
+	return rank_set_of_ranges(ranges, count);
 }
 
-bool value_set_meets(const struct value_set *set, struct rank_range range)
+bool rank_set_meets(const struct rank_set *set, struct rank_range range)
 {
 	size_t first = 0;
 
@@ -140,7 +140,7 @@ bool value_set_meets(const struct value_set *set, struct rank_range range)
 	       range.low <= range.high;
 }
 
-bool value_set_may_have_hash(const struct value_set *set, uint64_t hash)
+bool rank_set_may_have_hash(const struct rank_set *set, uint64_t hash)
 {
 	return !set->hashes ||
 	       bsearch(&hash, set->hashes, set->hash_count, sizeof(hash), compare_hashes);

@@ -4,7 +4,7 @@
 
 #include "weir/storage/types/rank.h"
 
-struct value_set {
+struct rank_set {
 	size_t range_count;
 	const struct rank_range *ranges; /* rising, and apart */
 	/* If the set is a list of values, their stored_hash()es, rising. Otherwise absent. */
@@ -14,13 +14,13 @@ struct value_set {
 };
 
 /* Sorts the ranges, which may overlap or be empty, and keeps them. */
-struct value_set value_set_of_ranges(struct rank_range *ranges, size_t count);
+struct rank_set rank_set_of_ranges(struct rank_range *ranges, size_t count);
 /* The rows of a vector of any length. A long one gives only the range that it spans. */
-struct value_set value_set_of_values(const struct vector *values, size_t rows, struct arena *arena);
+struct rank_set rank_set_of_values(const struct vector *values, size_t rows, struct arena *arena);
 /* All but those. */
-struct value_set value_set_without(const struct vector *values, size_t rows, struct arena *arena);
+struct rank_set rank_set_without(const struct vector *values, size_t rows, struct arena *arena);
 /* What lies within any of the networks. */
-struct value_set value_set_within(const struct vector *networks, size_t rows, struct arena *arena);
+struct rank_set rank_set_within(const struct vector *networks, size_t rows, struct arena *arena);
 
-bool value_set_meets(const struct value_set *set, struct rank_range range);
-bool value_set_may_have_hash(const struct value_set *set, uint64_t hash);
+bool rank_set_meets(const struct rank_set *set, struct rank_range range);
+bool rank_set_may_have_hash(const struct rank_set *set, uint64_t hash);
