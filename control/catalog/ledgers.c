@@ -102,21 +102,22 @@ static int hold_sources(struct engine *engine, uint64_t ledger, struct error *er
 {
 	struct arena arena = {0};
 	struct result result = {&arena};
-	int rc = engine_query(
-		engine,
-		"SELECT own.source, (SELECT min(taken_version) FROM ledger_sources s"
-		" JOIN ledger_progress p ON p.ledger = s.ledger"
-		" WHERE s.source = own.source AND dropped IS NULL AND has_failed = 0),"
-		" (SELECT min(after_version) FROM load_holds"
-		" WHERE table_id = own.source AND dropped IS NULL)"
-		" FROM ledger_sources own WHERE own.ledger = $1",
-		PARAMETERS(cell_number(ledger)), &result, err);
+	int rc =
+		engine_query(engine,
+			     "SELECT own.source, (SELECT min(taken_version) FROM ledger_sources s"
+			     " JOIN ledger_progress p ON p.ledger = s.ledger"
+			     " WHERE s.source = own.source AND dropped IS NULL AND has_failed = 0),"
+			     " (SELECT min(after_version) FROM load_holds"
+			     " WHERE table_id = own.source AND dropped IS NULL)"
+			     " FROM ledger_sources own WHERE own.ledger = $1",
+			     PARAMETERS(cell_number(ledger)), &result, err);
 
 	for (size_t i = 0; rc >= 0 && i < result.row_count; i++) {
 		const struct cell *cells = result_row(&result, i);
 
 		if (cells[1].number != cells[2].number)
-			rc = loads_hold(engine, cells[0].number, cells[1].number ?: LOADS_NONE, err);
+			rc = loads_hold(engine, cells[0].number, cells[1].number ?: LOADS_NONE,
+					err);
 	}
 	arena_free(&arena);
 	return rc;
@@ -155,7 +156,8 @@ int change_create_ledger(struct engine *engine, const struct new_ledger *made, u
 	TRY(engine_query(engine, "INSERT INTO ledgers VALUES ($1, $2, $3, $4, $5, $6)",
 			 PARAMETERS(cell_number(*id), cell_number(ledger->state),
 				    cell_text(ledger->zone), cell_number(ledger->lateness_us),
-				    cell_span(ledger->aggregation), cell_number(ledger->side_count)),
+				    cell_span(ledger->aggregation),
+				    cell_number(ledger->side_count)),
 			 NULL, err));
 	for (size_t i = 0; i < made->source_count; i++) {
 		TRY(change_touch_table(engine, made->sources[i], err));
@@ -171,9 +173,9 @@ int change_create_ledger(struct engine *engine, const struct new_ledger *made, u
 
 int change_check_ledger(struct engine *engine, uint64_t id, struct error *err)
 {
-	int found = engine_query(engine,
-				 "SELECT 1 FROM ledger_progress WHERE ledger = $1 AND dropped IS NULL",
-				 PARAMETERS(cell_number(id)), NULL, err);
+	int found = engine_query(
+		engine, "SELECT 1 FROM ledger_progress WHERE ledger = $1 AND dropped IS NULL",
+		PARAMETERS(cell_number(id)), NULL, err);
 
 	return found ?: ledger_conflict(err);
 }
@@ -187,7 +189,8 @@ int change_drop_ledger(struct engine *engine, uint64_t id, struct error *err)
 			 " WHERE ledger = $1 AND dropped IS NULL",
 			 &ledger, NULL, err));
 	TRY(engine_query(engine,
-			 "UPDATE tables SET dropped = " NEW_VERSION " WHERE dropped IS NULL AND id > $1"
+			 "UPDATE tables SET dropped = " NEW_VERSION
+			 " WHERE dropped IS NULL AND id > $1"
 			 " AND id <= (SELECT id + side_count FROM ledgers WHERE id = $1)",
 			 &ledger, NULL, err));
 	TRY(hold_sources(engine, id, err));
@@ -232,10 +235,10 @@ static int merge(struct engine *engine, const struct catalog_ledger *ledger,
 	};
 
 	TRY(retire_progress(engine, ledger, err));
-	TRY(retire_progress(engine, leader, err));
-	TRY(insert_progress(engine, leader->id, &leader->progress, err));
+	TRY(change_check_ledger(engine, leader->id, err));
 	TRY(engine_query(engine,
-			 "INSERT INTO views SELECT table_id, " NEW_VERSION ", NULL, definition, zone,"
+			 "INSERT INTO views SELECT table_id, " NEW_VERSION
+			 ", NULL, definition, zone,"
 			 " bound_at, bound_version, shared_plan, column_map, $2, ledger, $3,"
 			 " late_offset + $4 FROM views WHERE ledger = $1 AND dropped IS NULL",
 			 parameters, NULL, err));

@@ -3,6 +3,7 @@
 #include "control/catalog/foreign.h"
 #include "control/coordinator/foreign.h"
 #include "control/coordinator/read_flows.h"
+#include "control/coordinator/standing_reads.h"
 #include "control/coordinator/views.h"
 
 int binding_snapshot(struct binding *binding, struct catalog_snapshot **snapshot, struct error *err)
@@ -14,16 +15,45 @@ int binding_snapshot(struct binding *binding, struct catalog_snapshot **snapshot
 	return 0;
 }
 
-int binding_find_table(struct binding *binding, const char *name,
-		       const struct catalog_table **table, struct error *err)
+int binding_find_any(struct binding *binding, const char *name, const struct catalog_table **table,
+		     struct error *err)
 {
 	struct catalog_snapshot *snapshot;
 
 	TRY(binding_snapshot(binding, &snapshot, err));
-	TRY(catalog_find_table(snapshot, name, table, err));
+	return catalog_find_table(snapshot, name, table, err);
+}
+
+int binding_find_view(struct binding *binding, const char *name, const struct catalog_table **view,
+		      struct error *err)
+{
+	TRY(binding_find_any(binding, name, view, err));
+	if (!*view)
+		return error_sql(err, "42P01", "materialized view \"%s\" does not exist", name);
+	if ((*view)->kind != TABLE_VIEW)
+		return error_sql(err, "42809", "\"%s\" is not a materialized view", name);
+	return 0;
+}
+
+int binding_find_table(struct binding *binding, const char *name,
+		       const struct catalog_table **table, struct error *err)
+{
+	TRY(binding_find_any(binding, name, table, err));
 	if (*table && (*table)->kind != TABLE_PLAIN)
 		return error_sql(err, "42809", "\"%s\" is %sa materialized view, not a table", name,
 				 (*table)->kind == TABLE_HIDDEN ? "part of " : "");
+	return 0;
+}
+
+static int find_stored(struct binding *binding, const char *name, struct sql_relation *relation,
+		       struct error *err)
+{
+	const struct catalog_table *table;
+
+	TRY(binding_find_any(binding, name, &table, err));
+	if (table && table->kind == TABLE_VIEW)
+		return binding_read_view(binding, table, NULL, &relation->query, err);
+	relation->table = table && table->kind == TABLE_PLAIN ? table : NULL;
 	return 0;
 }
 
@@ -37,7 +67,7 @@ static int find_relation(struct sql_environment *environment, const char *schema
 	if (!view && schema && strcmp(schema, "public") != 0)
 		return 0;
 	if (!view)
-		return binding_find_table(binding, name, &relation->table, err);
+		return find_stored(binding, name, relation, err);
 	TRY(binding_snapshot(binding, &rows.snapshot, err));
 	return system_view_read(view, &rows, relation, err);
 }
@@ -70,6 +100,7 @@ void binding_init(struct binding *binding, struct session *session, struct budge
 	*binding = (struct binding){
 		.environment = {.find_relation = find_sized_relation,
 				.read_flows = read_flows,
+				.read_closed_windows = read_closed_windows,
 				.find_setting = find_setting,
 				.user = session->user,
 				.database = DATABASE_NAME,
@@ -86,6 +117,7 @@ void binding_finish(struct binding *binding)
 {
 	read_flows_finish(binding);
 	foreign_finish(binding);
+	g_clear_pointer(&binding->view_files, catalog_write_end);
 	g_clear_pointer(&binding->snapshot, catalog_snapshot_close);
 	arena_free(&binding->arena);
 }

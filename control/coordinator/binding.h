@@ -4,6 +4,12 @@
 #include "control/coordinator/state.h"
 #include "control/sql/command.h"
 
+/* A standing view that the statement reads. */
+struct view_use {
+	const struct view_use *earlier;
+	const char *name;
+};
+
 struct binding {
 	struct sql_environment environment;
 	struct session *session;
@@ -16,6 +22,8 @@ struct binding {
 	struct foreign_use *foreign;
 	size_t relation_count; /* of names in FROM and the like, so far */
 	bool may_join; /* set if the statement is to run, and the sizes of its tables may matter */
+	const struct view_use *view_uses;
+	struct catalog_write *view_files; /* of views that were run by themselves */
 };
 
 /* The caller adds any parameters to the environment, and calls sql_bind(). */
@@ -29,3 +37,9 @@ WEIR_MUST_CHECK int binding_snapshot(struct binding *binding, struct catalog_sna
 /* Sets `table` to NULL if there is none. Fails with 42809 unless it is a plain table. */
 WEIR_MUST_CHECK int binding_find_table(struct binding *binding, const char *name,
 				       const struct catalog_table **table, struct error *err);
+/* Fails with 42P01 if there is none, and with 42809 unless it is a standing view. */
+WEIR_MUST_CHECK int binding_find_view(struct binding *binding, const char *name,
+				      const struct catalog_table **view, struct error *err);
+/* Of any kind. Sets `table` to NULL if there is none. */
+WEIR_MUST_CHECK int binding_find_any(struct binding *binding, const char *name,
+				     const struct catalog_table **table, struct error *err);

@@ -1,5 +1,6 @@
 #include "control/coordinator/embedded.h"
 #include "control/coordinator/state.h"
+#include "control/standing/standing.h"
 #include "weir/storage/base/log.h"
 
 static int start(struct database *database, const struct database_options *options,
@@ -16,6 +17,7 @@ static int start(struct database *database, const struct database_options *optio
 	TRY(resources_open(&database->resources, &options->resources, database->folder, err));
 	TRY(database->backend->attach(database->backend, database->catalog, &database->resources,
 				      err));
+	database->standing = standing_create();
 	database->roster = roster_create(&database->resources);
 	database_collect(database);
 	return 0;
@@ -45,6 +47,7 @@ void database_close(struct database *database)
 		roster_destroy(database->roster);
 	if (database->backend)
 		database->backend->close(database->backend);
+	standing_destroy(database->standing);
 	resources_close(&database->resources);
 	catalog_close(database->catalog);
 	g_clear_pointer(&database->temporary, temporary_folder_remove);

@@ -21,6 +21,8 @@ sources += files(
   'session.c',
   'session_commands.c',
   'settings.c',
+  'standing_commands.c',
+  'standing_reads.c',
   'statement.c',
   'table_commands.c',
   'tally.c',
@@ -29,6 +31,7 @@ sources += files(
   'user_commands.c',
   'views.c',
   'weir_views.c',
+  'workroom.c',
   'writing.c',
 )
 libraries += dependency('libcrypto')

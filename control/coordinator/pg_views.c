@@ -15,12 +15,12 @@ static const struct schema {
 } schemas[] = {
 	{"pg_catalog", 11}, {"public", 2200}, {"information_schema", 11000}, {"weir", 11001}};
 
-/* A table or a system view. */
+/* A table, a standing view or a system view. */
 struct relation {
 	datum oid;
 	const char *schema;
 	const char *name;
-	bool is_view;
+	const char *kind; /* as pg_class.relkind */
 };
 
 /* One of the two is set. */
@@ -36,9 +36,11 @@ static int visit(struct view_rows *rows, struct visitor visitor, struct error *e
 	const struct system_view *view;
 	size_t count;
 
-	TRY(catalog_list_tables(rows->snapshot, &tables, &count, err));
+	TRY(catalog_list_kinds(rows->snapshot, 1U << TABLE_PLAIN | 1U << TABLE_VIEW, &tables,
+			       &count, err));
 	for (const struct catalog_table *table = tables; count--; table++) {
-		struct relation relation = {FIRST_TABLE_OID + table->id, "public", table->name};
+		struct relation relation = {FIRST_TABLE_OID + table->id, "public", table->name,
+					    table->kind == TABLE_VIEW ? "m" : "r"};
 
 		if (visitor.relation)
 			visitor.relation(rows, &relation);
@@ -46,7 +48,7 @@ static int visit(struct view_rows *rows, struct visitor visitor, struct error *e
 			visitor.column(rows, &relation, &table->columns[i], i + 1);
 	}
 	for (size_t index = 0; (view = system_view_at(index)); index++) {
-		struct relation relation = {FIRST_VIEW_OID + index, view->schema, view->name, true};
+		struct relation relation = {FIRST_VIEW_OID + index, view->schema, view->name, "v"};
 
 		if (visitor.relation)
 			visitor.relation(rows, &relation);
@@ -106,7 +108,7 @@ static void add_full_name(struct view_rows *rows, const struct relation *relatio
 static void add_table(struct view_rows *rows, const struct relation *relation)
 {
 	add_full_name(rows, relation);
-	view_add_text(rows, relation->is_view ? "VIEW" : "BASE TABLE");
+	view_add_text(rows, *relation->kind == 'r' ? "BASE TABLE" : "VIEW");
 }
 
 static int fill_tables(struct view_rows *rows, struct error *err)
@@ -192,7 +194,7 @@ static void add_class(struct view_rows *rows, const struct relation *relation)
 	view_add_datum(rows, schema_oid(relation->schema));
 	view_add_datum(rows, 0);
 	view_add_text(rows, "p");
-	view_add_text(rows, relation->is_view ? "v" : "r");
+	view_add_text(rows, relation->kind);
 }
 
 static int fill_class(struct view_rows *rows, struct error *err)
@@ -253,7 +255,7 @@ static const struct column pg_tables_columns[] = {{"schemaname", TYPE_TEXT},
 
 static void add_pg_table(struct view_rows *rows, const struct relation *relation)
 {
-	if (relation->is_view)
+	if (*relation->kind != 'r')
 		return;
 	view_add_text(rows, relation->schema);
 	view_add_text(rows, relation->name);

@@ -1,8 +1,9 @@
 /* The procedures that CALL runs. Each is an entry in one table, and takes its arguments as text. */
 #include "control/catalog/foreign.h"
 #include "control/coordinator/run.h"
+#include "control/coordinator/standing_commands.h"
 
-#define PARAMETERS_MAX 1
+#define PARAMETERS_MAX 2
 
 /* `arguments` has a value for each parameter. */
 typedef int procedure_body(struct run *run, const char *const *arguments, struct error *err);
@@ -88,6 +89,8 @@ static int drain_node(struct run *run, const char *const *arguments, struct erro
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 
 	TRY(set_draining(run, arguments[0], true, err));
+	/* The files that a view has yet to take do not move. */
+	session_keep_views(run->session);
 	TRY(find_tenants(run, arguments[0], names, err));
 	for (unsigned i = 0; i < names->len; i++) {
 		int rc = rebalance_table(run, names->pdata[i], "drain", err);
@@ -109,6 +112,7 @@ static const struct procedure {
 	bool writes;
 	const char *parameters[PARAMETERS_MAX];
 } procedures[] = {
+	{"await_windows", run_await_windows, false, {"view_name", "after"}},
 	{"cancel_query", cancel_query, false, {"id"}},
 	{"drain_node", drain_node, true, {"node"}},
 	{"rebalance", rebalance, true, {"table_name"}},

@@ -1,6 +1,7 @@
 #include "control/coordinator/run.h"
 
 #include "control/coordinator/foreign.h"
+#include "control/coordinator/standing_commands.h"
 
 static void start_execution(struct run *run, const struct plan *plan)
 {
@@ -134,12 +135,14 @@ int run_explain(struct run *run, const struct sql_command *command, struct error
 {
 	struct buffer text = {0};
 	struct catalog_node *nodes;
+	const char *views;
 	size_t node_count;
 
 	if (command->capture)
 		return run_capture(run, err);
 	TRY(catalog_list_nodes(run->session->database->catalog, &run->binding.arena, &nodes,
 			       &node_count, err));
+	TRY(run_explain_views(run, &views, err));
 	TRY(command->analyze ? run_start_query(run, err) : plan(run, err));
 	if (command->analyze)
 		TRY(run_drain(run, NULL, err));
@@ -147,6 +150,7 @@ int run_explain(struct run *run, const struct sql_command *command, struct error
 		     command->analyze ? execution_figures(run->execution) : NULL, &text);
 	run_stop_query(run);
 
+	buffer_append(&text, views, strlen(views));
 	text.data[text.size - 1] = '\0';
 
 	g_auto(GStrv) lines = g_strsplit((char *)text.data, "\n", 0);

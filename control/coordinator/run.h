@@ -37,6 +37,8 @@ WEIR_MUST_CHECK int run_next(struct run *run, uint64_t deadline_ns, struct batch
 			     struct error *err);
 /* Gives the rest of the query's rows to `sink` as worker 0, or to no one. */
 WEIR_MUST_CHECK int run_drain(struct run *run, struct row_sink *sink, struct error *err);
+/* The same for a sink that stores them, on all the workers if they are many. */
+WEIR_MUST_CHECK int run_write_rows(struct run *run, struct row_sink *sink, struct error *err);
 /* Does nothing if no query is started. */
 void run_stop_query(struct run *run);
 /* Makes text cells, row after row in the shape's columns, the statement's result. */
@@ -51,6 +53,8 @@ typedef int command_runner(struct run *run, const struct sql_command *command, s
 command_runner run_select, run_explain;
 /* table_commands.c */
 command_runner run_create_table, run_drop_table, run_add_column, run_insert, run_copy_from;
+/* standing_commands.c */
+command_runner run_create_view, run_drop_view;
 /* copy_out.c */
 command_runner run_copy_to;
 /* session_commands.c */

@@ -115,6 +115,10 @@ void session_end_query(struct session *session, struct query *query, const struc
 	if (query->start_ns <= session->database->last_drop_ns)
 		database_collect(session->database);
 	query_end(query, failure);
+	if (session->owes_upkeep) {
+		session->owes_upkeep = false;
+		session_keep_views(session);
+	}
 }
 
 /* Asked for each statement, so that a change reaches the user's open sessions. */

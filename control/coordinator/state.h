@@ -4,10 +4,10 @@
 #include "control/coordinator/roster.h"
 #include "control/coordinator/settings.h"
 #include "control/coordinator/temporary.h"
+#include "control/sql/command.h"
 #include "weir/control/coordinator/backend.h"
 #include "weir/control/coordinator/session.h"
 
-#define DATABASE_NAME "weir"
 /* The name that the owner of an embedded database goes by. */
 #define OWNER_NAME "weir"
 
@@ -18,6 +18,7 @@ struct database {
 	struct catalog *catalog;
 	struct backend *backend;
 	struct roster *roster;
+	struct standing *standing;
 	char *administrator;
 	uint64_t opened_ns;
 	uint64_t slow_ns; /* 0 if statements are not logged */
@@ -36,6 +37,7 @@ struct session {
 	enum transaction_status status;
 	datum block_start;     /* what now() gives until the block ends */
 	unsigned block_writes; /* committed since BEGIN */
+	bool owes_upkeep;      /* its statement has given standing views rows to take */
 	struct session_options options;
 };
 
@@ -45,8 +47,12 @@ void session_notify(struct session *session, const char *severity, const char *s
 
 /* Lists a statement in the roster, under the session's user and timeout. */
 struct query *session_begin_query(struct session *session, const char *text);
-/* As query_end(), once the statement's snapshot is closed. */
+/* As query_end(), once the statement's snapshot is closed. Then does any upkeep that is owed. */
 void session_end_query(struct session *session, struct query *query, const struct error *failure);
+
+/* Has standing views take the committed loads. A failure is only a warning: reads of a view include
+ * what it has yet to take, and a later call tries again. */
+void session_keep_views(struct session *session);
 
 /* Fails if the user has been dropped, or if the statement, such as "INSERT", writes and the user
  * or the transaction is read-only. */

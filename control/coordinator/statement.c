@@ -25,6 +25,8 @@ static const struct kind {
 	[SQL_CREATE_TABLE] = {run_create_table, RESULT_TAG, WRITES},
 	[SQL_DROP_TABLE] = {run_drop_table, RESULT_TAG, WRITES},
 	[SQL_ADD_COLUMN] = {run_add_column, RESULT_TAG, WRITES},
+	[SQL_CREATE_VIEW] = {run_create_view, RESULT_TAG, WRITES},
+	[SQL_DROP_VIEW] = {run_drop_view, RESULT_TAG, WRITES},
 	[SQL_SET] = {run_set, RESULT_TAG, READS},
 	[SQL_SHOW] = {run_show, RESULT_ROWS, READS},
 	[SQL_BEGIN] = {run_begin, RESULT_TAG, READS},

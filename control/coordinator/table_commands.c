@@ -2,6 +2,7 @@
 #include "control/catalog/foreign.h"
 #include "control/coordinator/drain.h"
 #include "control/coordinator/foreign.h"
+#include "control/coordinator/standing_commands.h"
 #include "weir/storage/base/clock.h"
 
 #define PARALLEL_WRITE_ROWS 500000
@@ -39,10 +40,9 @@ static bool suits_parallel_write(const struct plan *plan)
 	return is_large;
 }
 
-static int write_rows(struct run *run, struct error *err)
+int run_write_rows(struct run *run, struct row_sink *sink, struct error *err)
 {
 	const struct plan *plan = &run->planned.plan;
-	struct row_sink *sink = run->writing.target.sink;
 
 	if (!suits_parallel_write(plan))
 		return run_drain(run, sink, err);
@@ -54,7 +54,7 @@ static int write_query(struct run *run, const struct sql_command *command, const
 {
 	TRY(run_start_query(run, err));
 	TRY(begin_writing(run, command, err));
-	TRY(write_rows(run, err));
+	TRY(run_write_rows(run, run->writing.target.sink, err));
 	run_stop_query(run);
 	TRY(writing_commit(&run->writing, &run->rows, err));
 	g_strlcpy(run->tag, tag, sizeof(run->tag));
@@ -73,7 +73,7 @@ static int create_table(struct run *run, const struct sql_command *command, stru
 	const struct catalog_table *table;
 
 	/* The commit would say so too, but only after all the work. */
-	TRY(binding_find_table(&run->binding, command->name, &table, err));
+	TRY(binding_find_any(&run->binding, command->name, &table, err));
 	if (table)
 		return error_sql(err, "42P07", "relation \"%s\" already exists", command->name);
 	if (command->query)
@@ -111,6 +111,9 @@ int run_drop_table(struct run *run, const struct sql_command *command, struct er
 	}
 	if (tables->len == 0)
 		return 0;
+	if (command->cascades)
+		TRY(run_drop_readers(run, (const struct catalog_table **)tables->pdata, tables->len,
+				     err));
 	TRY(catalog_drop_tables(database->catalog, (const struct catalog_table **)tables->pdata,
 				tables->len, err));
 	database->last_drop_ns = clock_now_ns();

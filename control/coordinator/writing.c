@@ -67,6 +67,7 @@ int writing_commit(struct writing *writing, uint64_t *rows, struct error *err)
 		TRY(catalog_add_segments(catalog, &table, table.segments, table.segment_count,
 					 err));
 	writing->committed = true;
+	writing->session->owes_upkeep |= table.id && table.segment_count > 0;
 	writing->session->block_writes += !table.id || table.segment_count > 0;
 	*rows = table.rows;
 	return 0;

@@ -91,7 +91,7 @@ int bind_relation(struct binder *binder, const PgQuery__RangeVar *name,
 	TRY_AT(binder, name->location,
 	       environment->find_relation(environment, schema, name->relname, relation,
 					  binder->err));
-	if (relation->table || relation->view || relation->columns)
+	if (relation->table || relation->view || relation->query || relation->columns)
 		return 0;
 	return bind_fail(binder, name->location, "42P01", "relation \"%s%s%s\" does not exist",
 			 name->schemaname, schema ? "." : "", name->relname);

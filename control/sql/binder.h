@@ -22,6 +22,7 @@ struct binder {
 	struct expr_builder build;
 	struct sql_environment *environment;
 	const char *text; /* of the statement */
+	bool defines_view;
 	size_t subquery_count;
 	const struct query **subqueries;
 	bool *subquery_is_scalar;
@@ -287,3 +288,14 @@ int bind_copy(struct binder *binder, const PgQuery__CopyStmt *copy, struct sql_c
 /* Any statement that concerns no table. */
 int bind_session_command(struct binder *binder, const PgQuery__Node *node,
 			 struct sql_command *command);
+
+/* view_command.c */
+
+/* Makes the command of a CREATE TABLE AS that of a view. */
+int bind_view_options(struct binder *binder, const PgQuery__IntoClause *into,
+		      struct sql_command *command);
+/* Fails if a view is being defined, and the function's value may change from run to run. */
+int bind_check_steady(struct binder *binder, const char *function, int location);
+struct selection selection_of_view(struct binder *binder, const struct sql_query *view);
+int bind_closed_windows(struct binder *binder, const PgQuery__FuncCall *call,
+			struct selection *selection);

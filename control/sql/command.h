@@ -7,11 +7,24 @@
 #include "weir/dataplane/expr/expr.h"
 #include "weir/storage/ingest/ingest.h"
 
-/* What a name in FROM stands for. Exactly one of `table`, `view` and `columns` is set, or none if
- * there is no such relation. */
+#define DATABASE_NAME "weir"
+
+#define TIME_START INT64_MIN
+/* As the end of a range, it takes in infinity and NULL. */
+#define TIME_END INT64_MAX
+
+/* Timestamps from `first` up to, but not including, `end`. */
+struct time_range {
+	datum first;
+	datum end;
+};
+
+/* What a name in FROM stands for. Exactly one of `table`, `view`, `query` and `columns` is set, or
+ * none if there is no such relation. */
 struct sql_relation {
 	const struct catalog_table *table;
-	const char *view; /* the text of a SELECT */
+	const char *view;	       /* the text of a SELECT */
+	const struct sql_query *query; /* a materialized view's rows; it has no subqueries */
 	/* Constant rows. */
 	size_t column_count;
 	const struct column *columns;
@@ -28,6 +41,10 @@ struct sql_environment {
 	 */
 	int (*read_flows)(struct sql_environment *environment, const char *pattern,
 			  const struct catalog_table **table, struct error *err);
+	/* The rows of a materialized view's closed windows that start in a range. */
+	int (*read_closed_windows)(struct sql_environment *environment, const char *name,
+				   struct time_range starts, const struct sql_query **rows,
+				   struct error *err);
 	/* For current_setting(). Returns NULL if there is no such setting. */
 	const char *(*find_setting)(struct sql_environment *environment, const char *name);
 	const char *user;
@@ -51,7 +68,9 @@ enum sql_kind {
 	SQL_COPY_FROM,	     /* copy, and either table or (option CREATE) name and columns */
 	SQL_COPY_TO,	     /* copy, query */
 	SQL_CREATE_TABLE,    /* name, columns, options, lenient, and perhaps a query to fill it */
-	SQL_DROP_TABLE,	     /* names, lenient */
+	SQL_DROP_TABLE,	     /* names, lenient, cascades */
+	SQL_CREATE_VIEW,     /* name, columns, query, lenient, lateness_us, and its text as value */
+	SQL_DROP_VIEW,	     /* names, lenient */
 	SQL_ADD_COLUMN,	     /* name, one of columns, lenient, column_lenient */
 	SQL_SET,	     /* name (NULL for RESET ALL), value (NULL for the default), local */
 	SQL_SHOW,	     /* name, which may be "all" */
@@ -118,6 +137,8 @@ struct sql_command {
 	const struct table_option *options;
 	bool lenient; /* IF EXISTS or IF NOT EXISTS, of the table or user */
 	bool column_lenient;
+	bool cascades;
+	int64_t lateness_us;
 	struct copy_options copy; /* settled */
 	const bool *force_quote;  /* for each column of a COPY TO */
 	bool analyze;

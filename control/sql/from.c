@@ -131,6 +131,8 @@ static int bind_named(struct binder *binder, const struct scope *scope,
 	TRY(bind_relation(binder, name, &relation));
 	if (relation.view)
 		TRY(select_view(binder, relation.view, &selection));
+	else if (relation.query)
+		selection = selection_of_view(binder, relation.query);
 	else
 		selection = relation.table ? selection_of_table(binder, relation.table)
 					   : select_rows(binder, &relation);
@@ -326,30 +328,37 @@ static int bind_join(struct binder *binder, const struct scope *scope,
 	return apply_alias(binder, item, join->alias);
 }
 
+static int bind_read_flows(struct binder *binder, const PgQuery__FuncCall *call,
+			   struct selection *selection)
+{
+	const char *pattern = call->n_args == 1 ? node_literal(call->args[0]) : NULL;
+	const struct catalog_table *table;
+
+	if (!pattern)
+		return bind_fail(binder, call->location, "42883",
+				 "read_flows() takes one constant in quotes: a path or a pattern");
+	TRY_AT(binder, call->location,
+	       binder->environment->read_flows(binder->environment, pattern, &table, binder->err));
+	*selection = selection_of_table(binder, table);
+	return 0;
+}
+
 static int bind_function(struct binder *binder, const PgQuery__Node *node, struct from_item *item)
 {
 	const PgQuery__RangeFunction *range = node->range_function;
 	const PgQuery__Node *first = range->functions[0]->list->items[0];
 	const PgQuery__FuncCall *call = NODE_IS(first, FUNC_CALL) ? first->func_call : NULL;
 	const char *name = call ? builtin_name(call->funcname, call->n_funcname) : NULL;
-	const struct catalog_table *table;
+	bool reads_flows = name && strcmp(name, "read_flows") == 0;
+	struct selection selection;
 
-	if (!name || strcmp(name, "read_flows") != 0)
+	if (!name || (!reads_flows && strcmp(name, "closed_windows") != 0))
 		return bind_refuse(binder, node_location(node), "a function in FROM");
 	if (range->is_rowsfrom || range->ordinality || range->n_coldeflist)
 		return bind_refuse(binder, call->location,
-				   "read_flows() with ROWS FROM, ORDINALITY or column types");
-	if (call->n_args != 1 || !NODE_IS(call->args[0], A_CONST) ||
-	    call->args[0]->a_const->val_case != PG_QUERY__A__CONST__VAL_SVAL)
-		return bind_fail(binder, call->location, "42883",
-				 "read_flows() takes one constant in quotes: a path or a pattern");
-	TRY_AT(binder, call->location,
-	       binder->environment->read_flows(binder->environment,
-					       call->args[0]->a_const->sval->sval, &table,
-					       binder->err));
-
-	struct selection selection = selection_of_table(binder, table);
-
+				   "%s() with ROWS FROM, ORDINALITY or column types", name);
+	TRY(bind_check_steady(binder, name, call->location));
+	TRY((reads_flows ? bind_read_flows : bind_closed_windows)(binder, call, &selection));
 	TRY(selection_item(binder, &selection, item));
 	TRY(name_item(binder, item, name, NULL, 0));
 	return apply_alias(binder, item, range->alias);

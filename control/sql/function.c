@@ -64,6 +64,7 @@ int bind_value_function(struct binder *binder, const PgQuery__SQLValueFunction *
 	const char *fact = session_fact(binder->environment, name);
 	int32_t modifier;
 
+	TRY(bind_check_steady(binder, name, function->location));
 	if (fact) {
 		*result = text_constant(binder, fact);
 		return 0;
@@ -134,6 +135,7 @@ int bind_call(struct binder *binder, const struct scope *scope, const PgQuery__F
 		return bind_refuse(binder, call->location, "ORDER BY in an aggregate");
 	if (call->func_variadic)
 		return bind_refuse(binder, call->location, "VARIADIC");
+	TRY(bind_check_steady(binder, name, call->location));
 	if (is_aggregate_name(name))
 		return bind_aggregate(binder, scope, name, call, result);
 	if (is_window_name(name) && !call->agg_distinct && !call->agg_filter)

@@ -3,5 +3,5 @@ sources += files(
   'foreign_server.c', 'foreign_table.c',
   'from.c', 'function.c', 'group_by.c', 'limits.c', 'query.c', 'scope.c', 'select.c', 'selection.c',
   'session_command.c', 'set_operation.c', 'subquery.c', 'syntax.c', 'table_command.c', 'table_option.c',
-  'tree.c', 'window.c')
+  'tree.c', 'view_command.c', 'window.c')
 last_libraries += cc.find_library('pg_query')

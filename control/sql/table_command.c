@@ -124,8 +124,7 @@ int bind_create_table_as(struct binder *binder, const PgQuery__CreateTableAsStmt
 	const PgQuery__IntoClause *into = create->into;
 	const struct sql_query *query;
 
-	if (create->objtype != PG_QUERY__OBJECT_TYPE__OBJECT_TABLE)
-		return bind_refuse(binder, NO_LOCATION, "a materialized view");
+	binder->defines_view = create->objtype == PG_QUERY__OBJECT_TYPE__OBJECT_MATVIEW;
 	*command = (struct sql_command){SQL_CREATE_TABLE, "CREATE TABLE AS",
 					.lenient = create->if_not_exists};
 	TRY(bind_table_name(binder, into->rel, &command->name));
@@ -145,6 +144,8 @@ int bind_create_table_as(struct binder *binder, const PgQuery__CreateTableAsStmt
 			(struct table_column){name, query->columns[i].type, TYPE_NO_MODIFIER}));
 	}
 	command->query = into->skip_data ? NULL : query;
+	if (binder->defines_view)
+		return bind_view_options(binder, into, command);
 	return bind_table_options(binder, into->options, into->n_options, command);
 }
 
@@ -177,16 +178,22 @@ int bind_dropped_names(struct binder *binder, const PgQuery__DropStmt *drop, con
 	return 0;
 }
 
-/* Nothing depends on a table, so CASCADE changes nothing. */
 int bind_drop(struct binder *binder, const PgQuery__DropStmt *drop, struct sql_command *command)
 {
+	bool is_view = drop->remove_type == PG_QUERY__OBJECT_TYPE__OBJECT_MATVIEW;
 	const char **names;
 
-	if (drop->remove_type != PG_QUERY__OBJECT_TYPE__OBJECT_TABLE)
-		return bind_refuse(binder, NO_LOCATION, "DROP of anything but a table or a user");
+	if (!is_view && drop->remove_type != PG_QUERY__OBJECT_TYPE__OBJECT_TABLE)
+		return bind_refuse(binder, NO_LOCATION,
+				   "DROP of anything but a table, a materialized view or a user");
 	TRY(bind_dropped_names(binder, drop, &names));
-	*command = (struct sql_command){SQL_DROP_TABLE, "DROP TABLE", .name_count = drop->n_objects,
-					.names = names, .lenient = drop->missing_ok};
+	*command = (struct sql_command){is_view ? SQL_DROP_VIEW : SQL_DROP_TABLE,
+					is_view ? "DROP MATERIALIZED VIEW" : "DROP TABLE",
+					.cascades = drop->behavior ==
+						    PG_QUERY__DROP_BEHAVIOR__DROP_CASCADE,
+					.name_count = drop->n_objects,
+					.names = names,
+					.lenient = drop->missing_ok};
 	return 0;
 }
 

@@ -34,8 +34,9 @@ static datum origin_for(int64_t size_us)
 int window_tumble(const struct expr_builder *builder, const struct expr *time, int64_t size_us,
 		  const struct expr **start)
 {
-	const struct expr *arguments[] = {duration(builder->arena, size_us), time,
-					  expr_constant(builder->arena, time->type, origin_for(size_us))};
+	const struct expr *arguments[] = {
+		duration(builder->arena, size_us), time,
+		expr_constant(builder->arena, time->type, origin_for(size_us))};
 
 	return build_function(builder, "date_bin", arguments, COUNT_OF(arguments), start);
 }
@@ -47,8 +48,9 @@ bool window_is_tumble(const struct expr *expr, const struct expr **time, int64_t
 	const struct expr *size = expr->arguments[0], *origin = expr->arguments[2];
 
 	*time = expr->arguments[1];
-	return size->kind == EXPR_CONSTANT && window_duration(size->value, size_us) && *size_us > 0 &&
-	origin->kind == EXPR_CONSTANT && !origin->is_null && origin->value == origin_for(*size_us);
+	return size->kind == EXPR_CONSTANT && window_duration(size->value, size_us) &&
+	       *size_us > 0 && origin->kind == EXPR_CONSTANT && !origin->is_null &&
+	       origin->value == origin_for(*size_us);
 }
 
 /* How far each window that may hold a time starts before the latest one. */
@@ -83,21 +85,20 @@ int window_expand_hop(const struct expr_builder *builder, const struct query *ho
 {
 	struct arena *arena = builder->arena;
 	size_t width = hop->inputs[0]->width;
-	const struct expr **timed = query_columns(arena, hop->inputs[0], 2);
+	const struct expr **timed = query_columns(arena, hop->inputs[0], 1);
 	const struct expr **outputs = query_columns(arena, hop->inputs[0], 1);
 	const struct expr *holds;
 
 	timed[width] = hop->exprs[0];
-	TRY(window_tumble(builder, hop->exprs[0], hop->hop.slide_us, &timed[width + 1]));
 	const struct query *pairs =
-		query_join(arena, query_project(arena, hop->inputs[0], timed, width + 2),
+		query_join(arena, query_project(arena, hop->inputs[0], timed, width + 1),
 			   hop_offsets(arena, hop->hop), NULL);
-	const struct expr *offset = query_column(arena, pairs, width + 2);
+	const struct expr *offset = query_column(arena, pairs, width + 1);
+	const struct expr *time = query_column(arena, pairs, width);
 
-	TRY(build_operator(builder, "-", query_column(arena, pairs, width + 1), offset,
-			   &outputs[width]));
-	TRY(hop_holds(builder, hop->hop, query_column(arena, pairs, width), offset, outputs[width],
-		      &holds));
+	TRY(build_operator(builder, "-", time, offset, &outputs[width]));
+	TRY(window_tumble(builder, outputs[width], hop->hop.slide_us, &outputs[width]));
+	TRY(hop_holds(builder, hop->hop, time, offset, outputs[width], &holds));
 	*result = query_project(arena, query_filter(arena, pairs, holds), outputs, width + 1);
 	return 0;
 }

@@ -88,13 +88,19 @@ static bool constant_shift(const struct call *call, int64_t *shift_us)
 
 BATCH_KERNEL(shift_all)
 {
-	uint64_t all = 0;
+	uint64_t all = 0, flip = call->variant < 0 ? UINT64_MAX : 0;
 	int64_t shift_us;
 
-	if (call_argument_type(call, 0) != call->expr->type || !constant_shift(call, &shift_us))
+	if (call_argument_type(call, 0) != call->expr->type)
 		return false;
-	FOR_EACH_VALUE(all |= (uint64_t)value + NEAR_US;
-		       out[row] = (datum)((uint64_t)value + (uint64_t)shift_us));
+	if (constant_shift(call, &shift_us))
+		FOR_EACH_VALUE(all |= (uint64_t)value + NEAR_US;
+			       out[row] = (datum)((uint64_t)value + (uint64_t)shift_us));
+	else /* an inline interval is its microseconds, and a boxed one is far from near */
+		FOR_EACH_PAIR(all |= ((uint64_t)left + NEAR_US) | ((uint64_t)right + NEAR_US) |
+				     (uint64_t)right;
+			      out[row] =
+				      (datum)((uint64_t)left + (((uint64_t)right ^ flip) - flip)));
 	return all < 2 * NEAR_US;
 }
 
@@ -102,7 +108,7 @@ BOUNDS_RULE(shifted_bounds)
 {
 	int64_t shift_us;
 
-	if (constant_shift(call, &shift_us))
+	if (constant_shift(call, &shift_us) || !in[position_of(call, TYPE_INTERVAL)].has_boxed)
 		bounds_at_corners(call, in, out);
 }
 

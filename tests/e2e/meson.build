@@ -13,6 +13,8 @@ e2e_tests += {'formats': files('formats_test.c')}
 e2e_tests += {'known_faults': files('known_faults_test.c')}
 e2e_tests += {'operations': files('operations_test.c', 'members.c')}
 e2e_tests += {'sql_model': files('model.c', 'model_test.c')}
+e2e_tests += {'standing': files('standing_test.c', 'members.c')}
+e2e_tests += {'standing_random': files('standing_random_test.c', 'members.c')}
 e2e_tests += {'unsupported': files('unsupported_test.c')}
 
 subdir('skipping')

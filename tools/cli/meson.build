@@ -37,6 +37,7 @@ cli_sources = files(
   'script.c',
   'shell.c',
   'sql.c',
+  'watch.c',
 )
 
 cli_libraries = [core, dependency('libpq'), dependency('libedit')]

@@ -16,6 +16,14 @@ enum {
 	KEY_MEMORY_LIMIT,
 };
 
+void option_check_resources(const struct argp_state *state, const struct target *target,
+			    const struct resource_options *resources)
+{
+	if (target->url && (resources->threads || resources->memory_limit))
+		argp_error(state, "--threads and --memory-limit are for an embedded database; "
+				  "a server has limits of its own");
+}
+
 size_t option_size(const struct argp_state *state, const char *option, const char *text)
 {
 	struct error err;

@@ -17,6 +17,10 @@ struct target {
 extern const struct argp target_argp;	 /* fills a struct target */
 extern const struct argp resources_argp; /* --threads and --memory-limit of a resource_options */
 
+/* Refuses resources for a target that is a server. */
+void option_check_resources(const struct argp_state *state, const struct target *target,
+			    const struct resource_options *resources);
+
 size_t option_size(const struct argp_state *state, const char *option, const char *text);
 uint64_t option_number(const struct argp_state *state, const char *option, const char *text,
 		       uint64_t min, uint64_t max);

@@ -19,6 +19,8 @@ struct printer {
 	const struct layout *layout;
 	FILE *file;
 	bool is_terminal;
+	bool is_running;
+	bool has_begun;
 	struct sheet sheet;
 	struct span *values; /* one row; NULL between results */
 	struct buffer text;  /* what `values` points into */
@@ -63,6 +65,11 @@ void printer_free(struct printer *printer)
 	g_free(printer);
 }
 
+void printer_make_running(struct printer *printer)
+{
+	printer->is_running = true;
+}
+
 void printer_begin(struct printer *printer, const struct column *columns, size_t count)
 {
 	struct sheet *sheet = &printer->sheet;
@@ -79,6 +86,9 @@ void printer_begin(struct printer *printer, const struct column *columns, size_t
 	sheet->row_count = sheet->out.size = sheet->held.size = 0;
 	printer->values = ARENA_NEW(&sheet->arena, struct span, count);
 	printer->layout->begin(sheet);
+	if (printer->is_running && printer->has_begun && printer->layout == &csv_layout)
+		sheet->out.size = 0;
+	printer->has_begun = true;
 }
 
 static int flush(struct printer *printer, struct error *err)
@@ -155,8 +165,9 @@ int printer_end(struct printer *printer, int rc, struct error *err)
 {
 	struct sheet *sheet = &printer->sheet;
 	struct error later;
+	bool hides_empty = rc < 0 || (printer->is_running && printer->layout == &table_layout);
 
-	if (printer->values && rc < 0 && sheet->row_count == 0)
+	if (printer->values && hides_empty && sheet->row_count == 0)
 		sheet->out.size = 0;
 	else if (printer->values && printer->layout->end)
 		printer->layout->end(sheet, rc >= 0);

@@ -22,6 +22,8 @@ struct printer;
 
 struct printer *printer_create(enum format format, FILE *file);
 void printer_free(struct printer *printer);
+/* For results that continue one another: CSV has one header, and a table of no rows is left out. */
+void printer_make_running(struct printer *printer);
 
 /* The columns are borrowed for the call. */
 void printer_begin(struct printer *printer, const struct column *columns, size_t count);

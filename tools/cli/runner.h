@@ -1,6 +1,7 @@
 /* Runs statements for `weir sql`, in this process or on a server. */
 #pragma once
 
+#include "tools/cli/options.h"
 #include "tools/cli/printer.h"
 #include "tools/cli/progress.h"
 #include "weir/control/coordinator/resources.h"
@@ -45,3 +46,16 @@ WEIR_MUST_CHECK int runner_open_embedded(const char *folder,
 					 const struct resource_options *resources,
 					 struct runner **runner, struct error *err);
 WEIR_MUST_CHECK int runner_open_remote(const char *url, struct runner **runner, struct error *err);
+
+static inline int runner_open(const struct target *target, const struct resource_options *resources,
+			      struct runner **runner, struct error *err)
+{
+	return target->url ? runner_open_remote(target->url, runner, err)
+			   : runner_open_embedded(target->folder, resources, runner, err);
+}
+
+/* For interrupt_watch(). */
+static inline void runner_cancel(void *runner)
+{
+	((struct runner *)runner)->cancel(runner);
+}

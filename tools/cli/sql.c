@@ -24,9 +24,7 @@ static void check_options(const struct argp_state *state, const struct sql_optio
 {
 	if (options->texts->len && options->files->len)
 		argp_error(state, "give -c or -f, not both");
-	if (options->target.url && (options->resources.threads || options->resources.memory_limit))
-		argp_error(state, "--threads and --memory-limit are for an embedded database; "
-				  "a server has limits of its own");
+	option_check_resources(state, &options->target, &options->resources);
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -72,13 +70,6 @@ static const struct argp sql_argp = {
 	.children = (const struct argp_child[]){{&target_argp}, {&resources_argp}, {0}},
 };
 
-static void cancel(void *context)
-{
-	struct runner *runner = context;
-
-	runner->cancel(runner);
-}
-
 static bool run_inputs(struct sql_options *options)
 {
 	struct shell *shell = &options->shell;
@@ -103,14 +94,12 @@ int command_sql(int argc, char **argv)
 
 	argp_parse(&sql_argp, argc, argv, 0, NULL, &options);
 
-	int rc = options.target.url ? runner_open_remote(options.target.url, &runner, &err)
-				    : runner_open_embedded(options.target.folder,
-							   &options.resources, &runner, &err);
+	int rc = runner_open(&options.target, &options.resources, &runner, &err);
 
 	if (rc < 0)
 		return command_exit_code(rc, &err);
 	options.shell.runner = runner;
-	interrupt_watch(cancel, runner);
+	interrupt_watch(runner_cancel, runner);
 
 	bool succeeded = run_inputs(&options);
 

@@ -1,0 +1,313 @@
+/* What standing views promise, case by case, with the answers worked out by hand. */
+
+#include "tests/e2e/members.h"
+
+#define FRESH                                                                                      \
+	"DROP TABLE IF EXISTS t, u CASCADE; CREATE TABLE t (ts timestamptz, k int);"               \
+	"CREATE TABLE u (ts timestamptz, k int);"
+#define VIEW(name, lateness)                                                                       \
+	"CREATE MATERIALIZED VIEW " name " WITH (lateness = '" lateness "') AS "
+#define BY_MINUTE "SELECT tumble(ts, '1 minute') w, count(DISTINCT k) n FROM t GROUP BY 1;"
+#define AT(time, k) "('2024-01-01 " time "', " #k ")"
+#define ADD(...) "INSERT INTO t VALUES " __VA_ARGS__ ";"
+#define SHOW(from) "SELECT extract(minute FROM w), n FROM " from " ORDER BY w;"
+#define LATE "SELECT name, late_rows FROM weir.standing ORDER BY 1;"
+#define CLOSED_UNTIL "SELECT closed_until FROM weir.standing;"
+
+static struct target *targets[2];
+
+static const struct story {
+	const char *name;
+	const char *script;
+	const char *output; /* without its first line */
+} stories[] = {
+	{"a view covers the stored rows, and open windows",
+	 ADD(AT("00:00:10", 1) "," AT("00:09", 1)) VIEW("v", "0")
+		 BY_MINUTE ADD(AT("00:09:30", 1) "," AT("00:09:40", 2)) SHOW("v"),
+	 "0,1\n9,2\n"},
+	{"a load is never late against itself",
+	 VIEW("v", "0") BY_MINUTE ADD(AT("00:30", 1) "," AT("00:00", 1)) SHOW("v") LATE,
+	 "0,1\n30,1\nname,late_rows\nv,0\n"},
+	{"a late row corrects its window, or is counted",
+	 VIEW("v", "5 minutes") BY_MINUTE ADD(AT("00:00", 1) "," AT("00:05:59", 1))
+		 ADD(AT("00:00", 2) "," AT("00:06", 1)) ADD(AT("00:00", 3) "," AT("00:01", 3))
+			 SHOW("v") LATE,
+	 "0,2\n1,1\n5,1\n6,1\nname,late_rows\nv,1\n"},
+	{"a row that the filter removes is not late, and still moves time",
+	 VIEW("v", "0") "SELECT tumble(ts, '1 minute') w, count(*) n FROM t WHERE k = 1 GROUP BY "
+			"1;" ADD(AT("00:10", 2)) ADD(AT("00:00", 1) "," AT("00:00", 2)) LATE,
+	 "v,1\n"},
+	{"a row that misses one sliding window counts in the others",
+	 VIEW("v", "0") "SELECT hop(ts, '3 min', '1 min') w, count(*) n FROM t GROUP BY 1;" ADD(
+		 AT("00:11", 1)) ADD(AT("00:10:30", 1)) SHOW("v") LATE,
+	 "9,2\n10,2\n11,1\nname,late_rows\nv,1\n"},
+	{"a row from the future closes no window, and has its own",
+	 VIEW("v", "0") BY_MINUTE ADD(AT("00:00", 1) ", ('9999-01-01 00:07', 1), ('infinity', 1)")
+		 ADD("(now() + interval '1 hour', 1), (now() + interval '1 hour', 2)")
+			 ADD(AT("00:00", 2))
+				 SHOW("v WHERE w < now() OR extract(year FROM w) = 9999") LATE,
+	 "0,2\n7,1\nname,late_rows\nv,0\n"},
+	{"nor does one row that leaps ahead in a replay",
+	 VIEW("v", "0") BY_MINUTE ADD(AT("00:03", 1)) ADD("('2024-06-01', 1)") CLOSED_UNTIL,
+	 "2024-01-01 00:03:00+00\n"},
+	{"rows with no time stay in an open window",
+	 VIEW("v", "0") BY_MINUTE ADD("(NULL, 1), " AT("00:00", 1)) ADD(AT("00:09", 1))
+		 ADD("(NULL, 1), (NULL, 2)") SHOW("v"),
+	 "0,1\n9,1\n,2\n"},
+	{"the slower of two tables sets the time",
+	 VIEW("v", "0") "SELECT tumble(ts, '1 minute') w, count(*) n"
+			" FROM (TABLE t UNION ALL TABLE u) s GROUP BY 1;" ADD(AT("00:00", 1) "," AT(
+				"00:30", 1)) "INSERT INTO u VALUES " AT("00:00",
+									1) "," AT("00:02",
+										  1) ";" SHOW("v")
+				CLOSED_UNTIL,
+	 "0,2\n2,1\n30,1\nclosed_until\n2024-01-01 00:02:00+00\n"},
+	{"deletion leaves a view's windows, and a later twin has none of those rows",
+	 VIEW("v", "0") BY_MINUTE ADD(AT("00:00", 1) "," AT("00:00", 2) "," AT("00:05", 1) "," AT(
+		 "00:05", 2)) "DELETE FROM t WHERE k = 2;" VIEW("twin", "0")
+		 BY_MINUTE ADD(AT("00:05", 3)) ADD(AT("00:07", 1)) ADD(AT("00:07", 2)) SHOW("v")
+			 SHOW("twin"),
+	 "0,2\n5,3\n7,2\nextract,n\n0,1\n5,2\n7,2\n"},
+	{"a later twin has the rows that were late for the first, and outlives it",
+	 VIEW("v", "0") BY_MINUTE ADD(AT("00:05", 1)) ADD(AT("00:00", 1)) VIEW("twin", "0")
+		 BY_MINUTE ADD(AT("00:01", 1) "," AT("00:08", 1)) LATE
+	 "SELECT count(DISTINCT shared_plan) FROM weir.standing; DROP MATERIALIZED VIEW v;" ADD(
+		 AT("00:08", 2)) SHOW("twin"),
+	 "twin,1\nv,2\ncount\n1\nextract,n\n0,1\n5,1\n8,2\n"},
+	{"a column that is added later does not change a view",
+	 VIEW("v",
+	      "0") "SELECT w, count(*) n FROM (SELECT DISTINCT tumble(ts, '1 minute') w, * FROM t) "
+		   "s"
+		   " GROUP BY 1; ALTER TABLE t ADD COLUMN w int;"
+		   "INSERT INTO t VALUES ('2024-01-01', 1, 1), ('2024-01-01', 1, 2);" SHOW("v"),
+	 "0,1\n"},
+	{"a view keeps the time zone that it was made in",
+	 "SET TIME ZONE 'Asia/Tokyo';" VIEW(
+		 "v",
+		 "0") "SELECT extract(hour FROM tumble(ts, '1 hour')) h, extract(day FROM ts) d"
+		      " FROM t GROUP BY tumble(ts, '1 hour'), 2; SET TIME ZONE 'UTC';" ADD(
+			      AT("20:00", 1)) "TABLE v;",
+	 "5,2\n"},
+	{"closed_windows() gives closed ones, in order",
+	 VIEW("v", "0") BY_MINUTE ADD(AT("00:02", 1) "," AT("00:00", 1) "," AT("00:01", 1) "," AT(
+		 "00:03",
+		 1)) "SELECT extract(minute FROM w) FROM closed_windows('v', '2024-01-01 00:01');",
+	 "1\n2\n"},
+	{"clients see a view, and not its state",
+	 VIEW("v", "0") BY_MINUTE "SELECT relname, relkind FROM pg_class WHERE relnamespace = 2200"
+				  " ORDER BY 1; SELECT count(*) FROM weir.tables;",
+	 "t,r\nu,r\nv,m\ncount\n2\n"},
+};
+
+static void test_story(void **state)
+{
+	const struct story *story = *state;
+	g_autofree char *script = g_strconcat(FRESH, story->script, NULL);
+
+	for (size_t i = 0; i < COUNT_OF(targets); i++)
+		assert_rows(targets[i], script, story->output);
+}
+
+static const struct refusal {
+	const char *name;
+	const char *sql;
+	const char *fragment;
+} refusals[] = {
+	{"a name that is taken", VIEW("t", "0") BY_MINUTE, "42P07"},
+	{"a table in a view's name", "CREATE TABLE v (k int)", "42P07"},
+	{"a table in a hidden one's", "CREATE TABLE \"weir$999\" (k int)", "reserved"},
+	{"dropping a table that a view reads", "DROP TABLE t", "view \"v\" depends on it"},
+	{"dropping a view as a table", "DROP TABLE v", "42809"},
+	{"dropping a table as a view", "DROP MATERIALIZED VIEW t", "42809"},
+	{"inserting into a view", "INSERT INTO v VALUES (now(), 1)", "42809"},
+	{"deleting from a view", "DELETE FROM v", "42809"},
+	{"a view of a view", VIEW("x", "0") "SELECT tumble(w, '1 day') FROM v GROUP BY 1", "0A000"},
+	{"a view with no window", VIEW("x", "0") "SELECT k, count(*) FROM t GROUP BY 1", "0A000"},
+	{"a view that reads the clock",
+	 VIEW("x", "0") "SELECT tumble(ts, '1 day') FROM t WHERE ts < now() GROUP BY 1",
+	 "cannot use now"},
+	{"a lateness in months", VIEW("x", "1 month") BY_MINUTE, "lateness takes an interval"},
+	{"a negative lateness", VIEW("x", "-1 second") BY_MINUTE, "lateness takes an interval"},
+	{"a window of no size", "SELECT tumble(ts, '0') FROM t", "must be over zero"},
+	{"a window of a column's size", "SELECT tumble(ts, ts - ts) FROM t", "must be a constant"},
+	{"a hop with gaps", "SELECT hop(ts, '1 min', '2 min') FROM t", "more than its size"},
+	{"a hop of too many slides", "SELECT hop(ts, '1 day', '1 second') FROM t", "54000"},
+	{"a hop in WHERE", "SELECT FROM t WHERE hop(ts, '2 min', '1 min') > ts", "0A000"},
+	{"two hops", "SELECT hop(ts, '2 min', '1 min'), hop(ts, '3 min', '1 min') FROM t",
+	 "only one"},
+	{"a view whose stored rows fail",
+	 VIEW("x", "0") "SELECT tumble(ts, '1 day'), sum(1 / k) FROM t GROUP BY 1", "22012"},
+};
+
+static void test_refusal(void **state)
+{
+	const struct refusal *refusal = *state;
+
+	assert_refused(targets[0], refusal->sql, refusal->fragment);
+	assert_rows(targets[0], "SELECT name FROM weir.standing", "v\n");
+}
+
+static void one_views_error_stops_no_other(void **state)
+{
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(targets); i++) {
+		assert_rows(targets[i],
+			    FRESH VIEW("bad",
+				       "0") "SELECT tumble(ts, '1 minute') w, sum(6 / k) n FROM t"
+					    " GROUP BY 1;" VIEW("good", "0") BY_MINUTE VIEW(
+						    "ratio",
+						    "0") "SELECT w, 1 / (n - 1) FROM (SELECT "
+							 "tumble(ts, '1 minute') w, count(DISTINCT "
+							 "k) n FROM t GROUP BY 1) s;" ADD(
+								 AT("00:00", 2) "," AT("00:01", 1)),
+			    "");
+		assert_ends(target_sql(targets[i], ADD(AT("00:01", 0))), 0,
+			    "\"bad\" has stopped: division by zero");
+		assert_rows(targets[i], ADD(AT("00:02", 1)) SHOW("good"), "0,1\n1,2\n2,1\n");
+		assert_rows(targets[i], "SELECT name, state, error FROM weir.standing ORDER BY 1",
+			    "bad,stopped,division by zero\ngood,current,\nratio,current,\n");
+		assert_refused(targets[i], "TABLE bad",
+			       "22012: materialized view \"bad\" has stopped");
+		assert_refused(targets[i], "TABLE ratio", "22012");
+		assert_rows(targets[i], SHOW("closed_windows('bad')"), "0,3\n");
+	}
+}
+
+static unsigned count_segment_files(const struct target *target)
+{
+	g_autofree char *path = g_build_filename(target->data, "segments", NULL);
+	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+	unsigned count = 0;
+
+	while (g_dir_read_name(folder))
+		count++;
+	return count;
+}
+
+static void state_is_compacted_and_freed(void **state)
+{
+	struct target *target = target_open_embedded();
+	g_autoptr(GString) loads = g_string_new(NULL);
+
+	(void)state;
+	load_events(target, 200000);
+	assert_rows(target,
+		    FRESH VIEW("v", "0") BY_MINUTE "INSERT INTO t SELECT '2024-01-01', src_port "
+						   "FROM event_base; DROP TABLE event_base",
+		    "");
+
+	int64_t open_bytes = target_number(target, "SELECT state_bytes FROM weir.standing");
+
+	for (int i = 1; i <= 40; i++)
+		g_string_append_printf(loads, ADD("('2024-01-01 01:%02d', %d)"), i / 2, i);
+	assert_rows(target, loads->str, "");
+	assert_true(target_number(target, "SELECT state_bytes FROM weir.standing") <
+		    open_bytes / 4);
+	assert_rows(target, "TRUNCATE t; SELECT count(*), sum(n) FILTER (WHERE n < 3) FROM v",
+		    "22,40\n");
+	assert_in_range(count_segment_files(target), 2, 16);
+	assert_rows(target, "DROP MATERIALIZED VIEW v", "");
+	assert_int_equal(count_segment_files(target), 0);
+	target_close(target);
+}
+
+/* The second node has the view's state, and is down while rows are loaded and deleted. */
+static void a_view_that_falls_behind_misses_nothing(void **state)
+{
+	struct target *target = targets[1];
+
+	(void)state;
+	assert_rows(target,
+		    FRESH "CALL drain_node('node1');" VIEW("v", "0")
+			    BY_MINUTE ADD(AT("00:00", 1)) "CALL resume_node('node1'); TRUNCATE t;",
+		    "");
+	member_signal(target, "node2", SIGKILL);
+	await_rows(target, "SELECT state FROM weir.nodes WHERE name = 'node2'", "down\n");
+	assert_ends(target_sql(target, ADD(AT("00:00", 2) "," AT("00:01", 1)) "TRUNCATE t;"), 0,
+		    "\"v\" is behind: node node2 is down");
+	assert_refused(target, "TABLE v", "node2");
+	cluster_run(target, "up", NULL);
+	assert_rows(target, SHOW("v"), "0,2\n1,1\n");
+	assert_rows(target, ADD(AT("00:01", 2)) SHOW("v") "SELECT state, error FROM weir.standing",
+		    "0,2\n1,2\nstate,error\ncurrent,\n");
+}
+
+static char *printed_by(const struct process *process)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", process->output);
+
+	return file_text(path);
+}
+
+static bool has_printed(const struct process *process, const char *expected)
+{
+	g_autofree char *text = printed_by(process);
+
+	return strcmp(text, expected) == 0;
+}
+
+static void watch_prints_windows_as_they_close(void **state)
+{
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(targets); i++) {
+		const char *argument = targets[i]->argument;
+
+		assert_rows(targets[i],
+			    FRESH VIEW("v", "0") BY_MINUTE ADD(AT("00:00", 1) "," AT("00:01", 1)),
+			    "");
+
+		struct process watch = process_start(
+			ARGUMENTS(weir_program(), "watch", argument, "--format=csv", "v"), "");
+		struct process all =
+			process_start(ARGUMENTS(weir_program(), "watch", argument, "--format=json",
+						"--from=-infinity", "v"),
+				      "");
+
+		await(has_printed(&watch, "w,n\n"));
+		await(has_printed(&all, "{\"w\":\"2024-01-01 00:00:00+00\",\"n\":1}\n"));
+		assert_rows(targets[i], ADD(AT("00:01", 2) "," AT("00:02", 1)) ADD(AT("00:03", 1)),
+			    "");
+		await(has_printed(&watch,
+				  "w,n\n2024-01-01 00:01:00+00,2\n2024-01-01 00:02:00+00,1\n"));
+		kill(watch.pid, SIGINT);
+		assert_ends(process_wait(&watch), 0, "");
+		assert_rows(targets[i], "DROP MATERIALIZED VIEW v", "");
+		assert_ends(process_wait(&all), 1, "\"v\" does not exist");
+	}
+}
+
+static void a_reader_changes_no_view(void **state)
+{
+	struct target *target = targets[1];
+	g_autofree char *url = g_strconcat("--connect=postgresql://reader:secret",
+					   strrchr(target->url, '@'), NULL);
+
+	(void)state;
+	assert_rows(target,
+		    FRESH VIEW("v", "0") BY_MINUTE
+		    "CREATE USER reader NOSUPERUSER PASSWORD 'secret'",
+		    "");
+	assert_ends(weir_run(NULL, "sql", url, "-c", "TABLE v; EXPLAIN TABLE v"), 0, "");
+	assert_ends(weir_run(NULL, "sql", url, "-c", "DROP MATERIALIZED VIEW v"), 1, "42501");
+	assert_ends(weir_run(NULL, "sql", url, "-c", VIEW("x", "0") BY_MINUTE), 1, "42501");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(one_views_error_stops_no_other),
+		cmocka_unit_test(state_is_compacted_and_freed),
+		cmocka_unit_test(a_view_that_falls_behind_misses_nothing),
+		cmocka_unit_test(watch_prints_windows_as_they_close),
+		cmocka_unit_test(a_reader_changes_no_view),
+	};
+
+	targets[0] = target_open_embedded();
+	targets[1] = target_open_cluster(2, NULL);
+	assert_rows(targets[0], FRESH VIEW("v", "0") BY_MINUTE ADD(AT("00:00", 0)), "");
+
+	int failures = run_cases(refusals, test_refusal);
+
+	failures += run_cases(stories, test_story);
+	return failures + cmocka_run_group_tests(tests, NULL, NULL);
+}
