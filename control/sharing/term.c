@@ -209,7 +209,7 @@ static const struct term *of_containment(struct arena *arena, const struct expr 
 	    !term_has_value(arguments[!is_mirrored]))
 		return NULL;
 	return term_test(arena, arguments[is_mirrored],
-			 value_set_of_network(arena, arguments[!is_mirrored]->value, !name[2]),
+			 value_set_within(arena, arguments[!is_mirrored]->value, !name[2]),
 			 TRUTH_NULL);
 }
 

@@ -66,7 +66,7 @@ struct value_set value_set_between(struct arena *arena, enum type type, const st
 	return low && high ? value_set_merge(arena, type, ends, 2, true) : ends[!low];
 }
 
-struct value_set value_set_of_network(struct arena *arena, datum network, bool is_strict)
+struct value_set value_set_within(struct arena *arena, datum network, bool is_strict)
 {
 	struct inet first = inet_network_of(datum_to_inet(network));
 	struct inet last = {first.address | inet_host_mask(first), first.width, first.width};

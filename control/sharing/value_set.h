@@ -27,7 +27,7 @@ static inline bool type_is_counted(enum type type)
 struct value_set value_set_between(struct arena *arena, enum type type, const struct cut *low,
 				   const struct cut *high);
 /* The addresses for which `address <<= network` holds, or if strict, `address << network`. */
-struct value_set value_set_of_network(struct arena *arena, datum network, bool is_strict);
+struct value_set value_set_within(struct arena *arena, datum network, bool is_strict);
 /* The values that are in all the sets, or in any. */
 struct value_set value_set_merge(struct arena *arena, enum type type, const struct value_set *sets,
 				 size_t count, bool needs_all);
