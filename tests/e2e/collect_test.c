@@ -2,8 +2,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "tests/e2e/harness.h"
+#include "tests/e2e/members.h"
 #include "tests/support/packets.h"
+#include "tests/support/postgres.h"
 #include "weir/storage/base/clock.h"
 
 #define PATIENCE_NS (30 * NS_PER_S)
@@ -137,6 +138,33 @@ static void a_bounded_backlog_waits_for_the_appliance(void **state)
 	target_close(target);
 }
 
+static void flows_follow_a_new_leader(void **state)
+{
+	struct postgres *postgres = postgres_start_on_loopback();
+
+	(void)state;
+	if (!postgres)
+		skip();
+
+	g_autofree char *url = postgres_make_database(postgres, "catalog");
+	struct target *target = target_open_cluster(1, ARGUMENTS("--catalog", url, "--standby"));
+	struct collector collector = start(target, "1M");
+
+	for (int i = 0; i < 6; i++) {
+		send_capture(&collector, "1");
+		if (i == 2)
+			member_signal(target, "appliance", SIGKILL);
+	}
+	await_rows(target, "SELECT count(*) FROM t", "24\n");
+
+	g_autofree char *log = stop(&collector);
+
+	assert_int_equal(last_count(log, "committed="), 24);
+	assert_rows(target, "SELECT count(*) FROM t", "24\n");
+	target_close(target);
+	postgres_stop(postgres);
+}
+
 static void flows_that_the_table_refuses_are_counted(void **state)
 {
 	struct target *target = target_open_embedded();
@@ -177,6 +205,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(flows_are_committed_as_they_come),
 		cmocka_unit_test(a_bounded_backlog_waits_for_the_appliance),
+		cmocka_unit_test(flows_follow_a_new_leader),
 		cmocka_unit_test(flows_that_the_table_refuses_are_counted),
 		cmocka_unit_test(replay_keeps_the_recorded_pace),
 	};

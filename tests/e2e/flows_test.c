@@ -79,6 +79,14 @@ static const struct load_case {
 	{"growth in another encoding",
 	 "conn 2 | iconv -t utf-16 | load t -; conn 3 | iconv -t utf-16 | load t -", 1,
 	 "text that is not UTF-8 cannot be read alone", 2},
+	{"a capture that has grown",
+	 "zeros() { head -c $1 /dev/zero; };"
+	 "packet() { zeros 8; printf '\\24\\0\\0\\0\\24\\0\\0\\0E\\0\\0\\24\\0\\0\\0\\0@\\375'; "
+	 "zeros 10; };"
+	 "{ printf '\\324\\303\\262\\241\\2\\0\\4\\0'; zeros 8; printf '\\0\\1\\0\\0e\\0\\0\\0'; "
+	 "packet; } >a;"
+	 " load t a; packet >>a; load t a",
+	 1, "the new rows of a capture cannot be read alone", 1},
 	{"a bare header is no file's start",
 	 "conn 1 >a; conn 0 | iconv -t utf-16 >b; conn 3 | iconv -t utf-16 >c; load t a b; load t "
 	 "c",

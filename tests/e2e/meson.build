@@ -6,7 +6,7 @@ endforeach
 e2e_tests += {'clients': files('clients_test.c'), 'shell': files('shell_test.c')}
 e2e_tests += {'copy_rules': files('copy_rules_test.c'), 'load': files('load_test.c')}
 e2e_tests += {'full_spill_disk': files('full_spill_disk_test.c', 'members.c')}
-e2e_tests += {'collect': files('collect_test.c'), 'flows': files('flows_test.c')}
+e2e_tests += {'collect': files('collect_test.c', 'members.c'), 'flows': files('flows_test.c')}
 e2e_tests += {'failover': files('failover_test.c', 'members.c')}
 e2e_tests += {'shards': files('shards_test.c', 'members.c')}
 e2e_tests += {'formats': files('formats_test.c')}

@@ -1,4 +1,4 @@
-/* A private PostgreSQL 15 to compare with, on a Unix socket, with the C collation and UTC. */
+/* A private PostgreSQL 15 on a Unix socket, with the C collation and UTC. */
 #pragma once
 
 #include "tests/support/process.h"

@@ -121,6 +121,43 @@ static struct fingerprint fingerprint_of(const char *folder, const char *command
 	return surveyed;
 }
 
+struct stops {
+	struct prefix_probe probe;
+	GString *sizes;
+	const char *wanted; /* a digest, whose stop is starred */
+};
+
+static void note_stop(struct prefix_probe *probe, uint64_t size, const char *digest)
+{
+	struct stops *stops = CONTAINER_OF(probe, struct stops, probe);
+
+	g_string_append_printf(stops->sizes, "%" PRIu64 "%s ", size,
+			       strcmp(digest, stops->wanted) == 0 ? "*" : "");
+}
+
+static void a_probe_stops_at_its_sizes_and_at_line_ends(void **state)
+{
+	char *folder = test_make_folder();
+	g_autofree char *path = g_build_filename(folder, "longer", NULL);
+	g_autoptr(GString) sizes = g_string_new("");
+	struct fingerprint shorter = fingerprint_of(folder, "seq 1 2");
+	struct stops stops = {
+		{(const uint64_t[]){2, 3, 99}, 3, true, note_stop}, sizes, shorter.whole};
+	struct input_file *file;
+	struct error err;
+
+	(void)state;
+	assert_int_equal(shorter.size, 4);
+	assert_true(g_file_set_contents(path, "1\n2\n3\n4", -1, NULL));
+	assert_ok(input_file_open(path, NULL, &file, &err), &err);
+	input_file_probe_head(file, &stops.probe);
+	stops.probe.at_lines = false;
+	assert_ok(input_file_survey(file, &stops.probe, &err), &err);
+	assert_string_equal(sizes->str, "2 3 4* 6 2 3 ");
+	input_file_close(file);
+	test_remove_folder(folder);
+}
+
 static void a_fingerprint_is_of_the_content(void **state)
 {
 	char *folder = test_make_folder();
@@ -159,6 +196,7 @@ static void folders_and_patterns_list_their_files(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_probe_stops_at_its_sizes_and_at_line_ends),
 		cmocka_unit_test(a_fingerprint_is_of_the_content),
 		cmocka_unit_test(folders_and_patterns_list_their_files),
 	};
