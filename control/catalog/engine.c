@@ -22,15 +22,27 @@ const char *engine_name(const struct engine *engine)
 	return engine->name;
 }
 
-int engine_query(struct engine *engine, const char *sql, const struct cell *parameters,
-		 struct result *result, struct error *err)
+static int ask(struct engine *engine, engine_asker *asker, const char *sql,
+	       const struct cell *parameters, struct result *result, struct error *err)
 {
 	g_rec_mutex_lock(&engine->lock);
 
-	int rc = engine->driver->query(engine, sql, parameters, result, err);
+	int rc = asker(engine, sql, parameters, result, err);
 
 	g_rec_mutex_unlock(&engine->lock);
 	return rc;
+}
+
+int engine_query(struct engine *engine, const char *sql, const struct cell *parameters,
+		 struct result *result, struct error *err)
+{
+	return ask(engine, engine->driver->query, sql, parameters, result, err);
+}
+
+int engine_recall(struct engine *engine, const char *sql, const struct cell *parameters,
+		  struct result *result, struct error *err)
+{
+	return ask(engine, engine->driver->recall, sql, parameters, result, err);
 }
 
 int engine_has_table(struct engine *engine, const char *name, struct error *err)

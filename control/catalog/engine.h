@@ -66,6 +66,12 @@ const char *engine_name(const struct engine *engine);
 WEIR_MUST_CHECK int engine_query(struct engine *engine, const char *sql,
 				 const struct cell *parameters, struct result *result,
 				 struct error *err);
+/* The same for a read within a snapshot, which needs a `result`. It may give an earlier answer
+ * again if nothing has been committed since, and so does not show that this appliance still leads.
+ */
+WEIR_MUST_CHECK int engine_recall(struct engine *engine, const char *sql,
+				  const struct cell *parameters, struct result *result,
+				  struct error *err);
 #define PARAMETERS(...) ((const struct cell[]){__VA_ARGS__})
 
 WEIR_MUST_CHECK int engine_has_table(struct engine *engine, const char *name, struct error *err);

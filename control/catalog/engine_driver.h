@@ -5,10 +5,13 @@
 
 #include "control/catalog/engine.h"
 
+typedef int engine_asker(struct engine *engine, const char *sql, const struct cell *parameters,
+			 struct result *result, struct error *err);
+
 /* Each is called with the engine's lock held, and is as engine.h describes it. */
 struct engine_driver {
-	int (*query)(struct engine *engine, const char *sql, const struct cell *parameters,
-		     struct result *result, struct error *err);
+	engine_asker *query;
+	engine_asker *recall;
 	int (*begin)(struct engine *engine, struct error *err);
 	int (*commit)(struct engine *engine, struct error *err);
 	/* Also follows a begin or a commit that has failed. */

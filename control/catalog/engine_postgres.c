@@ -7,9 +7,9 @@
 #include "control/catalog/engine_postgres.h"
 
 #include "control/catalog/engine_driver.h"
+#include "control/catalog/recall.h"
 #include "weir/storage/base/clock.h"
 
-#define SQLSTATE_OUTCOME_UNKNOWN "08007"
 #define INQUIRY_NS (NS_PER_S * 2 * SILENCE_S)
 #define INQUIRY_PAUSE_US 100000
 
@@ -22,6 +22,8 @@ struct postgres_engine {
 	bool has_failed;	 /* the transaction */
 	uint64_t token;		 /* of the transaction, which leaves it in `state` */
 	unsigned doubts_settled; /* of the mandate's */
+	struct recall recall;
+	uint64_t changes_recalled; /* the mandate's, when those results were true */
 };
 
 static struct postgres_engine *postgres_of(struct engine *engine)
@@ -151,6 +153,27 @@ static int query(struct engine *base, const char *sql, const struct cell *parame
 	return statements[0].rows;
 }
 
+/* Only the leader changes the catalog, so it knows when an answer may have changed. */
+static int recall(struct engine *base, const char *sql, const struct cell *parameters,
+		  struct result *result, struct error *err)
+{
+	struct postgres_engine *engine = postgres_of(base);
+	g_autoptr(GBytes) key = recall_key(sql, parameters);
+	uint64_t changes = engine->mandate->changes;
+
+	if (changes != engine->changes_recalled)
+		recall_clear(&engine->recall);
+	engine->changes_recalled = changes;
+	if (recall_find(&engine->recall, key, result))
+		return (int)result->row_count;
+
+	int rows = query(base, sql, parameters, result, err);
+
+	if (rows >= 0 && changes % 2 == 0)
+		recall_keep(&engine->recall, key, result);
+	return rows;
+}
+
 static int begin(struct engine *base, struct error *err)
 {
 	struct postgres_engine *engine = postgres_of(base);
@@ -189,10 +212,14 @@ static int inquire(struct postgres_engine *engine, struct error *err)
 static int commit(struct engine *base, struct error *err)
 {
 	struct postgres_engine *engine = postgres_of(base);
+
+	engine->mandate->changes++;
+
 	int rc = carry_on(engine, "COMMIT", NULL, NULL, err);
 
 	if (rc == -ECONNRESET && engine->mandate->epoch)
 		rc = inquire(engine, err);
+	engine->mandate->changes++;
 	engine->in_transaction = rc < 0;
 	return rc;
 }
@@ -210,6 +237,7 @@ static void roll_back(struct engine *base)
 
 static void close_connection(struct engine *engine)
 {
+	recall_clear(&postgres_of(engine)->recall);
 	pg_disconnect(postgres_of(engine)->connection);
 	g_free(postgres_of(engine));
 }
@@ -218,6 +246,7 @@ struct engine *engine_on_postgres(struct mandate *mandate, bool writes)
 {
 	static const struct engine_driver driver = {
 		query,
+		recall,
 		begin,
 		commit,
 		roll_back,

@@ -8,9 +8,10 @@
 /* What an appliance's connections share: its right to the catalog. */
 struct mandate {
 	struct pg_settings settings;
-	int64_t epoch;	      /* 0 until it leads; the engines then refuse any other */
-	atomic_bool is_valid; /* false makes every call fail at once */
-	atomic_uint doubts;   /* counts the commits whose outcome was not learnt */
+	int64_t epoch;		  /* 0 until it leads; the engines then refuse any other */
+	atomic_bool is_valid;	  /* false makes every call fail at once */
+	atomic_uint doubts;	  /* counts the commits whose outcome was not learnt */
+	_Atomic uint64_t changes; /* rises as each commit starts and ends, so is odd meanwhile */
 
 	GMutex lock;
 	struct error lapse; /* why it is not valid */

@@ -146,9 +146,13 @@ static void close_file(struct engine *base)
 
 int engine_open(const char *path, struct engine **engine, struct error *err)
 {
-	static const struct engine_driver driver = {
-		query,	   begin,      commit,
-		roll_back, close_file, "SELECT 1 FROM sqlite_master WHERE name = $1"};
+	static const struct engine_driver driver = {query,
+						    query,
+						    begin,
+						    commit,
+						    roll_back,
+						    close_file,
+						    "SELECT 1 FROM sqlite_master WHERE name = $1"};
 	struct sqlite_engine *fresh = g_new0(struct sqlite_engine, 1);
 
 	/* SQLite would take a relative path that starts with "file:" for a URI. */

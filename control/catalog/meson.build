@@ -15,6 +15,7 @@ sources += files(
   'placement.c',
   'postgres.c',
   'postgres_cells.c',
+  'recall.c',
   'schema.c',
   'snapshot.c',
   'store.c',

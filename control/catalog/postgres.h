@@ -5,13 +5,11 @@
 #include <stdatomic.h>
 
 #include "control/catalog/engine.h"
+#include "weir/control/catalog/catalog.h"
 
 /* The server ends a session that holds a lock and is silent for this long, as that of a process
  * which is paused or cut off is. */
 #define SILENCE_S 5
-
-/* libpq goes on to the next host of a URL when a login fails with this. */
-#define SQLSTATE_CANNOT_SERVE "57P03"
 
 struct pg_connection;
 

@@ -80,8 +80,8 @@ int64_t catalog_snapshot_version(const struct catalog_snapshot *snapshot)
 int snapshot_query(struct catalog_snapshot *snapshot, const char *sql, struct cell key,
 		   struct result *result, struct error *err)
 {
-	return engine_query(snapshot->catalog->reader, sql,
-			    PARAMETERS(cell_number(snapshot->version), key), result, err);
+	return engine_recall(snapshot->catalog->reader, sql,
+			     PARAMETERS(cell_number(snapshot->version), key), result, err);
 }
 
 static int look_up(struct catalog_snapshot *snapshot, const char *sql, struct cell key,
@@ -117,11 +117,11 @@ static int read_definition(struct catalog_snapshot *snapshot, const struct cell 
 {
 	struct result result = {&snapshot->arena};
 
-	TRY(engine_query(snapshot->catalog->reader,
-			 "SELECT name, type, modifier, not_null, id FROM columns"
-			 " WHERE created <= $1 AND table_id = $2 ORDER BY id",
-			 PARAMETERS(cell_number(MIN(version, snapshot->version)), row[0]), &result,
-			 err));
+	TRY(engine_recall(snapshot->catalog->reader,
+			  "SELECT name, type, modifier, not_null, id FROM columns"
+			  " WHERE created <= $1 AND table_id = $2 ORDER BY id",
+			  PARAMETERS(cell_number(MIN(version, snapshot->version)), row[0]), &result,
+			  err));
 
 	struct table_column *columns =
 		ARENA_NEW(&snapshot->arena, struct table_column, result.row_count);
@@ -167,10 +167,10 @@ static int read_segments(struct catalog_snapshot *snapshot, const char *sql, int
 {
 	struct result result = {&snapshot->arena};
 
-	TRY(engine_query(snapshot->catalog->reader, sql,
-			 PARAMETERS(cell_number(snapshot->version), cell_number(table->id),
-				    cell_number(after_version)),
-			 &result, err));
+	TRY(engine_recall(snapshot->catalog->reader, sql,
+			  PARAMETERS(cell_number(snapshot->version), cell_number(table->id),
+				     cell_number(after_version)),
+			  &result, err));
 
 	struct segment_info *segments =
 		ARENA_NEW(&snapshot->arena, struct segment_info, result.row_count);
@@ -299,13 +299,13 @@ int catalog_find_tables_with(struct catalog_snapshot *snapshot, struct table_opt
 {
 	struct result result = {arena};
 
-	TRY(engine_query(snapshot->catalog->reader,
-			 "SELECT tables.name FROM tables JOIN table_options ON table_id = id"
-			 " WHERE " VISIBLE " AND table_options.name = $2 AND value = $3"
-			 " ORDER BY tables.name",
-			 PARAMETERS(cell_number(snapshot->version), cell_text(option.name),
-				    cell_text(option.value)),
-			 &result, err));
+	TRY(engine_recall(snapshot->catalog->reader,
+			  "SELECT tables.name FROM tables JOIN table_options ON table_id = id"
+			  " WHERE " VISIBLE " AND table_options.name = $2 AND value = $3"
+			  " ORDER BY tables.name",
+			  PARAMETERS(cell_number(snapshot->version), cell_text(option.name),
+				     cell_text(option.value)),
+			  &result, err));
 	*count = result.row_count;
 	*tables = ARENA_NEW(arena, const struct catalog_table *, *count);
 	for (size_t i = 0; i < *count; i++)

@@ -257,7 +257,9 @@ static void attend(void *pointer, void *context)
 	struct error err;
 
 	if (greet(membership, member, &err) < 0) {
-		log_warning("refused %s: %s", channel_peer(member->channel), err.message);
+		/* That the catalog is away has been logged, and nodes try five times a second. */
+		if (strcmp(err.sqlstate, SQLSTATE_CANNOT_SERVE) != 0)
+			log_warning("refused %s: %s", channel_peer(member->channel), err.message);
 	} else {
 		log_info("node %s joined from %s", member->name, channel_peer(member->channel));
 		change_list(membership, membership->up, member, true);

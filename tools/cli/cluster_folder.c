@@ -97,11 +97,14 @@ static bool port_is_free(uint16_t port)
  * If none is found, the appliance says why it cannot listen. */
 static uint16_t free_port(uint16_t first)
 {
+	/* Ports that this command has chosen are not bound yet, so it never goes back. */
+	static unsigned offset;
 	uint16_t port;
 	int tries = 100;
 
+	offset = offset ?: g_random_int() / 2;
 	do
-		port = (uint16_t)(first + g_random_int_range(0, 6000));
+		port = (uint16_t)(first + ++offset % 6000);
 	while (!port_is_free(port) && --tries);
 	return port;
 }

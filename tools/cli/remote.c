@@ -4,6 +4,7 @@
 
 #include "tools/cli/command.h"
 #include "tools/cli/lookout.h"
+#include "weir/control/catalog/catalog.h"
 
 #define CONNECT_TIMEOUT_S "10"
 #define CONNECT_TIMEOUT_WITH_STANDBY_S "3" /* for each host */
@@ -93,7 +94,8 @@ int remote_error(const PGconn *connection, const PGresult *result, struct error 
 
 bool remote_is_outage(const struct error *err)
 {
-	return g_strv_contains((const char *const[]){"08006", "08007", "57P03", NULL},
+	return g_strv_contains((const char *const[]){"08006", SQLSTATE_OUTCOME_UNKNOWN,
+						     SQLSTATE_CANNOT_SERVE, NULL},
 			       err->sqlstate);
 }
 

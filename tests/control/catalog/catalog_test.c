@@ -382,6 +382,24 @@ static void names_are_in_the_order_of_their_bytes(void **state)
 	catalog_snapshot_close(snapshot);
 }
 
+static void a_second_look_sees_a_change_of_options(void **state)
+{
+	(void)state;
+	create("t", 1);
+	for (unsigned round = 0; round < 3; round++) {
+		struct catalog_snapshot *snapshot = take_snapshot();
+		const struct catalog_table *table = find(snapshot, "t");
+
+		assert_int_equal(table->rows, 1);
+		assert_int_equal(table->option_count, round == 2);
+		if (round == 1)
+			assert_ok(catalog_set_options(catalog, table,
+						      &(struct table_option){"o", "v"}, 1, &err),
+				  &err);
+		catalog_snapshot_close(snapshot);
+	}
+}
+
 #define CATALOG_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -396,6 +414,7 @@ int main(void)
 		CATALOG_TEST(a_write_protects_its_files_until_its_process_dies),
 		CATALOG_TEST(files_of_another_database_are_never_garbage),
 		CATALOG_TEST(names_are_in_the_order_of_their_bytes),
+		CATALOG_TEST(a_second_look_sees_a_change_of_options),
 		CATALOG_TEST(nodes_count_their_live_rows),
 		CATALOG_TEST(users_are_added_changed_and_dropped),
 	};

@@ -6,6 +6,10 @@
 #include "weir/storage/io/content.h"
 #include "weir/storage/segment/segment.h"
 
+/* The catalog is away, or has another leader. libpq tries its next host if a login fails so. */
+#define SQLSTATE_CANNOT_SERVE "57P03"
+#define SQLSTATE_OUTCOME_UNKNOWN "08007"
+
 struct catalog;
 
 /* Opens the catalog in `folder`, and makes both if they are missing. The catalog's files are
