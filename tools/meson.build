@@ -1,2 +1,3 @@
 subdir('replay')
 subdir('cli')
+subdir('bench')

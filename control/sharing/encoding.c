@@ -5,12 +5,12 @@
 #define COUNT_SIZE sizeof(uint32_t)
 
 /* Each item takes a byte at least, so damage cannot ask for much memory. */
-static size_t get_count(struct field_reader *reader)
+static size_t get_count(struct record_reader *reader)
 {
-	size_t count = field_get(reader, COUNT_SIZE);
+	size_t count = field_get(&reader->fields, COUNT_SIZE);
 
-	reader->failed |= count > reader->left;
-	return reader->failed ? 0 : count;
+	reader->fields.failed |= count > reader->fields.left;
+	return reader->fields.failed ? 0 : count;
 }
 
 void field_put_span(struct buffer *bytes, struct span span)
@@ -19,11 +19,11 @@ void field_put_span(struct buffer *bytes, struct span span)
 	buffer_append(bytes, span.data, span.size);
 }
 
-struct span field_get_span(struct field_reader *reader)
+struct span field_get_span(struct record_reader *reader)
 {
 	size_t size = get_count(reader);
 
-	return (struct span){field_skip(reader, size), size};
+	return (struct span){field_skip(&reader->fields, size), size};
 }
 
 void field_put_expr(struct buffer *bytes, const struct expr *expr)
@@ -36,24 +36,24 @@ void field_put_expr(struct buffer *bytes, const struct expr *expr)
 	memcpy(bytes->data + start, &(size_t){bytes->size - start - COUNT_SIZE}, COUNT_SIZE);
 }
 
-const struct expr *field_get_expr(struct field_reader *reader, const struct expr_inputs *inputs,
+const struct expr *field_get_expr(struct record_reader *reader, const struct expr_inputs *inputs,
 				  struct arena *arena)
 {
 	struct span bytes = field_get_span(reader);
 	const struct expr *expr = NULL;
 	struct error unused;
 
-	if (bytes.size && expr_decode(bytes, inputs, arena, &expr, &unused) < 0)
-		reader->failed = true;
-	return reader->failed ? NULL : expr;
+	if (bytes.size)
+		record_reader_note(reader, expr_decode(bytes, inputs, arena, &expr, &unused));
+	return reader->fields.failed ? NULL : expr;
 }
 
-const struct expr *field_get_condition(struct field_reader *reader,
+const struct expr *field_get_condition(struct record_reader *reader,
 				       const struct expr_inputs *inputs, struct arena *arena)
 {
 	const struct expr *condition = field_get_expr(reader, inputs, arena);
 
-	reader->failed |= condition && condition->type != TYPE_BOOL;
+	reader->fields.failed |= condition && condition->type != TYPE_BOOL;
 	return condition;
 }
 
@@ -64,7 +64,7 @@ void field_put_exprs(struct buffer *bytes, const struct expr *const *exprs, size
 		field_put_expr(bytes, exprs[i]);
 }
 
-const struct expr **field_get_exprs(struct field_reader *reader, const struct expr_inputs *inputs,
+const struct expr **field_get_exprs(struct record_reader *reader, const struct expr_inputs *inputs,
 				    struct arena *arena, size_t *count)
 {
 	*count = get_count(reader);
@@ -72,9 +72,9 @@ const struct expr **field_get_exprs(struct field_reader *reader, const struct ex
 
 	for (size_t i = 0; i < *count; i++) {
 		exprs[i] = field_get_expr(reader, inputs, arena);
-		reader->failed |= !exprs[i];
+		reader->fields.failed |= !exprs[i];
 	}
-	*count = reader->failed ? 0 : *count;
+	*count = reader->fields.failed ? 0 : *count;
 	return exprs;
 }
 
@@ -85,14 +85,14 @@ void field_put_types(struct buffer *bytes, const enum type *types, size_t count)
 		field_put(bytes, types[i], 1);
 }
 
-struct expr_inputs field_get_types(struct field_reader *reader, struct arena *arena)
+struct expr_inputs field_get_types(struct record_reader *reader, struct arena *arena)
 {
 	size_t count = get_count(reader);
 	enum type *types = ARENA_NEW(arena, enum type, count);
 
 	for (size_t i = 0; i < count; i++) {
-		types[i] = field_get(reader, 1);
-		reader->failed |= types[i] >= TYPE_COUNT;
+		types[i] = field_get(&reader->fields, 1);
+		reader->fields.failed |= types[i] >= TYPE_COUNT;
 	}
 	return (struct expr_inputs){count, types};
 }
@@ -108,26 +108,48 @@ void field_put_aggregates(struct buffer *bytes, const struct query_aggregate *ag
 	}
 }
 
-static void get_aggregate(struct field_reader *reader, const struct expr_inputs *inputs,
+void field_put_operator(struct buffer *bytes, const struct query *node)
+{
+	const uint64_t numbers[] = {node->kind,
+				    node->width,
+				    node->hop.size_us,
+				    node->hop.slide_us,
+				    node->ordering.offset,
+				    node->ordering.has_limit,
+				    node->ordering.limit,
+				    node->ordering.key_count};
+
+	buffer_append(bytes, numbers, sizeof(numbers));
+	field_put_expr(bytes, node->condition);
+	field_put_exprs(bytes, node->exprs, node->expr_count);
+	field_put_aggregates(bytes, node->aggregates, node->aggregate_count);
+	for (size_t i = 0; i < node->ordering.key_count; i++) {
+		field_put_expr(bytes, node->ordering.keys[i].expr);
+		field_put(bytes, node->ordering.keys[i].descending, 1);
+		field_put(bytes, node->ordering.keys[i].nulls_first, 1);
+	}
+}
+
+static void get_aggregate(struct record_reader *reader, const struct expr_inputs *inputs,
 			  struct arena *arena, struct query_aggregate *aggregate)
 {
-	aggregate->kind = field_get(reader, 1);
-	aggregate->distinct = field_get(reader, 1);
+	aggregate->kind = field_get(&reader->fields, 1);
+	aggregate->distinct = field_get(&reader->fields, 1);
 	aggregate->type = TYPE_INT8;
 	aggregate->arguments = field_get_exprs(reader, inputs, arena, &aggregate->argument_count);
 	if (!aggregate->argument_count)
-		reader->failed |= aggregate->kind != AGGREGATE_COUNT_ROWS;
+		reader->fields.failed |= aggregate->kind != AGGREGATE_COUNT_ROWS;
 	else
-		reader->failed |=
+		reader->fields.failed |=
 			aggregate->kind >= AGGREGATE_KIND_COUNT ||
 			!aggregate_result_type(aggregate->kind, aggregate->arguments[0]->type,
 					       &aggregate->type);
 }
 
-int field_reader_check(const struct field_reader *reader, const struct arena *arena,
+int field_reader_check(const struct record_reader *reader, const struct arena *arena,
 		       struct error *err)
 {
-	if (!reader->failed)
+	if (!reader->fields.failed)
 		return 0;
 	TRY(budget_check(arena->budget, err));
 	return error_set(err, -EBADMSG, "the stored plan of a materialized view is damaged");
@@ -157,14 +179,14 @@ void aggregation_encode(const struct aggregation *aggregation, struct buffer *by
 	field_put_aggregates(bytes, aggregation->aggregates, aggregation->aggregate_count);
 }
 
-static void get_side(struct field_reader *reader, struct arena *arena, struct side *side)
+static void get_side(struct record_reader *reader, struct arena *arena, struct side *side)
 {
 	size_t count = get_count(reader), width;
 	struct branch *branches = ARENA_NEW(arena, struct branch, count);
 
 	*side = (struct side){0, count, branches};
-	for (size_t i = 0; i < count && !reader->failed; i++) {
-		branches[i].table = field_get(reader, sizeof(uint64_t));
+	for (size_t i = 0; i < count && !reader->fields.failed; i++) {
+		branches[i].table = field_get(&reader->fields, sizeof(uint64_t));
 		struct expr_inputs inputs = field_get_types(reader, arena);
 
 		branches[i].table_width = inputs.column_count;
@@ -172,12 +194,12 @@ static void get_side(struct field_reader *reader, struct arena *arena, struct si
 		branches[i].filter = field_get_condition(reader, &inputs, arena);
 		branches[i].columns = field_get_exprs(reader, &inputs, arena, &width);
 		side->width = i ? side->width : width;
-		reader->failed |= width != side->width;
-		for (size_t at = 0; at < width && !reader->failed; at++)
-			reader->failed =
+		reader->fields.failed |= width != side->width;
+		for (size_t at = 0; at < width && !reader->fields.failed; at++)
+			reader->fields.failed =
 				branches[i].columns[at]->type != branches->columns[at]->type;
 	}
-	reader->failed |= !side->width;
+	reader->fields.failed |= !side->width;
 }
 
 static struct expr_inputs side_inputs(const struct aggregation *aggregation, struct arena *arena)
@@ -195,18 +217,18 @@ static struct expr_inputs side_inputs(const struct aggregation *aggregation, str
 int aggregation_decode(struct span bytes, struct arena *arena, struct aggregation *aggregation,
 		       struct error *err)
 {
-	struct field_reader reader = {bytes.data, bytes.size};
+	struct record_reader reader = {{bytes.data, bytes.size}};
 
-	reader.failed = field_get(&reader, 1) != AGGREGATION_VERSION;
-	*aggregation = (struct aggregation){(int64_t)field_get(&reader, sizeof(int64_t))};
-	aggregation->slide_us = (int64_t)field_get(&reader, sizeof(int64_t));
-	aggregation->side_count = field_get(&reader, 1);
-	reader.failed |= aggregation->slide_us < 1 ||
-			 aggregation->size_us < aggregation->slide_us ||
-			 aggregation->side_count - 1 >= COUNT_OF(aggregation->sides);
-	for (size_t at = 0; at < aggregation->side_count && !reader.failed; at++)
+	reader.fields.failed = field_get(&reader.fields, 1) != AGGREGATION_VERSION;
+	*aggregation = (struct aggregation){(int64_t)field_get(&reader.fields, sizeof(int64_t))};
+	aggregation->slide_us = (int64_t)field_get(&reader.fields, sizeof(int64_t));
+	aggregation->side_count = field_get(&reader.fields, 1);
+	reader.fields.failed |= aggregation->slide_us < 1 ||
+				aggregation->size_us < aggregation->slide_us ||
+				aggregation->side_count - 1 >= COUNT_OF(aggregation->sides);
+	for (size_t at = 0; at < aggregation->side_count && !reader.fields.failed; at++)
 		get_side(&reader, arena, &aggregation->sides[at]);
-	TRY(field_reader_check(&reader, arena, err));
+	TRY(record_reader_check(&reader, err));
 	struct expr_inputs inputs = side_inputs(aggregation, arena);
 
 	aggregation->condition = field_get_condition(&reader, &inputs, arena);
@@ -218,8 +240,8 @@ int aggregation_decode(struct span bytes, struct arena *arena, struct aggregatio
 	for (size_t i = 0; i < aggregation->aggregate_count; i++)
 		get_aggregate(&reader, &inputs, arena, &aggregates[i]);
 	aggregation->aggregates = aggregates;
-	reader.failed |= reader.left > 0;
-	return field_reader_check(&reader, arena, err);
+	reader.fields.failed |= reader.fields.left > 0;
+	return record_reader_check(&reader, err);
 }
 
 const enum type *aggregation_types(const struct aggregation *aggregation, struct arena *arena)

@@ -6,34 +6,12 @@
 #define CANDIDATES_MAX 32
 #define PROBINGS_MAX 8
 
-static void put_node(const struct query *node, struct buffer *bytes)
-{
-	const uint64_t numbers[] = {node->kind,
-				    node->width,
-				    node->hop.size_us,
-				    node->hop.slide_us,
-				    node->ordering.offset,
-				    node->ordering.has_limit,
-				    node->ordering.limit,
-				    node->ordering.key_count};
-
-	buffer_append(bytes, numbers, sizeof(numbers));
-	field_put_expr(bytes, node->condition);
-	field_put_exprs(bytes, node->exprs, node->expr_count);
-	field_put_aggregates(bytes, node->aggregates, node->aggregate_count);
-	for (size_t i = 0; i < node->ordering.key_count; i++) {
-		field_put_expr(bytes, node->ordering.keys[i].expr);
-		field_put(bytes, node->ordering.keys[i].descending, 1);
-		field_put(bytes, node->ordering.keys[i].nulls_first, 1);
-	}
-}
-
 static struct span encode_tail(const struct view_form *form, struct arena *arena)
 {
 	struct buffer bytes = {.budget = arena->budget};
 
 	for (size_t i = 0; i < form->tail_count; i++)
-		put_node(form->tail[i], &bytes);
+		field_put_operator(&bytes, form->tail[i]);
 	struct span tail = {arena_copy(arena, bytes.data, bytes.size), bytes.size};
 
 	buffer_free(&bytes);

@@ -2,6 +2,7 @@
 #include "control/sharing/judge.h"
 
 #define PROOFS_MAX 4
+#define COMMON_CONJUNCTS_MAX 256
 /* For each of the two expressions. */
 #define PROBE_ROWS ((size_t)16)
 
@@ -44,6 +45,43 @@ static bool has_solver(struct judge *judge)
 	return judge->solver;
 }
 
+/* A condition without the conjuncts that the other has too. */
+static const struct term *own_part(struct arena *arena, const struct term *condition,
+				   const struct term *other)
+{
+	const struct term *const *all, *const *others;
+	size_t count = term_conjuncts(&condition, &all), kept = 0;
+	size_t other_count = term_conjuncts(&other, &others);
+	const struct term **own = ARENA_NEW(arena, const struct term *, count);
+
+	for (size_t i = 0; i < count; i++) {
+		bool is_common = false;
+
+		for (size_t at = 0; at < MIN(other_count, COMMON_CONJUNCTS_MAX); at++)
+			is_common |= term_equal(all[i], others[at]);
+		if (!is_common)
+			own[kept++] = all[i];
+	}
+	return kept == count ? condition : term_connect(arena, TERM_AND, own, kept);
+}
+
+/* Two conditions mostly differ in one conjunct, and the rest, such as a long list, only slow the
+ * solver. So it first tries without them. */
+static bool ask_solver(struct judge *judge, enum claim claim, const struct term *left,
+		       const struct term *right)
+{
+	struct arena *scratch = judge->scratch;
+
+	if (left->domain == TYPE_BOOL && !left->may_fail && !right->may_fail) {
+		const struct term *own = own_part(scratch, left, right);
+
+		if (own != left &&
+		    prove(judge->solver, scratch, claim, own, own_part(scratch, right, left)))
+			return true;
+	}
+	return prove(judge->solver, scratch, claim, left, right);
+}
+
 static bool examine(struct judge *judge, enum claim claim, struct meaning left,
 		    struct meaning right)
 {
@@ -55,7 +93,7 @@ static bool examine(struct judge *judge, enum claim claim, struct meaning left,
 	judge->probings_left--;
 	if (!survives_probes(judge, claim, left, right) || !has_solver(judge))
 		return false;
-	bool is_proved = prove(judge->solver, judge->scratch, claim, left.term, right.term);
+	bool is_proved = ask_solver(judge, claim, left.term, right.term);
 
 	judge->proofs++;
 	judge->proofs_left -= !is_proved;

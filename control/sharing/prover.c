@@ -379,9 +379,11 @@ static struct image image_of(struct model *model, const struct term *term)
 	}
 }
 
-static bool prove_whole(struct model *model, enum claim claim, const struct term *left,
-			const struct term *right)
+bool prove(struct solver *solver, struct arena *scratch, enum claim claim, const struct term *left,
+	   const struct term *right)
 {
+	struct model *model = &(struct model){solver, scratch};
+
 	survey(model, left);
 	survey(model, right);
 	if (model->size > PROOF_SIZE_MAX)
@@ -397,39 +399,4 @@ static bool prove_whole(struct model *model, enum claim claim, const struct term
 			    OR(one.fails, AND(EQUAL(one.null, other.null),
 					      OR(one.null, EQUAL(one.value, other.value)))));
 	return solver_refute(model->solver, AND(model->facts, NOT(holds)));
-}
-
-/* A condition without the conjuncts that the other has too. */
-static const struct term *own_part(struct arena *arena, const struct term *condition,
-				   const struct term *other)
-{
-	const struct term *const *all, *const *others;
-	size_t count = term_conjuncts(&condition, &all), kept = 0;
-	size_t other_count = term_conjuncts(&other, &others);
-	const struct term **own = ARENA_NEW(arena, const struct term *, count);
-
-	for (size_t i = 0; i < count; i++) {
-		bool is_common = false;
-
-		for (size_t at = 0; at < MIN(other_count, PROOF_SIZE_MAX); at++)
-			is_common |= term_equal(all[i], others[at]);
-		if (!is_common)
-			own[kept++] = all[i];
-	}
-	return kept == count ? condition : term_connect(arena, TERM_AND, own, kept);
-}
-
-/* Two conditions mostly differ in one conjunct, and the rest, such as a long list, only slow the
- * solver. So it first tries without them. */
-bool prove(struct solver *solver, struct arena *scratch, enum claim claim, const struct term *left,
-	   const struct term *right)
-{
-	if (left->domain == TYPE_BOOL && !left->may_fail && !right->may_fail) {
-		const struct term *own = own_part(scratch, left, right);
-
-		if (own != left && prove_whole(&(struct model){solver, scratch}, claim, own,
-					       own_part(scratch, right, left)))
-			return true;
-	}
-	return prove_whole(&(struct model){solver, scratch}, claim, left, right);
 }

@@ -18,7 +18,7 @@ static void put_text(struct buffer *bytes, const char *text)
 	field_put_span(bytes, (struct span){text, strlen(text)});
 }
 
-static const char *get_text(struct field_reader *reader, struct arena *arena)
+static const char *get_text(struct record_reader *reader, struct arena *arena)
 {
 	struct span text = field_get_span(reader);
 
@@ -31,7 +31,7 @@ static void put_columns(struct buffer *bytes, const uint32_t *columns, size_t co
 }
 
 /* Each must be under `width`. */
-static const uint32_t *get_columns(struct field_reader *reader, struct arena *arena, size_t width,
+static const uint32_t *get_columns(struct record_reader *reader, struct arena *arena, size_t width,
 				   size_t *count)
 {
 	struct span bytes = field_get_span(reader);
@@ -39,16 +39,16 @@ static const uint32_t *get_columns(struct field_reader *reader, struct arena *ar
 
 	*count = bytes.size / sizeof(*columns);
 	for (size_t i = 0; i < *count; i++)
-		reader->failed |= columns[i] >= width;
+		reader->fields.failed |= columns[i] >= width;
 	return columns;
 }
 
-static struct node *get_node(const struct global_plan *plan, struct field_reader *reader,
+static struct node *get_node(const struct global_plan *plan, struct record_reader *reader,
 			     enum node_kind kind)
 {
-	struct node *node = graph_find(plan, kind, field_get(reader, ID_SIZE));
+	struct node *node = graph_find(plan, kind, field_get(&reader->fields, ID_SIZE));
 
-	reader->failed |= !node;
+	reader->fields.failed |= !node;
 	return node;
 }
 
@@ -62,12 +62,12 @@ static void write_feed(const struct node *node, struct buffer *bytes)
 	field_put_expr(bytes, feed->feed.filter);
 }
 
-static void read_feed(struct global_plan *plan, struct field_reader *reader, struct node *node)
+static void read_feed(struct global_plan *plan, struct record_reader *reader, struct node *node)
 {
 	struct feed_node *feed = AS_FEED(node);
 
 	(void)plan;
-	feed->feed = (struct feed){node->id, field_get(reader, ID_SIZE)};
+	feed->feed = (struct feed){node->id, field_get(&reader->fields, ID_SIZE)};
 	feed->feed.zone = get_text(reader, &node->arena);
 	feed->inputs = field_get_types(reader, &node->arena);
 	feed->feed.filter = field_get_condition(reader, &feed->inputs, &node->arena);
@@ -87,18 +87,18 @@ static void write_state(const struct node *node, struct buffer *bytes)
 			field_put(bytes, state->feeds[side][i]->id, ID_SIZE);
 }
 
-static void read_state(struct global_plan *plan, struct field_reader *reader, struct node *node)
+static void read_state(struct global_plan *plan, struct record_reader *reader, struct node *node)
 {
 	struct state *state = &AS_STATE(node)->state;
 	struct aggregation *aggregation = &state->aggregation;
 	struct error unused;
 
 	state->id = node->id;
-	state->lateness_us = (int64_t)field_get(reader, sizeof(int64_t));
-	if (aggregation_decode(field_get_span(reader), &node->arena, aggregation, &unused) < 0) {
-		reader->failed = true;
+	state->lateness_us = (int64_t)field_get(&reader->fields, sizeof(int64_t));
+	record_reader_note(reader, aggregation_decode(field_get_span(reader), &node->arena,
+						      aggregation, &unused));
+	if (reader->fields.failed)
 		return;
-	}
 	for (size_t side = 0; side < aggregation->side_count; side++) {
 		size_t count = aggregation->sides[side].branch_count;
 		const struct feed **feeds = ARENA_NEW(&node->arena, const struct feed *, count);
@@ -126,7 +126,7 @@ static void write_finish(const struct node *node, struct buffer *bytes)
 	field_put_span(bytes, finish->tail);
 }
 
-static void read_finish(struct global_plan *plan, struct field_reader *reader, struct node *node)
+static void read_finish(struct global_plan *plan, struct record_reader *reader, struct node *node)
 {
 	struct finish_node *finish = AS_FINISH(node);
 
@@ -152,7 +152,7 @@ static void write_view(const struct node *node, struct buffer *bytes)
 	put_columns(bytes, view->view.columns, view->column_count);
 }
 
-static void read_view(struct global_plan *plan, struct field_reader *reader, struct node *node)
+static void read_view(struct global_plan *plan, struct record_reader *reader, struct node *node)
 {
 	struct view_node *view = AS_VIEW(node);
 
@@ -164,13 +164,13 @@ static void read_view(struct global_plan *plan, struct field_reader *reader, str
 	view->view.columns =
 		get_columns(reader, &node->arena, aggregation_width(&view->view.state->aggregation),
 			    &view->column_count);
-	reader->failed |= g_hash_table_contains(plan->views, view->view.name);
+	reader->fields.failed |= g_hash_table_contains(plan->views, view->view.name);
 }
 
 static const struct {
 	size_t size;
 	void (*write)(const struct node *node, struct buffer *bytes);
-	void (*read)(struct global_plan *plan, struct field_reader *reader, struct node *node);
+	void (*read)(struct global_plan *plan, struct record_reader *reader, struct node *node);
 } kinds[] = {
 	[NODE_FEED] = {sizeof(struct feed_node), write_feed, read_feed},
 	[NODE_STATE] = {sizeof(struct state_node), write_state, read_state},
@@ -191,22 +191,23 @@ static void write_node(const struct node *node, struct buffer *bytes)
 }
 
 /* Leaves the reader at the link to the parent, if there is one. */
-static int read_node(struct global_plan *plan, uint64_t id, struct field_reader *reader,
+static int read_node(struct global_plan *plan, uint64_t id, struct record_reader *reader,
 		     struct node **result, struct error *err)
 {
-	reader->failed |= field_get(reader, 1) != RECORD_VERSION;
-	enum node_kind kind = field_get(reader, 1);
+	reader->fields.failed |= field_get(&reader->fields, 1) != RECORD_VERSION;
+	enum node_kind kind = field_get(&reader->fields, 1);
 
-	reader->failed |= kind >= NODE_KIND_COUNT;
-	if (reader->failed)
-		return field_reader_check(reader, &plan->scratch, err);
-	size_t room = MIN(reader->left * (kind == NODE_VIEW ? 2 : EXPANSION), FIRST_ROOM_MAX);
+	reader->fields.failed |= kind >= NODE_KIND_COUNT;
+	if (reader->fields.failed)
+		return record_reader_check(reader, err);
+	size_t room =
+		MIN(reader->fields.left * (kind == NODE_VIEW ? 2 : EXPANSION), FIRST_ROOM_MAX);
 	struct node *node = *result = memory_zalloc(plan->budget, kinds[kind].size + room);
 
 	*node = (struct node){
 		kind, id, {plan->budget, .next = (uint8_t *)node + kinds[kind].size, .left = room}};
 	kinds[kind].read(plan, reader, node);
-	int rc = field_reader_check(reader, &node->arena, err) ?: budget_check(plan->budget, err);
+	int rc = record_reader_check(reader, err) ?: budget_check(plan->budget, err);
 
 	if (rc < 0)
 		graph_free_node(node);
@@ -224,7 +225,7 @@ int record_copy(struct global_plan *plan, const struct node *draft, struct node 
 	plan->last_id = MAX(plan->last_id, COUNTER_ID) + 1;
 	graph_mark_changed(plan, COUNTER_ID);
 	graph_mark_changed(plan, plan->last_id);
-	int rc = read_node(plan, plan->last_id, &(struct field_reader){bytes.data, bytes.size},
+	int rc = read_node(plan, plan->last_id, &(struct record_reader){{bytes.data, bytes.size}},
 			   node, err);
 
 	buffer_free(&bytes);
@@ -273,52 +274,54 @@ static bool is_above(const struct node *node, const struct node *other)
 	return other == node;
 }
 
-static void read_link(struct global_plan *plan, struct field_reader *reader, struct node *node)
+static void read_link(struct global_plan *plan, struct record_reader *reader, struct node *node)
 {
 	struct node *parent = get_node(plan, reader, node->kind);
 	const uint32_t *columns = NULL;
 	size_t count;
 
-	reader->failed |= node->kind > NODE_STATE || is_above(node, parent);
-	if (!reader->failed && node->kind == NODE_STATE) {
+	reader->fields.failed |= node->kind > NODE_STATE || is_above(node, parent);
+	if (!reader->fields.failed && node->kind == NODE_STATE) {
 		columns = get_columns(reader, &plan->scratch,
 				      aggregation_width(&AS_STATE(parent)->state.aggregation),
 				      &count);
-		reader->failed |= count != aggregation_width(&AS_STATE(node)->state.aggregation);
+		reader->fields.failed |=
+			count != aggregation_width(&AS_STATE(node)->state.aggregation);
 	}
-	reader->failed |= reader->left > 0;
-	if (!reader->failed)
+	reader->fields.failed |= reader->fields.left > 0;
+	if (!reader->fields.failed)
 		graph_link(node, parent, columns);
 }
 
 struct pending_link {
 	struct node *node;
-	struct field_reader reader;
+	struct record_reader reader;
 };
 
 static int read_records(struct global_plan *plan, const struct plan_record *records, size_t count,
 			struct error *err)
 {
-	struct field_reader reader = {records->bytes.data, records->bytes.size};
+	struct record_reader reader = {{records->bytes.data, records->bytes.size}};
 	struct pending_link *links = NULL;
 	size_t link_count = 0;
 
-	reader.failed = records->id != COUNTER_ID || field_get(&reader, 1) != RECORD_VERSION;
-	plan->last_id = field_get(&reader, ID_SIZE);
-	TRY(field_reader_check(&reader, &plan->scratch, err));
+	reader.fields.failed =
+		records->id != COUNTER_ID || field_get(&reader.fields, 1) != RECORD_VERSION;
+	plan->last_id = field_get(&reader.fields, ID_SIZE);
+	TRY(record_reader_check(&reader, err));
 	for (size_t i = 1; i < count; i++) {
 		struct node *node = NULL;
 
-		reader = (struct field_reader){records[i].bytes.data, records[i].bytes.size,
-					       records[i].id <= records[i - 1].id ||
-						       records[i].id > plan->last_id};
+		reader = (struct record_reader){
+			{records[i].bytes.data, records[i].bytes.size,
+			 records[i].id <= records[i - 1].id || records[i].id > plan->last_id}};
 		TRY(read_node(plan, records[i].id, &reader, &node, err));
-		if (reader.left)
+		if (reader.fields.left)
 			LIST_PUSH(&plan->scratch, links, link_count, {node, reader});
 	}
 	for (size_t i = 0; i < link_count; i++) {
 		read_link(plan, &links[i].reader, links[i].node);
-		TRY(field_reader_check(&links[i].reader, &plan->scratch, err));
+		TRY(record_reader_check(&links[i].reader, err));
 	}
 	return 0;
 }
