@@ -235,13 +235,15 @@ static int merge(struct engine *engine, const struct catalog_ledger *ledger,
 	};
 
 	TRY(retire_progress(engine, ledger, err));
-	TRY(change_check_ledger(engine, leader->id, err));
-	TRY(engine_query(engine,
-			 "INSERT INTO views SELECT table_id, " NEW_VERSION
-			 ", NULL, definition, zone,"
-			 " bound_at, bound_version, shared_plan, column_map, $2, ledger, $3,"
-			 " late_offset + $4 FROM views WHERE ledger = $1 AND dropped IS NULL",
-			 parameters, NULL, err));
+	/* A step of the leader that is under way does not know what these views want. */
+	TRY(retire_progress(engine, leader, err));
+	TRY(insert_progress(engine, leader->id, &leader->progress, err));
+	TRY(engine_query(
+		engine,
+		"INSERT INTO views SELECT table_id, " NEW_VERSION ", NULL, definition, zone,"
+		" bound_at, bound_version, shared_plan, column_map, $2, ledger, $3,"
+		" late_offset + $4, wanted FROM views WHERE ledger = $1 AND dropped IS NULL",
+		parameters, NULL, err));
 	TRY(engine_query(engine,
 			 "UPDATE views SET dropped = " NEW_VERSION
 			 " WHERE ledger = $1 AND dropped IS NULL",

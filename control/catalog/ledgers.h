@@ -57,6 +57,7 @@ struct catalog_view {
 
 	uint64_t shared_plan;
 	struct span columns; /* of uint32_t, for form_finish() */
+	struct span wanted;  /* the condition on the groups that it shows; empty for all */
 	uint64_t ledger;
 	/* If not 0, the hidden table that has its windows from before `since`. */
 	uint64_t history;
@@ -92,6 +93,14 @@ WEIR_MUST_CHECK int catalog_list_views(struct catalog_snapshot *snapshot, uint64
 WEIR_MUST_CHECK int catalog_list_readers(struct catalog *catalog, uint64_t table,
 					 struct arena *arena, const char ***names, size_t *count,
 					 struct error *err);
+
+/* What a ledger's views want of its groups, each once. An empty one comes first. */
+WEIR_MUST_CHECK int catalog_list_wanted(struct catalog_snapshot *snapshot, uint64_t ledger,
+					struct arena *arena, struct span **wanted, size_t *count,
+					struct error *err);
+/* Whether a ledger has, from its first window on, all the groups that a new view would want. */
+WEIR_MUST_CHECK int catalog_ledger_serves(struct catalog *catalog, uint64_t ledger,
+					  const struct catalog_view *view, struct error *err);
 
 struct new_ledger {
 	struct catalog_ledger ledger;			/* all but its id and progress */

@@ -77,7 +77,7 @@ static const char *const format_2[] = {
 	" definition text NOT NULL, zone text NOT NULL, bound_at bigint NOT NULL,"
 	" bound_version bigint NOT NULL, shared_plan bigint NOT NULL, column_map bytea NOT NULL,"
 	" ledger bigint NOT NULL, history bigint NOT NULL, since bigint NOT NULL,"
-	" late_offset bigint NOT NULL, PRIMARY KEY (table_id, created))",
+	" late_offset bigint NOT NULL, wanted bytea NOT NULL, PRIMARY KEY (table_id, created))",
 	"CREATE INDEX views_by_ledger ON views (ledger)",
 	"CREATE INDEX views_by_history ON views (history)",
 	"CREATE INDEX views_dropped ON views (dropped) WHERE dropped IS NOT NULL",

@@ -3,7 +3,8 @@
 
 #define SELECT_VIEWS                                                                               \
 	"SELECT table_id, (SELECT name FROM tables WHERE id = table_id), definition, zone,"        \
-	" bound_at, bound_version, shared_plan, column_map, ledger, history, since, late_offset"   \
+	" bound_at, bound_version, shared_plan, column_map, ledger, history, since, late_offset, " \
+	"wanted"                                                                                   \
 	" FROM views WHERE " VISIBLE
 
 int catalog_plan_edition(struct catalog *catalog, int64_t *edition, struct error *err)
@@ -41,7 +42,8 @@ int catalog_list_views(struct catalog_snapshot *snapshot, uint64_t id, struct ar
 	struct result result = {arena};
 
 	TRY(snapshot_query(snapshot,
-			   id ? SELECT_VIEWS " AND table_id = $2" : SELECT_VIEWS " ORDER BY table_id",
+			   id ? SELECT_VIEWS " AND table_id = $2"
+			      : SELECT_VIEWS " ORDER BY table_id",
 			   cell_number(id), &result, err));
 	*count = result.row_count;
 	*views = ARENA_NEW(arena, struct catalog_view, *count);
@@ -61,6 +63,7 @@ int catalog_list_views(struct catalog_snapshot *snapshot, uint64_t id, struct ar
 			.history = cells[9].number,
 			.since = cells[10].number,
 			.late_offset = cells[11].number,
+			.wanted = {cells[12].text, cells[12].size},
 		};
 	}
 	return 0;
@@ -80,12 +83,40 @@ int catalog_list_readers(struct catalog *catalog, uint64_t table, struct arena *
 	return 0;
 }
 
+int catalog_list_wanted(struct catalog_snapshot *snapshot, uint64_t ledger, struct arena *arena,
+			struct span **wanted, size_t *count, struct error *err)
+{
+	struct result result = {arena};
+
+	TRY(snapshot_query(snapshot,
+			   "SELECT DISTINCT wanted FROM views WHERE ledger = $2 AND " VISIBLE
+			   " ORDER BY wanted",
+			   cell_number(ledger), &result, err));
+	*count = result.row_count;
+	*wanted = ARENA_NEW(arena, struct span, *count);
+	for (size_t i = 0; i < *count; i++)
+		(*wanted)[i] = (struct span){result.cells[i].text, result.cells[i].size};
+	return 0;
+}
+
+int catalog_ledger_serves(struct catalog *catalog, uint64_t ledger, const struct catalog_view *view,
+			  struct error *err)
+{
+	return engine_query(
+		catalog->reader,
+		"SELECT 1 FROM views WHERE ledger = $1 AND dropped IS NULL AND history = 0"
+		" AND (shared_plan = $2 OR wanted = $3 OR length(wanted) = 0) LIMIT 1",
+		PARAMETERS(cell_number(ledger), cell_number(view->shared_plan),
+			   cell_span(view->wanted)),
+		NULL, err);
+}
+
 static int change_plan(struct engine *engine, const struct plan_change *change, struct error *err)
 {
-	int found = engine_query(
-		engine,
-		"UPDATE state SET plan_edition = plan_edition + 1 WHERE plan_edition = $1 RETURNING 1",
-		PARAMETERS(cell_number(change->edition)), NULL, err);
+	int found = engine_query(engine,
+				 "UPDATE state SET plan_edition = plan_edition + 1 WHERE "
+				 "plan_edition = $1 RETURNING 1",
+				 PARAMETERS(cell_number(change->edition)), NULL, err);
 
 	TRY(found ?: ledger_conflict(err));
 	for (size_t i = 0; i < change->record_count; i++) {
@@ -95,8 +126,8 @@ static int change_plan(struct engine *engine, const struct plan_change *change, 
 				 record->bytes.size ? "INSERT INTO plan_records VALUES ($1, $2)"
 						      " ON CONFLICT (id) DO UPDATE SET record = $2"
 						    : "DELETE FROM plan_records WHERE id = $1",
-				 PARAMETERS(cell_number(record->id), cell_span(record->bytes)), NULL,
-				 err));
+				 PARAMETERS(cell_number(record->id), cell_span(record->bytes)),
+				 NULL, err));
 	}
 	return 0;
 }
@@ -111,12 +142,12 @@ static int create_view(struct engine *engine, struct catalog_table table, struct
 		   : change_check_ledger(engine, view->ledger, err));
 	return engine_query(engine,
 			    "INSERT INTO views VALUES ($1, " NEW_VERSION
-			    ", NULL, $2, $3, $4, $5, $6, $7, $8, 0, 0, 0)",
+			    ", NULL, $2, $3, $4, $5, $6, $7, $8, 0, 0, 0, $9)",
 			    PARAMETERS(cell_number(view->id), cell_text(view->definition),
 				       cell_text(view->zone), cell_number(view->now),
 				       cell_number(view->bound_version),
 				       cell_number(view->shared_plan), cell_span(view->columns),
-				       cell_number(view->ledger)),
+				       cell_number(view->ledger), cell_span(view->wanted)),
 			    NULL, err);
 }
 
@@ -136,10 +167,11 @@ int catalog_create_view(struct catalog *catalog, const struct catalog_table *tab
 /* Drops a ledger, or what is left of one as a history, unless some view has it. */
 static int release_ledger(struct engine *engine, uint64_t id, struct error *err)
 {
-	int is_used = engine_query(engine,
-				   "SELECT 1 FROM views WHERE ledger = $1 AND dropped IS NULL UNION ALL"
-				   " SELECT 1 FROM views WHERE history = $1 AND dropped IS NULL LIMIT 1",
-				   PARAMETERS(cell_number(id)), NULL, err);
+	int is_used =
+		engine_query(engine,
+			     "SELECT 1 FROM views WHERE ledger = $1 AND dropped IS NULL UNION ALL"
+			     " SELECT 1 FROM views WHERE history = $1 AND dropped IS NULL LIMIT 1",
+			     PARAMETERS(cell_number(id)), NULL, err);
 
 	if (is_used)
 		return is_used;

@@ -6,12 +6,14 @@
 #include "control/sql/window.h"
 #include "control/standing/probes.h"
 #include "control/standing/tidying.h"
+#include "control/standing/wanted.h"
 
 struct step {
 	const struct round *round;
 	struct ledger *ledger;
 	struct delivery delivery;
 	struct ledger_progress after;
+	const struct expr *wanted; /* of the groups that close; NULL for all */
 	const struct catalog_table *open[LEDGER_SIDES_MAX];
 	struct segment_swap swaps[LEDGER_TABLES_MAX];
 	struct catalog_turn *turns[LEDGER_TABLES_MAX];
@@ -102,6 +104,16 @@ static int tidy(struct step *step, size_t index, const struct catalog_table *tab
 	return 0;
 }
 
+/* If some view's HAVING fails, its readers are the ones to meet that, so every group is kept. */
+static int add_wanted_groups(struct step *step, const struct query *groups)
+{
+	const struct expr_builder *build = &step->ledger->build;
+	int rc = add_rows(step, 0, query_filter(build->arena, groups, step->wanted));
+
+	return rc < 0 && step->wanted && error_is_of_data(build->err) ? add_rows(step, 0, groups)
+								      : rc;
+}
+
 /* A join holds one side of its windows in memory. If they do not fit, it takes half at a time. No
  * window before `earliest` has rows of a finite time. */
 static int close_part(struct step *step, const struct side_input *inputs, struct time_range starts,
@@ -113,7 +125,7 @@ static int close_part(struct step *step, const struct side_input *inputs, struct
 
 	TRY(panes_group(&ledger->panes, inputs, starts, &groups));
 
-	int rc = add_rows(step, 0, groups);
+	int rc = add_wanted_groups(step, groups);
 	datum first = MAX(starts.first, earliest);
 
 	if (rc >= 0 || strcmp(ledger->build.err->sqlstate, "54000") != 0 ||
@@ -141,6 +153,7 @@ static int close_windows(struct step *step)
 		earliest = MIN(earliest, step->open[i]->bounds->min);
 	}
 	earliest = MAX(earliest, TIMESTAMP_FIRST);
+	TRY(wanted_find(step->round->snapshot, ledger, &step->wanted));
 	TRY(close_part(step, inputs, starts,
 		       window_start(earliest - aggregation->size_us, aggregation->slide_us)));
 	TRY(find_table_by_id(step->round->snapshot, ledger->entry.id, &closed, ledger->build.err));

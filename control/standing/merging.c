@@ -18,27 +18,33 @@ static int list_from_leader(struct catalog_snapshot *snapshot, uint64_t state, s
 }
 
 /* Tables lose rows only by deletion, so equal numbers of rows are the same rows. */
-int merging_find_equal(struct catalog_snapshot *snapshot, uint64_t state,
-		       const struct aggregation *aggregation, struct arena *arena, uint64_t *ledger,
-		       struct error *err)
+int merging_choose_ledger(struct catalog *catalog, struct catalog_snapshot *snapshot,
+			  const struct state *state, struct arena *arena, struct catalog_view *view,
+			  struct error *err)
 {
 	struct catalog_ledger *leader;
 	uint64_t *sources, rows = 0;
 	size_t count;
 
-	*ledger = 0;
-	TRY(list_from_leader(snapshot, state, arena, &leader, &count, err));
+	view->ledger = 0;
+	TRY(list_from_leader(snapshot, state->id, arena, &leader, &count, err));
 	if (!count || !is_current(leader) || leader->progress.late_rows)
 		return 0;
-	count = list_sources(aggregation, arena, &sources);
+	count = list_sources(&state->aggregation, arena, &sources);
 	for (size_t i = 0; i < count; i++) {
 		const struct catalog_table *table;
 
 		TRY(find_table_by_id(snapshot, sources[i], &table, err));
 		rows += table->rows;
 	}
-	*ledger = rows == leader->progress.rows_taken ? leader->id : 0;
-	return 0;
+
+	int serves = leader->progress.closed_until == TIME_START
+			     ? 1
+			     : catalog_ledger_serves(catalog, leader->id, view, err);
+
+	if (serves > 0 && rows == leader->progress.rows_taken)
+		view->ledger = leader->id;
+	return serves;
 }
 
 /* The two differ by deleted rows, all of which are no later than the leader's latest now. */
@@ -58,9 +64,11 @@ static int set_fence(struct workshop *workshop, struct catalog_snapshot *snapsho
 						 ? TIME_END
 						 : MAX(ledger->progress.fence, open->bounds->max);
 	}
-	return catalog_advance_ledger(workshop->catalog, ledger, no_swaps, err);
+	TRY(catalog_advance_ledger(workshop->catalog, ledger, no_swaps, err));
+	return 0;
 }
 
+/* Returns 1 if it merged the two. */
 static int merge_if_ready(struct workshop *workshop, struct catalog_snapshot *snapshot,
 			  struct catalog_ledger *ledger, const struct catalog_ledger *leader,
 			  struct error *err)
@@ -74,11 +82,13 @@ static int merge_if_ready(struct workshop *workshop, struct catalog_snapshot *sn
 	    (!has_same_rows && own->closed_until <= own->fence))
 		return 0;
 	workshop->leaves_garbage = true;
-	return catalog_merge_ledger(workshop->catalog, ledger, leader, err);
+	TRY(catalog_merge_ledger(workshop->catalog, ledger, leader, err));
+	return 1;
 }
 
-static int merge_all(struct workshop *workshop, struct catalog_snapshot *snapshot, uint64_t state,
-		     struct arena *arena, struct error *err)
+/* Returns 1 once it has merged one, since the snapshot is then out of date. */
+static int merge_next(struct workshop *workshop, struct catalog_snapshot *snapshot, uint64_t state,
+		      struct arena *arena, struct error *err)
 {
 	struct catalog_ledger *ledgers;
 	size_t count;
@@ -89,21 +99,24 @@ static int merge_all(struct workshop *workshop, struct catalog_snapshot *snapsho
 			continue;
 		int rc = merge_if_ready(workshop, snapshot, &ledgers[i], ledgers, err);
 
-		TRY(rc == -EAGAIN ? 0 : rc);
+		if (rc && rc != -EAGAIN)
+			return rc;
 	}
 	return 0;
 }
 
 int merging_run(struct workshop *workshop, uint64_t state, struct error *err)
 {
-	struct arena arena = {workshop->budget};
-	struct catalog_snapshot *snapshot;
+	int rc;
 
-	TRY(catalog_snapshot_open(workshop->catalog, &snapshot, err));
+	do {
+		struct arena arena = {workshop->budget};
+		struct catalog_snapshot *snapshot;
 
-	int rc = merge_all(workshop, snapshot, state, &arena, err);
-
-	catalog_snapshot_close(snapshot);
-	arena_free(&arena);
+		TRY(catalog_snapshot_open(workshop->catalog, &snapshot, err));
+		rc = merge_next(workshop, snapshot, state, &arena, err);
+		catalog_snapshot_close(snapshot);
+		arena_free(&arena);
+	} while (rc > 0);
 	return rc;
 }

@@ -3,6 +3,8 @@
 #include "control/sql/window.h"
 #include "control/standing/ledger.h"
 
+#define LARGE_TABLE_ROWS 65536
+
 static const struct query_aggregate count_rows = {AGGREGATE_COUNT_ROWS, .type = TYPE_INT8};
 
 struct answer {
@@ -71,4 +73,30 @@ int probe_times(struct workshop *workshop, const struct expr_builder *build,
 	rows = query_group(build->arena, rows, keys, COUNT_OF(keys), aggregates,
 			   COUNT_OF(aggregates));
 	return workshop->read(workshop, statement_of(build, rows), &answer.sink, build->err);
+}
+
+/* Unless its last row may be alone, the end of a large table and its bounds tell all that counts.
+ */
+int probe_column(struct workshop *workshop, const struct expr_builder *build,
+		 const struct catalog_table *table, const struct expr *time,
+		 struct sighting *sighting)
+{
+	const struct query *rows = query_table(build->arena, table);
+	struct bounds bounds = table->bounds[time->index];
+	const struct expr *is_recent;
+
+	if (table->rows >= LARGE_TABLE_ROWS && bounds.max <= sighting->now &&
+	    bounds.max > TIMESTAMP_FIRST + US_PER_MINUTE) {
+		TRY(build_operator(
+			build, ">", time,
+			expr_constant(build->arena, time->type, bounds.max - US_PER_MINUTE),
+			&is_recent));
+		TRY(probe_times(workshop, build, query_filter(build->arena, rows, is_recent), time,
+				sighting));
+		sighting->earliest = bounds.min;
+		if (sighting->last_days[0].rows > 1)
+			return 0;
+		*sighting = sighting_at(sighting->now);
+	}
+	return probe_times(workshop, build, rows, time, sighting);
 }

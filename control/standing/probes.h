@@ -11,3 +11,7 @@ WEIR_MUST_CHECK int probe_count(struct workshop *workshop, const struct expr_bui
 WEIR_MUST_CHECK int probe_times(struct workshop *workshop, const struct expr_builder *build,
 				const struct query *rows, const struct expr *time,
 				struct sighting *sighting);
+/* The same for a new sighting of a table's column. Its `earliest` may be too early. */
+WEIR_MUST_CHECK int probe_column(struct workshop *workshop, const struct expr_builder *build,
+				 const struct catalog_table *table, const struct expr *time,
+				 struct sighting *sighting);

@@ -8,6 +8,7 @@
 #include "control/standing/definition.h"
 #include "control/standing/merging.h"
 #include "control/standing/upkeep.h"
+#include "control/standing/wanted.h"
 
 /* No table has this id. */
 #define STANDING_TURN 0
@@ -154,8 +155,11 @@ static int commit_view(struct turn *turn, const struct definition *definition,
 	view->columns =
 		(struct span){shared->columns,
 			      aggregation_width(&definition->form.aggregation) * sizeof(uint32_t)};
-	TRY(merging_find_equal(turn->snapshot, shared->state->id, &shared->state->aggregation,
-			       &turn->arena, &view->ledger, err));
+	if (!definition_reads_zone(definition) || strcmp(view->zone, shared->state->zone) == 0)
+		view->wanted =
+			wanted_encode(definition->form.having, shared->columns, &turn->arena);
+	TRY(merging_choose_ledger(turn->workshop->catalog, turn->snapshot, shared->state,
+				  &turn->arena, view, err));
 
 	bool is_new = !view->ledger;
 

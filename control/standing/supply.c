@@ -354,27 +354,30 @@ static int settle_sets(const struct order *order, const struct state *state)
 static int sight(const struct order *order, const struct expr_builder *build,
 		 const struct branch *branch, struct sighting *sighting)
 {
+	struct supply *supply = order->supply;
 	const struct expr *time = branch->columns[0];
-	bool is_column = time->kind == EXPR_COLUMN;
-	struct stock own = {0}, *stock = &own;
 	const struct catalog_table *table;
 
-	if (is_column)
-		stock = find_stock(order->supply, order->progress,
-				   (struct stock_key){STOCK_TIMES, branch->table, time->index});
-	if (!stock->is_settled) {
-		TRY(new_rows(order, branch->table, &table));
-		const struct query *rows =
-			query_filter(build->arena, query_table(build->arena, table),
-				     is_column ? NULL : branch->filter);
+	TRY(new_rows(order, branch->table, &table));
+	*sighting = sighting_at(supply->now);
+	if (!table->rows)
+		return 0;
+	if (time->kind != EXPR_COLUMN)
+		return probe_times(supply->workshop, build,
+				   query_filter(build->arena, query_table(build->arena, table),
+						branch->filter),
+				   time, sighting);
 
-		stock->sighting = sighting_at(order->supply->now);
-		if (table->rows)
-			TRY(probe_times(order->supply->workshop, build, rows, time,
-					&stock->sighting));
-		stock->is_settled = true;
-	}
-	*sighting = stock->sighting;
+	struct stock *stock =
+		find_stock(supply, order->progress,
+			   (struct stock_key){STOCK_TIMES, branch->table, time->index});
+
+	if (stock->is_settled)
+		*sighting = stock->sighting;
+	else
+		TRY(probe_column(supply->workshop, build, table, time, sighting));
+	stock->sighting = *sighting;
+	stock->is_settled = true;
 	return 0;
 }
 

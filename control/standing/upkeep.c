@@ -36,13 +36,6 @@ static const struct state *state_of(const struct upkeep *upkeep,
 	return found ? *found : NULL;
 }
 
-/* The rows themselves are at fault, so another attempt would fail too. */
-static bool is_lasting(const struct error *failure)
-{
-	return g_str_has_prefix(failure->sqlstate, "22") ||
-	       strcmp(failure->sqlstate, SQLSTATE_UNSUPPORTED) == 0;
-}
-
 static int warn_of(struct upkeep *upkeep, const struct catalog_ledger *ledger, struct error *err)
 {
 	struct catalog_view *views;
@@ -72,7 +65,7 @@ static int record_failure(struct upkeep *upkeep, struct catalog_ledger ledger,
 		return 0;
 	ledger.progress.sqlstate = failure->sqlstate;
 	ledger.progress.error = message;
-	ledger.progress.has_failed = is_lasting(failure);
+	ledger.progress.has_failed = error_is_of_data(failure);
 	for (size_t i = 1; ledger.progress.has_failed && i <= ledger.side_count; i++) {
 		const struct catalog_table *open;
 

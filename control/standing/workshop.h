@@ -25,3 +25,10 @@ static inline bool error_is_cancellation(const struct error *err)
 {
 	return strcmp(err->sqlstate, "57014") == 0;
 }
+
+/* The rows themselves are at fault, so another attempt would fail too. */
+static inline bool error_is_of_data(const struct error *err)
+{
+	return strncmp(err->sqlstate, "22", 2) == 0 ||
+	       strcmp(err->sqlstate, SQLSTATE_UNSUPPORTED) == 0;
+}
