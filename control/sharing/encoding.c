@@ -146,12 +146,21 @@ static void get_aggregate(struct record_reader *reader, const struct expr_inputs
 					       &aggregate->type);
 }
 
-int field_reader_check(const struct record_reader *reader, const struct arena *arena,
-		       struct error *err)
+void record_reader_note(struct record_reader *reader, int rc)
+{
+	reader->fields.failed |= rc < 0;
+	reader->lacks_memory |= rc == -ENOMEM;
+}
+
+int record_reader_check(const struct record_reader *reader, struct error *err)
 {
 	if (!reader->fields.failed)
 		return 0;
-	TRY(budget_check(arena->budget, err));
+	if (reader->lacks_memory)
+		return error_set(
+			err, -ENOMEM,
+			"out of memory: the plans of the materialized views need more than "
+			"the memory limit leaves for them");
 	return error_set(err, -EBADMSG, "the stored plan of a materialized view is damaged");
 }
 
