@@ -55,6 +55,8 @@ static int aggregate_list(const struct call *call, enum aggregate_kind kind, boo
 	if (count && call->filter)
 		TRY(build_form(&binder->build, EXPR_CASE,
 			       (const struct expr *[]){call->filter, arguments[0]}, 2, arguments));
+	for (size_t i = 0; i < count; i++)
+		TRY(build_simplified(&binder->build, arguments[i], &arguments[i]));
 	return use_slot(binder, call->scope, slot, result);
 }
 

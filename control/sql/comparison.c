@@ -311,8 +311,8 @@ static int build_quantified(struct binder *binder, const char *name, bool is_all
 	if (!elements.count) {
 		/* The operator must still be one that could have been used. */
 		TRY(build_test(binder, name, left, expr_literal(binder->arena, NULL), result));
-		*result = expr_constant(binder->arena, TYPE_BOOL, is_all);
-		return 0;
+		return build_pair(binder, is_all ? EXPR_OR : EXPR_AND,
+				  expr_constant(binder->arena, TYPE_BOOL, is_all), *result, result);
 	}
 	const struct expr **tests = EXPRS_NEW(binder->arena, elements.count + 1);
 

@@ -105,13 +105,30 @@ static int bind_current_setting(struct binder *binder, const struct expr **argum
 	return 0;
 }
 
+/* The argument stands where it is never reached, for a grouping to be checked against. */
+static int build_type_name(struct binder *binder, const struct expr *argument,
+			   const struct expr **result)
+{
+	const struct expr *pair[] = {
+		text_constant(binder, argument->untyped ? "unknown" : type_name(argument->type)),
+		NULL};
+
+	if (argument->untyped) {
+		*result = pair[0];
+		return 0;
+	}
+	TRY(build_cast(&binder->build, argument, TYPE_TEXT, TYPE_NO_MODIFIER, CAST_EXPLICIT,
+		       &pair[1]));
+	return build_form(&binder->build, EXPR_COALESCE, pair, COUNT_OF(pair), result);
+}
+
 static int build_call(struct binder *binder, const char *name, const struct expr **arguments,
 		      size_t count, const struct expr **result)
 {
 	const char *fact = count ? NULL : session_fact(binder->environment, name);
 
 	if (count == 1 && strcmp(name, "pg_typeof") == 0)
-		fact = arguments[0]->untyped ? "unknown" : type_name(arguments[0]->type);
+		return build_type_name(binder, arguments[0], result);
 	if (fact) {
 		*result = text_constant(binder, fact);
 		return 0;

@@ -209,7 +209,8 @@ static int group_by_set(const struct grouper *grouper, const struct query *input
 		outputs[i] = set_has(set, i) ? expr_column(arena, type, key_count)
 					     : expr_null(arena, type);
 		if (set_has(set, i))
-			keys[key_count++] = grouper->keys[i];
+			TRY(build_simplified(&grouper->binder->build, grouper->keys[i],
+					     &keys[key_count++]));
 	}
 	for (size_t i = 0; i < slots->count; i++) {
 		const struct slot *slot = &slots->items[i];
@@ -276,8 +277,10 @@ int bind_group_by(struct binder *binder, const struct scope *scope,
 		TRY(regroup(&grouper, &selection->exprs[i]));
 	for (size_t i = 0; i < selection->ordering.key_count; i++)
 		TRY(regroup(&grouper, &order[i].expr));
-	if (having)
+	if (having) {
 		TRY(regroup(&grouper, &having));
+		TRY(build_simplified(&binder->build, having, &having));
+	}
 	const struct query *rows =
 		hop_lift(binder, scope->hop, selection->source, grouper.keys, grouper.key_count);
 	const struct query *input = query_shared(arena, rows, sets.count);

@@ -215,6 +215,18 @@ static void apply_hop(struct binder *binder, const struct hop_call *hop,
 		hop_lift(binder, hop, selection->source, selection->exprs, selection->count);
 }
 
+static int simplify_selection(struct binder *binder, struct selection *selection)
+{
+	struct sort_key *keys = ordering_copy_keys(binder->arena, &selection->ordering);
+
+	for (size_t i = 0; i < selection->count; i++)
+		TRY(build_simplified(&binder->build, selection->exprs[i], &selection->exprs[i]));
+	for (size_t i = 0; i < selection->ordering.key_count; i++)
+		TRY(build_simplified(&binder->build, keys[i].expr, &keys[i].expr));
+	return 0;
+}
+
+/* The clauses that a grouping is checked against keep their form until it has been. */
 static int bind_plain(struct binder *binder, const struct scope *outer,
 		      const PgQuery__SelectStmt *select, struct selection *selection)
 {
@@ -223,7 +235,9 @@ static int bind_plain(struct binder *binder, const struct scope *outer,
 	struct hop_call hop = {0};
 	struct scope scope = *outer;
 	const struct expr *where, *having;
+	bool kept_form = binder->build.keeps_form;
 
+	binder->build.keeps_form = false;
 	TRY(bind_from(binder, outer, select->from_clause, select->n_from_clause, &from));
 	scope.from = &from;
 	scope.slots = &slots;
@@ -231,9 +245,12 @@ static int bind_plain(struct binder *binder, const struct scope *outer,
 	struct scope rows = scope_for(&scope, "WHERE");
 
 	*selection = (struct selection){0};
+	binder->build.keeps_form = true;
 	for (size_t i = 0; i < select->n_target_list; i++)
 		TRY(bind_target(binder, &scope, select->target_list[i]->res_target, selection));
+	binder->build.keeps_form = false;
 	TRY(bind_condition(binder, &rows, "WHERE", select->where_clause, &where));
+	binder->build.keeps_form = true;
 	TRY(bind_condition(binder, &scope, "HAVING", select->having_clause, &having));
 	if (select->n_distinct_clause)
 		TRY(selection_type(binder, selection));
@@ -245,9 +262,13 @@ static int bind_plain(struct binder *binder, const struct scope *outer,
 		apply_hop(binder, &hop, selection);
 	else if (!select->n_sort_clause && !select->n_distinct_clause)
 		selection->ordering = from.ordering;
+	binder->build.keeps_form = false;
+	TRY(simplify_selection(binder, selection));
 	if (select->n_distinct_clause)
 		apply_distinct(binder, selection);
-	return bind_limit(binder, &scope, select, &selection->ordering);
+	TRY(bind_limit(binder, &scope, select, &selection->ordering));
+	binder->build.keeps_form = kept_form;
+	return 0;
 }
 
 /* VALUES and set operations: their ORDER BY sees only the output columns. */

@@ -157,6 +157,7 @@ static int use_hop(struct binder *binder, const struct scope *scope, const struc
 		return error_set(binder->err, -ENOTSUP,
 				 "hop() gives several rows, so it belongs in the select list or "
 				 "GROUP BY; use a subquery to filter or join by it");
+	TRY(build_simplified(&binder->build, time, &time));
 	if (!call->start)
 		*call = (struct hop_call){expr_parameter(binder->arena, time->type, HOP_PARAMETER),
 					  time, hop};

@@ -12,13 +12,31 @@ static const struct expr **copy_list(const struct expr_builder *builder,
 	return arena_copy(builder->arena, exprs, count * sizeof(*exprs));
 }
 
+/* Folding hides its failures, a cancellation among them. */
+static int check_job(const struct expr_builder *builder)
+{
+	if (builder->context.job)
+		TRY(job_check(builder->context.job, builder->err));
+	return budget_check(builder->arena->budget, builder->err);
+}
+
 static int finish(const struct expr_builder *builder, enum expr_kind kind, enum type type,
 		  uint32_t index, const struct expr *const *arguments, size_t count,
 		  const struct expr **result)
 {
 	*result = simplify(builder, node_make(builder->arena, kind, type, index, arguments, count));
-	TRY(budget_check(builder->arena->budget, builder->err));
+	TRY(check_job(builder));
 	return node_check_limits(*result, builder->err);
+}
+
+int build_simplified(const struct expr_builder *builder, const struct expr *expr,
+		     const struct expr **result)
+{
+	struct expr_builder eager = *builder;
+
+	eager.keeps_form = false;
+	*result = simplify_tree(&eager, expr);
+	return check_job(builder);
 }
 
 /* Calls the entry of a name that has only one, on arguments that already suit it. */

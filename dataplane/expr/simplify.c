@@ -5,19 +5,24 @@
 #include "dataplane/expr/node.h"
 #include "weir/dataplane/expr/evaluator.h"
 
+static bool has_only_constants(const struct expr *node)
+{
+	for (size_t i = 0; i < node->argument_count; i++)
+		if (node->arguments[i]->kind != EXPR_CONSTANT)
+			return false;
+	return true;
+}
+
 static const struct expr *fold(const struct expr_builder *builder, const struct expr *node)
 {
 	bool is_strict = node->kind == EXPR_CALL && !function_at(node->index)->takes_nulls;
-	bool all_constant = true;
 	struct scalar result;
 	struct error unused;
 
-	for (size_t i = 0; i < node->argument_count; i++) {
+	for (size_t i = 0; i < node->argument_count; i++)
 		if (is_strict && node->arguments[i]->is_null)
 			return expr_null(builder->arena, node->type);
-		all_constant &= node->arguments[i]->kind == EXPR_CONSTANT;
-	}
-	if (!all_constant ||
+	if (!has_only_constants(node) ||
 	    expr_evaluate(node, &builder->context, builder->arena, &result, &unused) < 0)
 		return node;
 	return result.is_null ? expr_null(builder->arena, node->type)
@@ -73,6 +78,8 @@ static size_t prune_coalesce(const struct expr *node, const struct expr **kept)
 
 const struct expr *simplify(const struct expr_builder *builder, const struct expr *node)
 {
+	if (builder->keeps_form && node->argument_count > 1 && !has_only_constants(node))
+		return node;
 	if (node->kind == EXPR_CALL || node->kind == EXPR_IN)
 		return fold(builder, node);
 
@@ -84,7 +91,28 @@ const struct expr *simplify(const struct expr_builder *builder, const struct exp
 
 	if (count == 1)
 		return kept[0];
-	return fold(builder, node_make(builder->arena, node->kind, node->type, 0, kept, count));
+	if (count < node->argument_count)
+		node = node_make(builder->arena, node->kind, node->type, 0, kept, count);
+	return fold(builder, node);
+}
+
+const struct expr *simplify_tree(const struct expr_builder *builder, const struct expr *expr)
+{
+	const struct expr **arguments = NULL;
+
+	for (size_t i = 0; i < expr->argument_count; i++) {
+		const struct expr *argument = simplify_tree(builder, expr->arguments[i]);
+
+		if (argument != expr->arguments[i] && !arguments)
+			arguments = arena_copy(builder->arena, expr->arguments,
+					       expr->argument_count * sizeof(*arguments));
+		if (arguments)
+			arguments[i] = argument;
+	}
+	if (arguments)
+		expr = expr_with_arguments(builder->arena, expr, arguments);
+	return expr->argument_count && expr->kind != EXPR_PARAMETER ? simplify(builder, expr)
+								    : expr;
 }
 
 /* Whether a numeric has the same scale in every row. */

@@ -301,10 +301,6 @@ static const char *group_by(struct generator *generator, const struct terms *row
 					  ? rows->texts[at]
 					  : expression(generator, &plain, rows->types[at], 2);
 
-		/* The grammar flattens (a OR b) OR c, in which the key (a OR b) is then not found.
-		 */
-		if (key != rows->texts[at] && rows->types[at] == 'O')
-			key = text_of(generator, "(%s)::boolean", key);
 		add_term(groups, rows->types[at], key);
 		keys = append(generator, keys, key);
 	}

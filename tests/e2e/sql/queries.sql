@@ -118,3 +118,7 @@ SELECT i, j, (i, j) IN ((-3, 0), (1, NULL)), (i, j) NOT IN ((-3, 0), (1, 1)), (i
 SELECT i, i = ANY ('{1, 2 ,NULL}'), i > ALL ('{}'), i = ANY (ARRAY[]::int[]), i < SOME (ARRAY[j, 1.5]) FROM flows;
 SELECT t, t = ANY ('{"a longer state",S\F, REJ ,"NULL",""}'), t LIKE ANY (ARRAY['S_', '%e']), t NOT ILIKE 's!%' ESCAPE '!' FROM flows;
 SELECT o IS UNKNOWN, o IS NOT FALSE, o ISNULL, 'a' IS NULL, NULL IS DISTINCT FROM o, CASE 'a' WHEN t THEN 1 END FROM few;
+SELECT o OR true, j + NULL, grouping(j + NULL), count(*) FROM flows GROUP BY ROLLUP (o OR true, j + NULL);
+SELECT 1 / (i - i) > 0 OR true, max(1 / (j - j) + NULL) FROM flows GROUP BY i HAVING 1 / (i - i) > 0 OR true;
+SELECT floor(extract(epoch FROM s) / 300), count(*) FROM flows GROUP BY extract(epoch FROM s);
+SELECT floor(extract(epoch FROM s) / 300) * 300 FROM flows GROUP BY ROLLUP (extract(epoch FROM s) / 300);

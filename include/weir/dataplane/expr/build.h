@@ -4,7 +4,8 @@
  * folds constants, now() included: so build a statement anew each time it runs. A constant part
  * that fails, such as 1/0, stays unfolded and fails when a row reaches it. Errors carry
  * PostgreSQL's SQLSTATE and no position. What PostgreSQL has and Weir lacks is 0A000; a tree past
- * EXPR_NODES_MAX or EXPR_DEPTH_MAX is 54001. `result` may point at an argument. */
+ * EXPR_NODES_MAX or EXPR_DEPTH_MAX is 54001. The context's job, if there is one, cancels them.
+ * `result` may point at an argument. */
 #pragma once
 
 #include "weir/dataplane/expr/expr.h"
@@ -16,6 +17,9 @@ struct expr_builder {
 	/* If set, an untyped parameter's type is stored here, at its index, once a use gives it
 	 * one. */
 	enum type *parameter_types;
+	/* If set, constants remove nothing that stands beside them, such as the x of x OR true, and
+	 * build_simplified() must follow. */
+	bool keeps_form;
 };
 
 enum cast_mode {
@@ -66,6 +70,10 @@ WEIR_MUST_CHECK int build_common_type(const struct expr_builder *builder, const 
 WEIR_MUST_CHECK int build_form(const struct expr_builder *builder, enum expr_kind kind,
 			       const struct expr *const *arguments, size_t count,
 			       const struct expr **result);
+
+/* What the expression would have been, had it been built without `keeps_form`. */
+WEIR_MUST_CHECK int build_simplified(const struct expr_builder *builder, const struct expr *expr,
+				     const struct expr **result);
 
 /* An equal value whose datum or blob is the same for all values that are equal in SQL (-0 and 0,
  * 1.0 and 1.00, 1 day and 24 hours). Where that holds already, it is the operand itself. */
