@@ -104,8 +104,8 @@ void roster_destroy(struct roster *roster)
 	g_free(roster);
 }
 
-struct query *query_begin(struct roster *roster, const void *owner, const char *user,
-			  const char *text, uint64_t timeout_ns)
+static struct query *begin(struct roster *roster, const void *owner, const char *user,
+			   const char *text, uint64_t timeout_ns, bool is_listed)
 {
 	struct resources *resources = roster->resources;
 	struct query *query = g_new(struct query, 1);
@@ -125,11 +125,29 @@ struct query *query_begin(struct roster *roster, const void *owner, const char *
 		 resources->spill);
 
 	LOCK_UNTIL_RETURN(roster);
-	query->id = ++roster->last_id;
+	query->id = is_listed ? ++roster->last_id : 0;
 	g_queue_push_tail(&roster->active, query);
 	if (timeout_ns)
 		g_cond_signal(&roster->deadlines);
 	return query;
+}
+
+struct query *query_begin(struct roster *roster, const void *owner, const char *user,
+			  const char *text, uint64_t timeout_ns)
+{
+	return begin(roster, owner, user, text, timeout_ns, true);
+}
+
+struct query *query_begin_unlisted(struct roster *roster, const void *owner, uint64_t timeout_ns)
+{
+	return begin(roster, owner, "", "", timeout_ns, false);
+}
+
+void query_end_unlisted(struct query *query)
+{
+	LOCK_UNTIL_RETURN(query->roster);
+	g_queue_remove(&query->roster->active, query);
+	query_free(query);
 }
 
 /* A query whose rows only wait for a slow client holds no more than those rows. */
@@ -250,7 +268,7 @@ int roster_cancel(struct roster *roster, int64_t id, const char *user, struct er
 	for (GList *link = roster->active.head; link; link = link->next) {
 		struct query *query = link->data;
 
-		if (query->id != id)
+		if (query->id != id || !id)
 			continue;
 		if (user && strcmp(user, query->user) != 0)
 			return error_sql(err, "42501",
@@ -284,7 +302,7 @@ struct tally roster_tally(struct roster *roster)
 		const struct query *query = link->data;
 
 		tally.waiting += query->state == QUERY_WAITING;
-		tally.running += query->state == QUERY_RUNNING;
+		tally.running += query->state == QUERY_RUNNING && query->id;
 		tally_add_work(&tally, &query->job.counters);
 	}
 	return tally;
@@ -297,5 +315,6 @@ void roster_visit(struct roster *roster, void (*visit)(void *context, const stru
 	for (GList *link = roster->recent.head; link; link = link->next)
 		visit(context, link->data);
 	for (GList *link = roster->active.head; link; link = link->next)
-		visit(context, link->data);
+		if (((struct query *)link->data)->id)
+			visit(context, link->data);
 }

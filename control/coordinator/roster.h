@@ -57,6 +57,10 @@ void roster_destroy(struct roster *roster);
  * system views. `owner` is what roster_cancel_owned() knows it by. A timeout of 0 is none. */
 struct query *query_begin(struct roster *roster, const void *owner, const char *user,
 			  const char *text, uint64_t timeout_ns);
+/* The same for a statement that is only being prepared. Its owner and its timeout can cancel it,
+ * but it has no id, and is neither listed nor counted. */
+struct query *query_begin_unlisted(struct roster *roster, const void *owner, uint64_t timeout_ns);
+void query_end_unlisted(struct query *query);
 /* Waits for a grant of memory, and gives the job its workers. Asking again does nothing. */
 WEIR_MUST_CHECK int query_admit(struct query *query, enum query_appetite appetite,
 				struct error *err);

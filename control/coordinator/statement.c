@@ -240,9 +240,15 @@ int statement_prepare(struct session *session, struct span text, const enum type
 	**statement = (struct statement){.session = session, .arena = {.budget = budget}};
 	binding_init(&binding, session, budget);
 
+	struct query *preparing = query_begin_unlisted(session->database->roster, session,
+						       settings_timeout_ns(session->settings));
+
+	binding.environment.job = &preparing->job;
+
 	int rc = describe(*statement, &binding, text, types, type_count, err);
 
 	binding_finish(&binding);
+	query_end_unlisted(preparing);
 	if (rc >= 0)
 		rc = budget_check(budget, err);
 	if (rc < 0) {
@@ -349,6 +355,7 @@ int statement_run(struct statement *statement, const struct scalar *parameters,
 	run->query = session_begin_query(session, statement->listed_text);
 	binding_init(&run->binding, session, &run->query->job.budget);
 	run->binding.query = run->query;
+	run->binding.environment.job = &run->query->job;
 
 	int rc = start(statement, parameters, run, err);
 

@@ -78,7 +78,7 @@ int sql_bind(const struct syntax *syntax, struct sql_environment *environment, s
 		.arena = arena,
 		.err = err,
 		.build = {arena,
-			  {environment->zone, environment->now},
+			  {environment->zone, environment->now, .job = environment->job},
 			  err,
 			  environment->parameter_types},
 		.environment = environment,

@@ -52,6 +52,7 @@ struct sql_environment {
 	const char *version; /* for version() */
 	const struct zone *zone;
 	datum now;
+	struct job *job; /* if set, its failure stops the folding of constants */
 
 	/* At least syntax_parameter_count(). Binding replaces each TYPE_COUNT with the type that it
 	 * infers. Without `parameters`, a command can be described but not planned or run. */

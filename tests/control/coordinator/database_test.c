@@ -231,6 +231,32 @@ static void a_write_that_times_out_adds_nothing(void **state)
 	assert_int_equal(segment_files(fixture), 1);
 }
 
+/* Many seconds' worth of constants, and then an error that binding would reach after them. */
+static char *slow_constants(const char *letter, const char *last)
+{
+	GString *sql = g_string_new("SELECT");
+
+	for (int i = 0; i < 1000; i++)
+		g_string_append_printf(
+			sql, " repeat(%s, 6000) LIKE '%%' || repeat('a', 3000) || 'b',", letter);
+	return g_string_free(g_string_append(sql, last), false);
+}
+
+static void folding_constants_can_be_cancelled(void **state)
+{
+	struct client *client = &((struct fixture *)*state)->client;
+	g_autofree char *when_prepared = slow_constants("'a'", " absent");
+	g_autofree char *when_run = slow_constants("$1", " current_setting($1)");
+	struct statement *statement = client_prepare(client, when_run);
+
+	assert_answer(client, "SET statement_timeout = 200", "SET");
+	assert_answer(client, when_prepared, "ERROR 57014");
+	assert_string_equal(
+		client_run(client, statement, &(struct scalar){datum_from_text(NULL, "a", 1)}),
+		"ERROR 57014");
+	statement_free(statement);
+}
+
 static void unread_results_keep_no_one_waiting(void **state)
 {
 	struct client *client = &((struct fixture *)*state)->client;
@@ -356,6 +382,7 @@ int main(void)
 		TEST(slow_loads_keep_no_query_waiting),
 		TEST(a_query_runs_beside_another_and_cancels_it),
 		TEST(a_cancel_reaches_no_later_statement),
+		TEST(folding_constants_can_be_cancelled),
 		TEST(a_write_that_times_out_adds_nothing),
 		TEST(unread_results_keep_no_one_waiting),
 		TEST(a_crowd_shares_the_memory_limit),
