@@ -1,0 +1,125 @@
+"""Measures what it costs to keep generated views current, with and without sharing.
+
+Each run has a cluster of its own, over UDP in a private network namespace, so every byte between
+its members is counted: tuples, stored rows and calls. The same loads with no views are subtracted.
+"""
+
+import argparse
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from bench import print_table
+from engines import COLUMNS, WEIR, execute
+
+UNSHARED = WEIR.parent / "tools" / "bench" / "weir-unshared"
+PLANNING = UNSHARED.with_name("planning")
+COMPARED_VIEWS = 100
+
+
+@dataclass
+class Cost:
+    cpu_seconds: float
+    network_bytes: int
+    seconds: float
+
+    def __sub__(self, other: "Cost") -> "Cost":
+        return Cost(self.cpu_seconds - other.cpu_seconds, self.network_bytes - other.network_bytes,
+                    self.seconds - other.seconds)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="tools/bench/upkeep.py", description=__doc__)
+    parser.add_argument("--views", type=int, default=1000)
+    parser.add_argument("--classes", type=int, default=100, help="of equivalent views")
+    parser.add_argument("--loads", type=int, default=5)
+    parser.add_argument("--rows", type=int, default=100_000, help="in each load")
+    parser.add_argument("--minutes", type=int, default=5, help="of event time in each load")
+    parser.add_argument("--nodes", type=int, default=2)
+    parser.add_argument("--dir", type=Path, default=WEIR.parent / "bench")
+    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+def write_loads(options: argparse.Namespace, folder: Path) -> list[Path]:
+    """The generator spreads its rows over a day, of which this takes the start."""
+    rows_a_day = options.rows * 24 * 60 // options.minutes
+    paths = [folder / f"load{i}.csv" for i in range(options.loads)]
+    with subprocess.Popen([WEIR, "gen", "--rows", str(rows_a_day)], stdout=subprocess.PIPE) as gen:
+        assert gen.stdout
+        header = gen.stdout.readline()
+        for path in paths:
+            path.write_bytes(header + b"".join(islice(gen.stdout, options.rows)))
+    return paths
+
+
+def spent(cluster: Path) -> Cost:
+    ticks = 0
+    for pid_file in cluster.glob("*.pid"):
+        fields = Path(f"/proc/{int(pid_file.read_text())}/stat").read_text().rpartition(")")[2]
+        ticks += sum(map(int, fields.split()[11:13]))
+    loopback = Path("/proc/net/dev").read_text().partition("lo:")[2]
+    return Cost(ticks / os.sysconf("SC_CLK_TCK"), int(loopback.split()[0]), time.monotonic())
+
+
+def measure(program: Path, cluster: Path, nodes: int, views: str,
+            loads: list[Path]) -> tuple[Cost, str]:
+    """Returns the cost of the loads, and a digest of what some of the views then hold."""
+    started = execute([program, "cluster", "up", "--dir", cluster, "--nodes", nodes, "--link=udp"])
+    target = ["--connect", started.text.splitlines()[-1]]
+    sql = [program, "sql", *target, "--format", "csv"]
+    try:
+        columns = ", ".join(f"{column[0]} {column[1]}" for column in COLUMNS)
+        execute(sql, f"CREATE TABLE event_base ({columns}); {views}")
+        before = spent(cluster)
+        for path in loads:
+            execute([program, "load", *target, "event_base", path])
+        cost = spent(cluster) - before
+        names = execute(sql, "SELECT name FROM weir.standing WHERE state = 'current' ORDER BY 1"
+                        f" LIMIT {COMPARED_VIEWS}").text.split()[1:]
+        rows = execute(sql, "".join(f"TABLE {name};" for name in names)).text.splitlines()
+        return cost, hashlib.sha256("\n".join(names + sorted(rows)).encode()).hexdigest()
+    finally:
+        execute([program, "cluster", "down", "--dir", cluster])
+        shutil.rmtree(cluster)
+
+
+def main() -> None:
+    options = parse_options()
+    if not options.isolated:
+        programs = [path.relative_to(WEIR.parent) for path in (WEIR, UNSHARED, PLANNING)]
+        execute(["ninja", "-C", WEIR.parent, *programs])
+        os.execvp("unshare", ["unshare", "--map-root-user", "--net", sys.executable, *sys.argv,
+                              "--isolated"])
+    execute(["ip", "link", "set", "lo", "up"])
+    folder = options.dir.resolve() / "upkeep"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    loads = write_loads(options, folder)
+    views = execute([PLANNING, "--print", "--queries", options.views,
+                     "--classes", options.classes]).text
+    idle, _ = measure(WEIR, folder / "cluster", options.nodes, "", loads)
+    shared, answer = measure(WEIR, folder / "cluster", options.nodes, views, loads)
+    unshared, same_answer = measure(UNSHARED, folder / "cluster", options.nodes, views, loads)
+    shutil.rmtree(folder)
+    if answer != same_answer:
+        raise SystemExit("sharing changed what the views hold")
+    shared, unshared = shared - idle, unshared - idle
+    rows = {name: [f"{cost.cpu_seconds:.2f}", f"{cost.network_bytes / 1e6:.1f}",
+                   f"{cost.seconds:.2f}"]
+            for name, cost in {"Loads alone": idle, "Upkeep, shared": shared,
+                               "Upkeep, not shared": unshared}.items()}
+    rows["Ratio"] = [f"{unshared.cpu_seconds / shared.cpu_seconds:.1f}",
+                     f"{unshared.network_bytes / shared.network_bytes:.1f}",
+                     f"{unshared.seconds / shared.seconds:.1f}"]
+    print_table(f"{options.views} views", ["CPU s", "Network MB", "Elapsed s"], rows)
+
+
+if __name__ == "__main__":
+    main()
