@@ -1,20 +1,12 @@
+/* Encoding blocks. block_reader.c decodes them. */
 #include "dataplane/group/block.h"
 
-#include "dataplane/group/field_bytes.h"
 #include "weir/storage/segment/bitpack.h"
-#include "weir/storage/types/value.h"
 
 /* A block of records ends at the first tuple that takes it past this. */
 #define RECORD_BYTES_USUAL (32 * KIB)
 /* Stands for a boxed word, whose blob follows the tails. */
 #define BOXED UINT64_MAX
-
-_Static_assert(BLOCK_SLACK >= BITPACK_SLACK, "unpacking reads past a block too");
-
-struct column_header {
-	uint64_t base;
-	uint8_t bits;
-} __attribute__((packed));
 
 static void pack(const uint64_t *values, size_t count, uint64_t base, unsigned bits,
 		 struct buffer *blocks)
@@ -40,21 +32,25 @@ static unsigned take_deltas(const uint64_t *heads, size_t count, unsigned shift,
 }
 
 /* Returns where the block starts. */
+static size_t write_heads(struct block_header header, const uint64_t *deltas, struct buffer *blocks)
+{
+	size_t start = blocks->size;
+
+	buffer_append(blocks, &header, sizeof(header));
+	pack(deltas, header.count, 0, header.delta_bits, blocks);
+	return start;
+}
+
 static size_t begin_block(const struct layout *layout, unsigned track, const uint64_t *heads,
 			  size_t count, struct buffer *blocks)
 {
 	uint64_t deltas[BLOCK_TUPLES];
-	size_t start = blocks->size;
-	struct block_header header = {.first = heads[0],
-				      .last = heads[count - 1],
-				      .count = (uint16_t)count,
-				      .track = (uint8_t)track,
-				      .delta_bits = (uint8_t)take_deltas(
-					      heads, count, layout->tracks[track].shift, deltas)};
+	unsigned bits = take_deltas(heads, count, layout->tracks[track].shift, deltas);
 
-	buffer_append(blocks, &header, sizeof(header));
-	pack(deltas, count, 0, header.delta_bits, blocks);
-	return start;
+	return write_heads((struct block_header){heads[0], heads[count - 1],
+						 .count = (uint16_t)count, (uint8_t)track,
+						 (uint8_t)bits},
+			   deltas, blocks);
 }
 
 static void end_block(struct buffer *blocks, size_t start)
@@ -68,6 +64,38 @@ void blocks_write_bare(const struct layout *layout, unsigned track, const uint64
 	for (size_t at = 0; at < count; at += BLOCK_TUPLES)
 		end_block(blocks, begin_block(layout, track, heads + at,
 					      MIN(count - at, BLOCK_TUPLES), blocks));
+}
+
+WEIR_VECTORISED
+static unsigned take_narrow_deltas(const uint32_t *offsets, size_t count, uint64_t *restrict deltas)
+{
+	uint32_t all = 0;
+
+	deltas[0] = 0;
+	for (size_t i = 1; i < count; i++) {
+		deltas[i] = offsets[i] - offsets[i - 1];
+		all |= offsets[i] - offsets[i - 1];
+	}
+	return bit_width(all);
+}
+
+void blocks_write_offsets(const struct layout *layout, unsigned track, uint64_t base,
+			  const uint32_t *offsets, size_t count, struct buffer *blocks)
+{
+	unsigned shift = layout->tracks[track].shift;
+	uint64_t deltas[BLOCK_TUPLES];
+
+	for (size_t at = 0; at < count; at += BLOCK_TUPLES) {
+		size_t size = MIN(count - at, BLOCK_TUPLES);
+		struct block_header header = {
+			.first = (base + offsets[at]) << shift,
+			.last = (base + offsets[at + size - 1]) << shift,
+			.count = (uint16_t)size,
+			.track = (uint8_t)track,
+			.delta_bits = (uint8_t)take_narrow_deltas(offsets + at, size, deltas)};
+
+		end_block(blocks, write_heads(header, deltas, blocks));
+	}
 }
 
 static void write_column(const uint64_t *values, size_t count, struct buffer *blocks)
@@ -192,166 +220,5 @@ int blocks_write_table(const struct layout *layout, unsigned track, const struct
 					 "a group's key and aggregates take more than %zu MiB",
 					 BLOCK_SIZE_MAX / MIB);
 	}
-	return 0;
-}
-
-bool block_header_is_valid(const struct layout *layout, const struct block_header *header)
-{
-	if (header->track >= layout->track_count || !layout->tracks[header->track].used ||
-	    layout->tracks[header->track].has_arguments)
-		return false;
-
-	unsigned shift = layout->tracks[header->track].shift;
-
-	return header->size >= sizeof(*header) && header->size <= BLOCK_SIZE_MAX &&
-	       header->count >= 1 && header->count <= BLOCK_TUPLES &&
-	       header->first <= header->last && header->first >> shift << shift == header->first &&
-	       header->delta_bits <= 64 - shift;
-}
-
-void block_reader_init(struct block_reader *reader, const struct layout *layout,
-		       struct budget *budget)
-{
-	reader->layout = layout;
-	reader->arena = (struct arena){budget};
-}
-
-void block_reader_free(struct block_reader *reader)
-{
-	arena_free(&reader->arena);
-}
-
-static bool unpack(struct span *bytes, size_t count, uint64_t base, unsigned bits, uint64_t *values)
-{
-	const uint8_t *packed = bits <= 64 ? span_take(bytes, bitpack_size(count, bits)) : NULL;
-
-	if (packed)
-		bitpack_unpack(packed, count, base, bits, values);
-	return packed != NULL;
-}
-
-static bool read_column(struct span *bytes, size_t count, uint64_t *values)
-{
-	const struct column_header *header = span_take(bytes, sizeof(*header));
-
-	return header && unpack(bytes, count, header->base, header->bits, values);
-}
-
-WEIR_VECTORISED
-static uint64_t add_up(uint64_t *deltas, size_t count, uint64_t first, unsigned shift)
-{
-	uint64_t sum = 0;
-
-	UNROLLED
-	for (size_t i = 0; i < count; i++)
-		deltas[i] = sum += deltas[i];
-	for (size_t i = 0; i < count; i++)
-		deltas[i] = first + (deltas[i] << shift);
-	return sum;
-}
-
-/* The heads must rise without wrapping to the header's last, or they could leave their range. */
-static bool read_heads(const struct block_header *block, unsigned shift, struct span *bytes,
-		       uint64_t *heads)
-{
-	bool can_wrap = block->delta_bits + bit_width(BLOCK_TUPLES - 1) > 64;
-
-	if (!unpack(bytes, block->count, 0, block->delta_bits, heads) ||
-	    add_up(heads, block->count, block->first, shift) !=
-		    (block->last - block->first) >> shift)
-		return false;
-	for (size_t i = 0; can_wrap && i < block->count; i++)
-		if (heads[i] < (i ? heads[i - 1] : block->first))
-			return false;
-	return heads[block->count - 1] == block->last;
-}
-
-static bool read_blobs(struct block_reader *reader, struct span *bytes, size_t count, datum *states)
-{
-	const struct layout *layout = reader->layout;
-
-	for (size_t boxed = 0; boxed < layout->boxed_count; boxed++) {
-		enum type type = layout->boxed[boxed].type;
-
-		for (size_t i = 0; i < count; i++) {
-			datum *value =
-				&states[i * layout->partial_words + layout->boxed[boxed].word];
-
-			if (*value < 0 ? !field_read_blob(type, bytes, &reader->arena, value)
-				       : !value_is_valid(type, *value))
-				return false;
-		}
-	}
-	return true;
-}
-
-static bool read_records(struct block_reader *reader, size_t words, struct span *bytes,
-			 struct tuples *tuples)
-{
-	uint64_t sizes[BLOCK_TUPLES];
-	uint64_t group_sizes[BLOCK_TUPLES];
-	uint64_t column[BLOCK_TUPLES];
-	size_t count = tuples->count;
-
-	arena_reset(&reader->arena);
-
-	datum *states = arena_alloc(&reader->arena, count * words * sizeof(datum));
-
-	if (!read_column(bytes, count, sizes) || !read_column(bytes, count, group_sizes))
-		return false;
-	for (size_t word = 0; word < words; word++) {
-		if (!read_column(bytes, count, column))
-			return false;
-		for (size_t i = 0; i < count; i++)
-			states[i * words + word] = (datum)column[i];
-	}
-	for (size_t i = 0; i < count; i++) {
-		reader->tails[i] =
-			(struct tail){span_take(bytes, sizes[i]), sizes[i], group_sizes[i]};
-		if (!reader->tails[i].bytes || group_sizes[i] > sizes[i])
-			return false;
-		if (sizes[i])
-			tuples->tails = reader->tails;
-	}
-	tuples->states = words ? states : NULL;
-	return words == 0 || read_blobs(reader, bytes, count, states);
-}
-
-/* The number of sorted heads that are below `limit`. */
-static size_t count_below(const uint64_t *heads, size_t count, uint64_t limit)
-{
-	size_t first = 0;
-
-	for (; count > 1; count -= count / 2)
-		first += heads[first + count / 2 - 1] < limit ? count / 2 : 0;
-	return first + (heads[first] < limit);
-}
-
-int block_read(struct block_reader *reader, const struct block_header *block,
-	       struct interval interval, struct tuples *tuples, struct error *err)
-{
-	const struct track *track = &reader->layout->tracks[block->track];
-	struct span bytes = {block + 1, block->size - sizeof(*block)};
-	size_t first = 0;
-
-	*tuples = (struct tuples){block->count, reader->heads,
-				  .rests = track->has_rests ? reader->rests : NULL};
-	if (!read_heads(block, track->shift, &bytes, reader->heads) ||
-	    (track->has_rests && !read_column(&bytes, block->count, reader->rests)) ||
-	    (!track->coded && !read_records(reader, track->state_words, &bytes, tuples)) ||
-	    bytes.size)
-		return damaged_tuples(err);
-	if (block->last > interval.high)
-		tuples->count = count_below(reader->heads, block->count, interval.high + 1);
-	if (block->first < interval.low)
-		first = count_below(reader->heads, block->count, interval.low);
-	tuples->count -= first;
-	tuples->heads += first;
-	if (tuples->rests)
-		tuples->rests += first;
-	if (tuples->tails)
-		tuples->tails += first;
-	if (tuples->states)
-		tuples->states += first * track->state_words;
 	return 0;
 }

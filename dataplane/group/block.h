@@ -27,11 +27,17 @@ struct block_header {
 
 _Static_assert(sizeof(struct block_header) == 24, "the header is part of the wire format");
 
+struct column_header {
+	uint64_t base;
+	uint8_t bits;
+} __attribute__((packed));
+
 /* Decoded tuples live here until the next block. Start with block_reader_init(). */
 struct block_reader {
 	const struct layout *layout;
 	struct arena arena;
 	uint64_t heads[BLOCK_TUPLES];
+	uint32_t offsets[BLOCK_TUPLES];
 	uint64_t rests[BLOCK_TUPLES];
 	struct tail tails[BLOCK_TUPLES];
 };
@@ -39,6 +45,9 @@ struct block_reader {
 /* Appends blocks of heads that are sorted and differ. */
 void blocks_write_bare(const struct layout *layout, unsigned track, const uint64_t *heads,
 		       size_t count, struct buffer *blocks);
+/* The same for heads that are (base + offset) << the track's shift. */
+void blocks_write_offsets(const struct layout *layout, unsigned track, uint64_t base,
+			  const uint32_t *offsets, size_t count, struct buffer *blocks);
 /* Appends blocks of all of a table's tuples; `order` has their numbers, sorted by head. */
 WEIR_MUST_CHECK int blocks_write_table(const struct layout *layout, unsigned track,
 				       const struct tuple_table *table, const uint64_t *order,
@@ -50,7 +59,11 @@ bool block_header_is_valid(const struct layout *layout, const struct block_heade
 void block_reader_init(struct block_reader *reader, const struct layout *layout,
 		       struct budget *budget);
 void block_reader_free(struct block_reader *reader);
-/* Decodes an untrusted block with a valid header, and gives those of its tuples that lie in
- * `interval`. Their tails point into the block. */
+/* Decodes an untrusted block that has a valid header and reaches `interval`, and gives those of its
+ * tuples that lie there. Their tails point into the body, which is what follows the header. */
 WEIR_MUST_CHECK int block_read(struct block_reader *reader, const struct block_header *block,
-			       struct interval interval, struct tuples *tuples, struct error *err);
+			       const void *body, struct interval interval, struct tuples *tuples,
+			       struct error *err);
+/* A short cut for bare heads. Returns false if the block must be left to block_read(). */
+bool block_read_lows(struct block_reader *reader, const struct block_header *block,
+		     const void *body, struct interval interval, struct lows *lows);

@@ -193,6 +193,8 @@ WEIR_INLINE int update(const struct context *context, const struct vector *input
 	if (context->groups)
 		return nulls ? update_rows(context, values, nulls, words, true, step)
 			     : update_rows(context, values, NULL, words, true, step);
+	if (step == step_count && !nulls)
+		return step(context, words, (const datum[WORDS_MAX]){(datum)context->rows});
 	/* One group's state stays in registers. */
 	TRY(nulls ? update_rows(context, values, nulls, local, false, step)
 		  : update_rows(context, values, NULL, local, false, step));

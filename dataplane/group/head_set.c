@@ -104,48 +104,26 @@ WEIR_AVX2 WEIR_INLINE bool put_wide_avx2(void *bucket, struct probes *probes, si
 	return true;
 }
 
-/* Returns whether any key is zero. */
-WEIR_INLINE bool prepare(const struct head_set *set, const uint64_t *restrict heads, size_t count,
-			 struct probes *restrict probes, size_t key_size)
+/* Finds the homes of keys that are in place. Returns whether any key is zero. */
+WEIR_INLINE bool find_homes(const struct head_set *set, size_t count, struct probes *probes,
+			    size_t key_size)
 {
-	const struct head_set local = *set;
-	uint32_t scale = (uint32_t)(local.bucket_count >> local.bucket_zeros);
-	unsigned shift = 32 - BUCKET_COUNT_BITS - local.bucket_zeros;
+	uint32_t seed = set->seed;
+	uint32_t scale = (uint32_t)(set->bucket_count >> set->bucket_zeros);
+	unsigned shift = 32 - BUCKET_COUNT_BITS - set->bucket_zeros;
 	uint32_t least = UINT32_MAX;
 
 	for (size_t i = 0; i < count; i++) {
-		uint64_t key = (heads[i] >> local.shift) - local.base;
-		uint32_t hash;
+		uint64_t key = key_size == sizeof(uint32_t) ? probes->narrow[i] : probes->wide[i];
+		uint32_t hash = hash_add_word(seed, key);
 
-		if (key_size == sizeof(uint32_t)) {
-			probes->narrow[i] = (uint32_t)key;
-			least = MIN(least, (uint32_t)key);
-			hash = hash_add_word(local.seed, (uint32_t)key);
-		} else {
-			probes->wide[i] = key;
-			least = MIN(least, (uint32_t)key | (uint32_t)(key >> 32));
-			hash = hash_stir_narrow(hash_stir_narrow(hash_add_word(local.seed, key)));
-		}
+		if (key_size > sizeof(uint32_t))
+			hash = hash_stir_narrow(hash_stir_narrow(hash));
+		least = MIN(least, (uint32_t)key | (uint32_t)(key >> 32));
 		probes->homes[i] =
 			((hash >> BUCKET_COUNT_BITS) * scale >> shift) * (uint32_t)key_size;
 	}
 	return least == 0;
-}
-
-WEIR_INLINE size_t list_new(const uint64_t *heads, const uint8_t *found, size_t count,
-			    uint64_t *fresh)
-{
-	uint16_t chosen[BATCH_ROWS];
-	uint16_t total = 0;
-
-	if (fresh) {
-		total = (uint16_t)marks_select(found, 0, count, chosen);
-		words_gather(heads, chosen, total, fresh);
-		return total;
-	}
-	for (size_t i = 0; i < count; i++)
-		total += !found[i];
-	return total;
 }
 
 /* Returns where it stopped, with fewer than BUCKETS_TOGETHER left. */
@@ -163,7 +141,8 @@ WEIR_INLINE size_t put_most(const struct head_set *set, struct probes *probes, s
 		for (size_t i = 0; i < BUCKETS_TOGETHER; i++) {
 			homes[i] = probes->homes[at + i];
 			PIN(homes[i]);
-			__builtin_prefetch(words + probes->homes[at + i + LOOK_AHEAD], 1);
+			if (put == put_wide_avx2)
+				__builtin_prefetch(words + probes->homes[at + i + LOOK_AHEAD], 1);
 		}
 		UNROLLED
 		for (size_t i = 0; i < BUCKETS_TOGETHER; i++)
@@ -193,26 +172,24 @@ static size_t divert_zeros(const struct head_set *set, struct probes *probes, si
 }
 
 /* With no `put`, this is the scalar twin. */
-WEIR_INLINE size_t insert_hashed(struct head_set *set, const uint64_t *heads, size_t count,
-				 uint64_t *fresh, size_t key_size, bucket_insert *put)
+WEIR_INLINE void insert_hashed(struct head_set *set, struct probes *probes, size_t count,
+			       size_t key_size, bucket_insert *put)
 {
-	struct probes probes;
-	bool any_zero = prepare(set, heads, count, &probes, key_size);
-	size_t first_zero = any_zero ? divert_zeros(set, &probes, count) : 0;
+	bool any_zero = find_homes(set, count, probes, key_size);
+	size_t first_zero = any_zero ? divert_zeros(set, probes, count) : 0;
 
-	for (size_t i = put ? put_most(set, &probes, count, put) : 0; i < count; i++)
-		put_anywhere(set, &probes, i);
+	for (size_t i = put ? put_most(set, probes, count, put) : 0; i < count; i++)
+		put_anywhere(set, probes, i);
 	if (any_zero)
-		probes.found[first_zero] = set->has_zero;
+		probes->found[first_zero] = set->has_zero;
 	set->has_zero |= any_zero;
-	return list_new(heads, probes.found, count, fresh);
 }
 
 #define KERNEL(name, key_size, put, target)                                                        \
-	target static size_t insert_##name(struct head_set *set, const uint64_t *heads,            \
-					   size_t count, uint64_t *fresh)                          \
+	target static void insert_##name(struct head_set *set, struct probes *probes,              \
+					 size_t count)                                             \
 	{                                                                                          \
-		return insert_hashed(set, heads, count, fresh, key_size, put);                     \
+		insert_hashed(set, probes, count, key_size, put);                                  \
 	}
 
 KERNEL(narrow, 4, NULL, )
@@ -240,20 +217,15 @@ WEIR_INLINE void set_some(uint32_t *words, struct probes *probes, size_t at, siz
 }
 
 WEIR_VECTORISED
-static size_t insert_bitmap(struct head_set *set, const uint64_t *heads, size_t count,
-			    uint64_t *fresh)
+static void insert_bitmap(struct head_set *set, struct probes *probes, size_t count)
 {
-	const struct head_set local = *set;
-	struct probes probes;
+	uint32_t *words = set->memory;
 
 	for (size_t i = 0; i < count; i++) {
-		uint32_t key = (uint32_t)(heads[i] >> local.shift) - (uint32_t)local.base;
-
-		probes.homes[i] = key / 32;
-		probes.narrow[i] = UINT32_C(1) << key % 32;
+		probes->homes[i] = probes->narrow[i] / 32;
+		probes->narrow[i] = UINT32_C(1) << probes->narrow[i] % 32;
 	}
-	FOR_EACH_RUN(at, some, count, set_some(local.memory, &probes, at, some));
-	return list_new(heads, probes.found, count, fresh);
+	FOR_EACH_RUN(at, some, count, set_some(words, probes, at, some));
 }
 
 static void clear(struct head_set *set, size_t size)
@@ -287,6 +259,7 @@ void head_set_reset(struct head_set *set, struct interval interval, unsigned shi
 	set->has_zero = false;
 	if (largest / BITMAP_BITS_PER_HEAD <= expected && largest <= UINT32_MAX) {
 		set->key_size = 0;
+		set->insert = insert_bitmap;
 		clear(set, (largest / 64 + 1) * sizeof(uint64_t));
 		return;
 	}
@@ -310,7 +283,7 @@ static void grow(struct head_set *set, size_t expected)
 {
 	struct head_set old = *set;
 	size_t places = old.bucket_count * BUCKET_PLACES;
-	uint64_t heads[BATCH_ROWS];
+	struct probes probes;
 	size_t count = 0;
 
 	set->memory = NULL;
@@ -318,25 +291,74 @@ static void grow(struct head_set *set, size_t expected)
 	for (size_t place = 0; place < places; place++) {
 		uint64_t key = key_at(old.memory, place, old.key_size);
 
-		heads[count] = (key + old.base) << old.shift;
+		if (old.key_size == sizeof(uint32_t))
+			probes.narrow[count] = (uint32_t)key;
+		else
+			probes.wide[count] = key;
 		count += key != 0;
 		if (count == BATCH_ROWS || place + 1 == places) {
-			set->insert(set, heads, count, NULL);
+			set->insert(set, &probes, count);
 			count = 0;
 		}
 	}
 	head_set_free(&old);
 }
 
+/* Inserts keys that are in place, and counts those that were new. */
+WEIR_INLINE size_t insert_probes(struct head_set *set, struct probes *probes, size_t count)
+{
+	uint16_t total = 0;
+
+	if (!head_set_is_bitmap(set) &&
+	    set->count + count > set->bucket_count * BUCKET_FULLEST_FILL)
+		grow(set, 2 * (set->count + count));
+	set->insert(set, probes, count);
+	for (size_t i = 0; i < count; i++)
+		total += !probes->found[i];
+	set->count += total;
+	return total;
+}
+
+WEIR_VECTORISED
+static size_t insert_heads(struct head_set *set, const uint64_t *heads, size_t count,
+			   uint64_t *fresh)
+{
+	uint64_t base = set->base;
+	unsigned shift = set->shift;
+	struct probes probes;
+	uint16_t chosen[BATCH_ROWS];
+
+	if (head_set_takes_lows(set))
+		for (size_t i = 0; i < count; i++)
+			probes.narrow[i] = (uint32_t)(heads[i] >> shift) - (uint32_t)base;
+	else
+		for (size_t i = 0; i < count; i++)
+			probes.wide[i] = (heads[i] >> shift) - base;
+
+	size_t total = insert_probes(set, &probes, count);
+
+	if (fresh)
+		words_gather(heads, chosen, marks_select(probes.found, 0, count, chosen), fresh);
+	return total;
+}
+
 size_t head_set_insert(struct head_set *set, const uint64_t *heads, size_t count, uint64_t *fresh)
 {
-	if (head_set_is_bitmap(set)) {
-		count = insert_bitmap(set, heads, count, fresh);
-	} else {
-		if (set->count + count > set->bucket_count * BUCKET_FULLEST_FILL)
-			grow(set, 2 * (set->count + count));
-		count = set->insert(set, heads, count, fresh);
-	}
-	set->count += count;
-	return count;
+	return insert_heads(set, heads, count, fresh);
+}
+
+WEIR_VECTORISED
+static void insert_lows(struct head_set *set, struct lows lows)
+{
+	uint32_t bias = lows.origin - (uint32_t)set->base;
+	struct probes probes;
+
+	for (size_t i = 0; i < lows.count; i++)
+		probes.narrow[i] = lows.values[i] + bias;
+	insert_probes(set, &probes, lows.count);
+}
+
+void head_set_insert_lows(struct head_set *set, const struct lows *lows)
+{
+	insert_lows(set, *lows);
 }

@@ -5,10 +5,11 @@
 
 #include "dataplane/group/layout.h"
 
+struct probes;
+
 struct head_set {
 	struct budget *budget;
-	size_t (*insert)(struct head_set *set, const uint64_t *heads, size_t count,
-			 uint64_t *fresh);
+	void (*insert)(struct head_set *set, struct probes *probes, size_t count);
 	unsigned shift;
 	uint64_t base; /* a key is (head >> shift) - base */
 	uint32_t seed; /* keeps traffic from being chosen to collide */
@@ -31,6 +32,13 @@ void head_set_free(struct head_set *set);
 /* Adds heads from the interval, lists in `fresh` those that are new, and counts them.
  * `fresh` has room for `count`, or is NULL if the count is enough. */
 size_t head_set_insert(struct head_set *set, const uint64_t *heads, size_t count, uint64_t *fresh);
+
+static inline bool head_set_takes_lows(const struct head_set *set)
+{
+	return set->key_size < sizeof(uint64_t);
+}
+
+void head_set_insert_lows(struct head_set *set, const struct lows *lows);
 
 /* A bitmap has room for every head of its interval. */
 static inline bool head_set_is_bitmap(const struct head_set *set)

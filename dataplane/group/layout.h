@@ -97,9 +97,19 @@ struct tuples {
 	const struct vector *arguments; /* of the row that each tuple was made from */
 };
 
+/* At most BATCH_ROWS bare heads, from an interval in which 32 bits tell them apart: those above the
+ * track's shift. Each head has `origin` plus its value there, modulo 2^32. */
+struct lows {
+	size_t count;
+	const uint32_t *values;
+	uint32_t origin;
+};
+
 struct tuple_sink {
 	int (*add)(struct tuple_sink *sink, unsigned track, const struct tuples *tuples,
 		   struct error *err);
+	/* May be absent. Returns false if the sink must have these heads whole. */
+	bool (*add_lows)(struct tuple_sink *sink, unsigned track, const struct lows *lows);
 };
 
 /* The heads from `low` to `high`, both included. */

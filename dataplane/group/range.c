@@ -99,13 +99,36 @@ static int add_to_table(struct range *range, unsigned track, const struct tuples
 	return add_fresh(range, range->layout->tracks[track].lane, &fresh, err);
 }
 
+static struct head_set *set_of(struct range *range, const struct track *track)
+{
+	struct range_lane *lane = &range->lanes[track->lane];
+
+	if (!lane->started)
+		head_set_reset(&lane->heads, range->interval, track->shift, lane->expected);
+	lane->started = true;
+	return &lane->heads;
+}
+
+/* If so, the lane's bare heads are counted when the range closes. */
+static bool count_is_enough(const struct range *range, unsigned lane)
+{
+	return range->one_group && range->lanes[lane].only_counted;
+}
+
+bool range_takes_lows(struct range *range, unsigned number)
+{
+	const struct track *track = &range->layout->tracks[number];
+
+	return track->bare && count_is_enough(range, track->lane) &&
+	       head_set_takes_lows(set_of(range, track));
+}
+
 static int add_tuples(struct tuple_sink *sink, unsigned number, const struct tuples *tuples,
 		      struct error *err)
 {
 	struct range *range = CONTAINER_OF(sink, struct range, sink);
 	const struct layout *layout = range->layout;
 	const struct track *track = &layout->tracks[number];
-	struct range_lane *lane = &range->lanes[track->lane];
 	bool own_lane = track->lane == layout->lane_count;
 
 	range->tuples_taken += tuples->count;
@@ -113,28 +136,39 @@ static int add_tuples(struct tuple_sink *sink, unsigned number, const struct tup
 		return tuple_table_absorb(&range->groups, tuples, err);
 	if (!track->bare)
 		return add_to_table(range, number, tuples, err);
-	if (!lane->started)
-		head_set_reset(&lane->heads, range->interval, track->shift, lane->expected);
-	lane->started = true;
+
+	struct head_set *set = set_of(range, track);
+
+	if (count_is_enough(range, track->lane)) {
+		head_set_insert(set, tuples->heads, tuples->count, NULL);
+		return 0;
+	}
 
 	/* With no aggregates a new head is a finished group, and stays where it is written. */
 	uint64_t *fresh = buffer_reserve(&range->bare_groups, tuples->count * sizeof(uint64_t));
-	bool count_is_enough = range->one_group && lane->only_counted;
-	size_t count = head_set_insert(&lane->heads, tuples->heads, tuples->count,
-				       count_is_enough ? NULL : fresh);
+	size_t count = head_set_insert(set, tuples->heads, tuples->count, fresh);
 
 	if (!own_lane)
-		return add_fresh(range, track->lane,
-				 &(struct tuples){count, count_is_enough ? tuples->heads : fresh},
-				 err);
+		return add_fresh(range, track->lane, &(struct tuples){count, fresh}, err);
 	range->bare_groups.size += count * sizeof(uint64_t);
 	return 0;
+}
+
+static bool add_lows(struct tuple_sink *sink, unsigned number, const struct lows *lows)
+{
+	struct range *range = CONTAINER_OF(sink, struct range, sink);
+
+	if (!range_takes_lows(range, number))
+		return false;
+	head_set_insert_lows(set_of(range, &range->layout->tracks[number]), lows);
+	range->tuples_taken += lows->count;
+	return true;
 }
 
 void range_init(struct range *range, const struct layout *layout, struct budget *budget)
 {
 	*range = (struct range){
-		.sink = {add_tuples},
+		.sink = {add_tuples, add_lows},
 		.layout = layout,
 		.budget = budget,
 		.lanes = memory_zalloc(budget, (layout->lane_count + 1) * sizeof(*range->lanes)),
@@ -191,16 +225,38 @@ void range_open(struct range *range, struct interval interval, const size_t *exp
 	tuple_table_reset_groups(&range->groups, interval, range->most_expected / tuples_per_group);
 }
 
-int range_close(struct range *range, struct outlet *outlet, unsigned worker, struct error *err)
+static void find_only_group(struct range *range)
 {
-	const struct layout *layout = range->layout;
+	uint64_t head = range->interval.low & range->layout->group.head_mask;
 	uint32_t number;
 
+	tuple_table_find(&range->groups, &(struct tuples){1, &head}, &number);
+}
+
+static int add_counts(struct range *range, struct error *err)
+{
+	const struct layout *layout = range->layout;
+
+	for (size_t i = 0; i < layout->grouping->aggregate_count; i++) {
+		const struct range_lane *lane = &range->lanes[layout->fold_lanes[i]];
+
+		if (!count_is_enough(range, layout->fold_lanes[i]) || !lane->started ||
+		    lane->heads.count == 0)
+			continue;
+		find_only_group(range);
+		TRY(fold_update(&layout->folds[i], &range->groups.states, NULL, NULL,
+				lane->heads.count, err));
+	}
+	return 0;
+}
+
+int range_close(struct range *range, struct outlet *outlet, unsigned worker, struct error *err)
+{
 	/* A grouping with no keys has its one row even if no tuple came. */
-	if (layout->grouping->key_count == 0 && range->bare_groups.size == 0 &&
+	if (range->layout->grouping->key_count == 0 && range->bare_groups.size == 0 &&
 	    range->interval.low == 0)
-		tuple_table_find(&range->groups, &(struct tuples){1, &range->interval.low},
-				 &number);
+		find_only_group(range);
+	TRY(add_counts(range, err));
 	TRY(outlet_add_bare(outlet, worker, (const uint64_t *)range->bare_groups.data,
 			    range->bare_groups.size / sizeof(uint64_t), err));
 	return outlet_add_range(outlet, worker, range->interval, &range->groups, err);

@@ -29,6 +29,8 @@ void range_free(struct range *range);
 
 /* Starts afresh. `expected` has a guess at the number of tuples for each track. */
 void range_open(struct range *range, struct interval interval, const size_t *expected);
+/* Whether the open range's sink would take a track's heads as lows. */
+bool range_takes_lows(struct range *range, unsigned track);
 /* Hands the groups to the outlet. */
 WEIR_MUST_CHECK int range_close(struct range *range, struct outlet *outlet, unsigned worker,
 				struct error *err);

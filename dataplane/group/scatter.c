@@ -84,7 +84,7 @@ void scatter_init(struct scatter *scatter, struct job *job, const struct filing 
 {
 	size_t for_sieve = sieve_memory(memory);
 
-	scatter->sink.add = add_tuples;
+	scatter->sink = (struct tuple_sink){add_tuples};
 	/* The shelf must also take what the sieve holds, and it grows a slab at a time. */
 	scatter->shelf_memory = MAX(memory - for_sieve - for_sieve / 2, 2 * SLAB_SIZE) - SLAB_SIZE;
 	shelf_init(&scatter->shelf, job, filing);

@@ -5,12 +5,9 @@
 #include "dataplane/group/range.h"
 #include "dataplane/group/relay.h"
 #include "dataplane/group/sort.h"
-#include "weir/storage/types/builder.h"
 
 /* A worker that holds more than this waits for its turn. */
 #define HELD_BYTES_MAX (512 * KIB)
-/* Fewer keys are not worth the narrow sort's wide digits. */
-#define NARROW_SORT_MIN 512
 
 struct sender_worker {
 	struct tuple_sink sink;
@@ -39,28 +36,42 @@ static struct tuple_table *table_for(struct sender_worker *worker, unsigned trac
 	return own_lane ? &worker->groups : &worker->values;
 }
 
-WEIR_VECTORISED
-static void narrow_heads(const uint64_t *heads, size_t count, uint64_t base, unsigned shift,
-			 uint32_t *restrict offsets)
-{
-	for (size_t i = 0; i < count; i++)
-		offsets[i] = (uint32_t)((heads[i] >> shift) - base);
-}
-
 static int collect(struct tuple_sink *sink, unsigned track, const struct tuples *tuples,
 		   struct error *err)
 {
 	struct sender_worker *worker = CONTAINER_OF(sink, struct sender_worker, sink);
+	unsigned shift = worker->layout->tracks[track].shift;
 
 	if (!worker->layout->tracks[track].bare)
 		return tuple_table_absorb(table_for(worker, track), tuples, err);
-	if (worker->narrow)
-		narrow_heads(tuples->heads, tuples->count, worker->base,
-			     worker->layout->tracks[track].shift,
-			     buffer_extend(&worker->keys, tuples->count * sizeof(uint32_t)));
-	else
+	if (!worker->narrow) {
 		buffer_append(&worker->keys, tuples->heads, tuples->count * sizeof(uint64_t));
+		return 0;
+	}
+
+	uint32_t *offsets = buffer_extend(&worker->keys, tuples->count * sizeof(*offsets));
+
+	for (size_t i = 0; i < tuples->count; i++)
+		offsets[i] = (uint32_t)((tuples->heads[i] >> shift) - worker->base);
 	return 0;
+}
+
+WEIR_VECTORISED
+static void add_bias(const uint32_t *values, size_t count, uint32_t bias, uint32_t *restrict sums)
+{
+	for (size_t i = 0; i < count; i++)
+		sums[i] = values[i] + bias;
+}
+
+static bool collect_lows(struct tuple_sink *sink, unsigned track, const struct lows *lows)
+{
+	struct sender_worker *worker = CONTAINER_OF(sink, struct sender_worker, sink);
+
+	(void)track;
+	if (worker->narrow)
+		add_bias(lows->values, lows->count, lows->origin - (uint32_t)worker->base,
+			 buffer_extend(&worker->keys, lows->count * sizeof(uint32_t)));
+	return worker->narrow;
 }
 
 /* Leaves the tuples' numbers in `order`, sorted by head. A number rides in the low bits of its
@@ -105,36 +116,6 @@ static int pack_table(struct sender_worker *worker, const struct partition *part
 	return blocks_write_table(worker->layout, track, table, order, &worker->blocks, err);
 }
 
-/* Writes sorted offsets without their repeats, widening a batch at a time. */
-WEIR_VECTORISED
-static void pack_offsets(struct sender_worker *worker, unsigned track, const uint32_t *offsets,
-			 size_t count)
-{
-	unsigned shift = worker->layout->tracks[track].shift;
-	uint64_t base = worker->base;
-	uint64_t heads[BLOCK_TUPLES + BATCH_ROWS];
-	size_t held = 0;
-
-	for (size_t at = 0; at < count; at += BATCH_ROWS) {
-		const uint32_t *batch = offsets + at;
-		size_t size = MIN(count - at, BATCH_ROWS);
-		uint8_t differs[BATCH_ROWS];
-		uint16_t chosen[BATCH_ROWS];
-
-		differs[0] = at == 0 || batch[0] != batch[-1];
-		for (size_t i = 1; i < size; i++)
-			differs[i] = batch[i] != batch[i - 1];
-		size = marks_select(differs, 1, size, chosen);
-		UNROLLED
-		for (size_t i = 0; i < size; i++)
-			heads[held + i] = (base + batch[chosen[i]]) << shift;
-		size += held;
-		held = at + BATCH_ROWS < count ? size % BLOCK_TUPLES : 0;
-		blocks_write_bare(worker->layout, track, heads, size - held, &worker->blocks);
-		memmove(heads, heads + size - held, held * sizeof(*heads));
-	}
-}
-
 static int pack_bare(struct sender_worker *worker, const struct partition *partition,
 		     unsigned track, size_t count, struct error *err)
 {
@@ -144,16 +125,17 @@ static int pack_bare(struct sender_worker *worker, const struct partition *parti
 
 	unsigned bits = bit_width((partition->interval.high >> shift) - worker->base);
 
-	worker->narrow = bits <= 32 && count >= NARROW_SORT_MIN;
+	worker->narrow = bits <= 32;
 
-	void *keys = buffer_reserve(&worker->keys, 2 * count * (worker->narrow ? 4 : 8));
+	size_t size = (count + SORT_SLACK_KEYS) * (worker->narrow ? 4 : 8);
+	void *keys = buffer_reserve(&worker->keys, 2 * size);
+	void *spare = (uint8_t *)keys + size;
 
 	TRY(partition_read(partition, track, &worker->sink, err));
-
-	void *spare = worker->keys.data + worker->keys.size;
-
 	if (worker->narrow) {
-		pack_offsets(worker, track, sort_narrow_keys(keys, spare, count, bits), count);
+		sort_narrow_keys(keys, spare, count);
+		blocks_write_offsets(worker->layout, track, worker->base, keys,
+				     drop_narrow_repeats(keys, count), &worker->blocks);
 	} else {
 		sort_keys(keys, spare, count);
 		blocks_write_bare(worker->layout, track, keys, drop_repeats(keys, count),
@@ -246,7 +228,7 @@ static int send_all(struct sender *sender, struct job *job, struct row_source *s
 	for (unsigned i = 0; i < job->workers; i++) {
 		struct sender_worker *worker = &sender->workers[i];
 
-		*worker = (struct sender_worker){.sink = {collect}, .layout = layout};
+		*worker = (struct sender_worker){.sink = {collect, collect_lows}, .layout = layout};
 		worker->keys.budget = worker->blocks.budget = worker->output.budget = budget;
 		tuple_table_init(&worker->values, layout, 0, budget);
 		tuple_table_init(&worker->groups, layout, layout->partial_words, budget);

@@ -78,10 +78,15 @@ static int take_coded(void *context, const uint8_t *bytes, size_t size, struct e
 	struct shelf_reader *reader = context;
 	size_t each = reader->filing->tuple_sizes[reader->track];
 	unsigned shift = reader->filing->layout->tracks[reader->track].shift;
+	bool takes_lows = each == sizeof(uint32_t) && reader->sink->add_lows;
 
 	for (size_t at = 0; at < size; at += CHUNK_PAYLOAD) {
 		size_t count = MIN(size - at, CHUNK_PAYLOAD) / each;
 
+		if (takes_lows &&
+		    reader->sink->add_lows(reader->sink, reader->track,
+					   &(struct lows){count, (const uint32_t *)(bytes + at)}))
+			continue;
 		if (reader->held + count > BATCH_ROWS)
 			TRY(hand_on_coded(reader, err));
 		if (each == sizeof(uint32_t))

@@ -4,6 +4,7 @@
 #include "dataplane/group/sort.h"
 
 #include "dataplane/group/together.h"
+#include "weir/storage/types/builder.h"
 
 #define DIGITS 3
 #define DIGIT_BITS_MAX 11
@@ -153,15 +154,10 @@ WEIR_INLINE void *radix_sort(void *keys, void *spare, size_t key_size, size_t co
 	return keys;
 }
 
-WEIR_VECTORISED
-static uint32_t *sort_narrow(uint32_t *keys, uint32_t *spare, size_t count, struct digits digits)
+void sort_narrow_scalar(uint32_t *keys, uint32_t *spare, size_t count)
 {
-	return radix_sort(keys, spare, sizeof(*keys), count, digits);
-}
-
-uint32_t *sort_narrow_keys(uint32_t *keys, uint32_t *spare, size_t count, unsigned bits)
-{
-	return bits ? sort_narrow(keys, spare, count, split_digits(bits, DIGIT_BITS_MAX)) : keys;
+	if (radix_sort(keys, spare, sizeof(*keys), count, split_digits(32, DIGIT_BITS_MAX)) != keys)
+		memcpy(keys, spare, count * sizeof(*keys));
 }
 
 WEIR_VECTORISED
@@ -201,17 +197,43 @@ void sort_keys(uint64_t *keys, uint64_t *spare, size_t count)
 	}
 }
 
+WEIR_INLINE size_t keep_firsts(void *keys, size_t key_size, size_t count)
+{
+	size_t total = 0;
+
+	for (size_t at = 0; at < count; at += BATCH_ROWS) {
+		const void *batch = (const uint8_t *)keys + at * key_size;
+		size_t size = MIN(count - at, BATCH_ROWS);
+		uint8_t differs[BATCH_ROWS];
+		uint16_t chosen[BATCH_ROWS];
+
+		differs[0] =
+			at == 0 || key_at(batch, 0, key_size) != key_at(keys, total - 1, key_size);
+		for (size_t i = 1; i < size; i++)
+			differs[i] = key_at(batch, i, key_size) != key_at(batch, i - 1, key_size);
+		size = marks_select(differs, 1, size, chosen);
+		UNROLLED
+		for (size_t i = 0; i < size; i++)
+			memmove((uint8_t *)keys + (total + i) * key_size,
+				(const uint8_t *)batch + chosen[i] * key_size, key_size);
+		total += size;
+	}
+	return total;
+}
+
+WEIR_VECTORISED
+static size_t keep_firsts_of_size(void *keys, size_t key_size, size_t count)
+{
+	return key_size == sizeof(uint32_t) ? keep_firsts(keys, sizeof(uint32_t), count)
+					    : keep_firsts(keys, sizeof(uint64_t), count);
+}
+
 size_t drop_repeats(uint64_t *keys, size_t count)
 {
-	size_t kept = count > 0;
-	uint64_t previous = count ? keys[0] : 0;
+	return keep_firsts_of_size(keys, sizeof(*keys), count);
+}
 
-	for (size_t i = 1; i < count; i++) {
-		uint64_t key = keys[i];
-
-		keys[kept] = key;
-		kept += key != previous;
-		previous = key;
-	}
-	return kept;
+size_t drop_narrow_repeats(uint32_t *keys, size_t count)
+{
+	return keep_firsts_of_size(keys, sizeof(*keys), count);
 }

@@ -12,9 +12,16 @@ WEIR_INLINE uint64_t key_at(const void *keys, size_t index, size_t key_size)
 /* Sorts `keys`, with `spare` as scratch space for as many. */
 void sort_keys(uint64_t *keys, uint64_t *spare, size_t count);
 
-/* The same for keys of at most `bits` bits, in half the cache. Returns the array that then has
- * them. */
-uint32_t *sort_narrow_keys(uint32_t *keys, uint32_t *spare, size_t count, unsigned bits);
+/* The same for 32-bit keys. Both arrays have room for this many more, which may be overwritten. */
+#define SORT_SLACK_KEYS 64
+void sort_narrow_scalar(uint32_t *keys, uint32_t *spare, size_t count);
+void sort_narrow_avx2(uint32_t *keys, uint32_t *spare, size_t count);
+
+static inline void sort_narrow_keys(uint32_t *keys, uint32_t *spare, size_t count)
+{
+	(cpu_has_avx2() ? sort_narrow_avx2 : sort_narrow_scalar)(keys, spare, count);
+}
 
 /* Drops repeats from sorted keys, and returns how many are left. */
 size_t drop_repeats(uint64_t *keys, size_t count);
+size_t drop_narrow_repeats(uint32_t *keys, size_t count);

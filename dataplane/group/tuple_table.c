@@ -15,7 +15,7 @@
 #define TAG_TAIL 0x80000000U
 
 /* A batch of tuples, made ready for the slots. */
-struct probes {
+struct lookups {
 	uint32_t homes[BATCH_ROWS + LOOK_AHEAD]; /* each one's first slot */
 	uint32_t tags[BATCH_ROWS];
 	uint8_t are_new[BATCH_ROWS];
@@ -124,46 +124,46 @@ static uint32_t slot_mask(const struct tuple_table *table)
 
 WEIR_VECTORISED
 static void hash_tuples(const struct tuple_table *table, struct tuples tuples,
-			struct probes *restrict probes)
+			struct lookups *restrict lookups)
 {
 	/* The address is a seed, which keeps traffic from being chosen to collide. */
 	uint64_t seed = hash_stir((uintptr_t)table->layout);
 	unsigned bits = table->slot_bits;
-	uint32_t *hashes = probes->homes;
+	uint32_t *hashes = lookups->homes;
 
 	for (size_t i = 0; i < tuples.count; i++) {
 		hashes[i] = hash_add_word((uint32_t)(seed >> 32), tuples.heads[i]);
-		probes->tags[i] = TAG_NO_TAIL;
+		lookups->tags[i] = TAG_NO_TAIL;
 	}
 	for (size_t i = 0; tuples.rests && i < tuples.count; i++)
 		hashes[i] = hash_add_word(hash_stir_narrow(hashes[i]), tuples.rests[i]);
 	for (size_t i = 0; tuples.tails && i < tuples.count; i++) {
 		hashes[i] += (uint32_t)((tail_hash(&tuples.tails[i], seed) ^ seed) >> 32);
-		probes->tags[i] = tuples.tails[i].size ? TAG_TAIL : TAG_NO_TAIL;
+		lookups->tags[i] = tuples.tails[i].size ? TAG_TAIL : TAG_NO_TAIL;
 	}
 	for (size_t i = 0; i < tuples.count; i++) {
 		uint32_t hash = hash_stir_narrow(hash_stir_narrow(hashes[i]));
 
-		probes->tags[i] |= hash >> 2 << bits & ~(TAG_TAIL | TAG_NO_TAIL);
-		probes->homes[i] = hash >> (32 - bits);
+		lookups->tags[i] |= hash >> 2 << bits & ~(TAG_TAIL | TAG_NO_TAIL);
+		lookups->homes[i] = hash >> (32 - bits);
 	}
 }
 
 static void rehash(struct tuple_table *table, size_t expected)
 {
-	struct probes probes;
+	struct lookups lookups;
 
 	clear_slots(table, expected * SLOTS_PER_TUPLE);
 	for (size_t first = 0; first < table->count; first += BATCH_ROWS) {
 		struct tuples tuples = tuple_table_slice(table, first);
 
-		hash_tuples(table, tuples, &probes);
+		hash_tuples(table, tuples, &lookups);
 		for (size_t i = 0; i < tuples.count; i++) {
-			uint32_t slot = probes.homes[i];
+			uint32_t slot = lookups.homes[i];
 
 			while (table->slots[slot])
 				slot = (slot + 1) & slot_mask(table);
-			table->slots[slot] = probes.tags[i] | (uint32_t)(first + i + 1);
+			table->slots[slot] = lookups.tags[i] | (uint32_t)(first + i + 1);
 		}
 	}
 }
@@ -205,35 +205,35 @@ struct search {
 	uint32_t *numbers;
 };
 
-WEIR_INLINE void find_some_tags(struct search *search, struct probes *probes, size_t at,
+WEIR_INLINE void find_some_tags(struct search *search, struct lookups *lookups, size_t at,
 				size_t some)
 {
 	size_t homes[TOGETHER];
 
 	UNROLLED
 	for (size_t i = 0; i < some; i++) {
-		homes[i] = probes->homes[at + i];
+		homes[i] = lookups->homes[at + i];
 		PIN(homes[i]);
-		__builtin_prefetch(search->slots + probes->homes[at + i + LOOK_AHEAD], 1);
+		__builtin_prefetch(search->slots + lookups->homes[at + i + LOOK_AHEAD], 1);
 	}
 	UNROLLED
 	for (size_t i = 0; i < some; i++) {
-		uint32_t tag = probes->tags[at + i];
+		uint32_t tag = lookups->tags[at + i];
 		uint32_t *slot = next_candidate(search->slots, search->mask, homes[i], tag);
 		uint32_t is_new = *slot == 0;
 
 		search->count += is_new;
 		*slot |= (tag | search->count) & -is_new;
 		search->numbers[at + i] = (*slot & search->mask) - 1;
-		probes->are_new[at + i] = (uint8_t)is_new;
+		lookups->are_new[at + i] = (uint8_t)is_new;
 	}
 }
 
 WEIR_VECTORISED
-static void find_tags(struct search search, struct probes *probes, size_t count)
+static void find_tags(struct search search, struct lookups *lookups, size_t count)
 {
-	memset(probes->homes + count, 0, LOOK_AHEAD * sizeof(*probes->homes));
-	FOR_EACH_RUN(at, some, count, find_some_tags(&search, probes, at, some));
+	memset(lookups->homes + count, 0, LOOK_AHEAD * sizeof(*lookups->homes));
+	FOR_EACH_RUN(at, some, count, find_some_tags(&search, lookups, at, some));
 }
 
 WEIR_VECTORISED
@@ -279,16 +279,16 @@ static bool is_same(const struct tuple_table *table, size_t number, const struct
 }
 
 static uint32_t find_with_care(struct tuple_table *table, const struct tuples *tuples,
-			       const struct probes *probes, uint16_t index)
+			       const struct lookups *lookups, uint16_t index)
 {
 	uint32_t mask = slot_mask(table);
 
-	for (size_t from = probes->homes[index];;) {
-		uint32_t *slot = next_candidate(table->slots, mask, from, probes->tags[index]);
+	for (size_t from = lookups->homes[index];;) {
+		uint32_t *slot = next_candidate(table->slots, mask, from, lookups->tags[index]);
 
 		if (*slot == 0) {
 			append(table, tuples, &index, 1);
-			*slot = probes->tags[index] | (uint32_t)table->count;
+			*slot = lookups->tags[index] | (uint32_t)table->count;
 		}
 
 		uint32_t number = (*slot & mask) - 1;
@@ -315,11 +315,12 @@ WEIR_INLINE uint64_t any_word_differs(const uint64_t *held, const uint32_t *numb
 /* Whether any of `count` tuples, from `first` on, is not the one that it found. */
 WEIR_VECTORISED
 static bool any_differs(const struct tuple_table *table, const struct tuples *tuples,
-			const struct probes *probes, const uint32_t *numbers, size_t first,
+			const struct lookups *lookups, const uint32_t *numbers, size_t first,
 			size_t count)
 {
 	uint16_t old[COMPARED_TOGETHER];
-	size_t old_count = tuples->tails ? marks_select(probes->are_new + first, 0, count, old) : 0;
+	size_t old_count =
+		tuples->tails ? marks_select(lookups->are_new + first, 0, count, old) : 0;
 	bool differs =
 		any_word_differs(table->heads, numbers + first, tuples->heads + first, count) ||
 		(tuples->rests &&
@@ -333,24 +334,24 @@ static bool any_differs(const struct tuple_table *table, const struct tuples *tu
 
 static void find_hashed(struct tuple_table *table, const struct tuples *tuples, uint32_t *numbers)
 {
-	struct probes probes;
+	struct lookups lookups;
 	uint16_t chosen[BATCH_ROWS];
 
 	/* A third of the slots or more stay free, however many of the batch are new. */
 	if (table->count * 3 + tuples->count * 3 / 2 > slot_mask(table))
 		rehash(table, table->count + tuples->count);
-	hash_tuples(table, *tuples, &probes);
+	hash_tuples(table, *tuples, &lookups);
 	find_tags((struct search){table->slots, slot_mask(table), (uint32_t)table->count, numbers},
-		  &probes, tuples->count);
-	append(table, tuples, chosen, marks_select(probes.are_new, 1, tuples->count, chosen));
+		  &lookups, tuples->count);
+	append(table, tuples, chosen, marks_select(lookups.are_new, 1, tuples->count, chosen));
 	for (size_t first = 0; first < tuples->count; first += COMPARED_TOGETHER) {
 		size_t end = MIN(first + COMPARED_TOGETHER, tuples->count);
 
-		if (!any_differs(table, tuples, &probes, numbers, first, end - first))
+		if (!any_differs(table, tuples, &lookups, numbers, first, end - first))
 			continue;
 		for (size_t i = first; i < end; i++)
 			if (!is_same(table, numbers[i], tuples, i))
-				numbers[i] = find_with_care(table, tuples, &probes, (uint16_t)i);
+				numbers[i] = find_with_care(table, tuples, &lookups, (uint16_t)i);
 	}
 }
 

@@ -1,14 +1,17 @@
 #include "dataplane/merge/backlog.h"
 
 #define USUAL_PAGE (64 * KIB)
-#define USUAL_CAPACITY (USUAL_PAGE - BLOCK_SLACK)
 #define PAGES_READ_AHEAD 4
 #define PAGES_TO_BE_AHEAD 4
 
-/* Whole blocks. Only a backlog's last page grows. */
+_Static_assert(sizeof(struct held_block) >= BLOCK_SLACK, "a header is the last body's slack");
+
+/* Bodies fill a page from its start, and their headers from its end. Only a backlog's last page
+ * grows. */
 struct page {
 	uint8_t *bytes; /* absent while it is on disk, and once it is released */
-	uint32_t size;
+	uint32_t size;	/* of the bodies */
+	uint32_t count; /* of the blocks that are whole */
 	uint32_t capacity;
 	uint64_t last; /* the greatest head in it */
 	struct spill_extent spilled;
@@ -23,6 +26,11 @@ static size_t page_count(const struct backlog *backlog)
 static struct page *page_at(const struct backlog *backlog, size_t index)
 {
 	return (struct page *)backlog->pages.data + index;
+}
+
+static struct held_block *block_at(const struct page *page, size_t index)
+{
+	return (struct held_block *)(page->bytes + page->capacity) - 1 - index;
 }
 
 void page_pool_init(struct page_pool *pool, struct job *job, const struct layout *layout,
@@ -43,9 +51,9 @@ void page_pool_free(struct page_pool *pool)
 
 static void give_memory(struct page_pool *pool, struct page *page)
 {
-	page->bytes = page->capacity == USUAL_CAPACITY
+	page->bytes = page->capacity == USUAL_PAGE
 			      ? pool_take(&pool->usual_pages)
-			      : memory_alloc(&pool->job->budget, page->capacity + BLOCK_SLACK);
+			      : memory_alloc(&pool->job->budget, page->capacity);
 	pool->resident += page->capacity;
 }
 
@@ -53,7 +61,7 @@ static void take_memory(struct page_pool *pool, struct page *page)
 {
 	if (!page->bytes)
 		return;
-	if (page->capacity == USUAL_CAPACITY)
+	if (page->capacity == USUAL_PAGE)
 		pool_return(&pool->usual_pages, page->bytes);
 	else
 		memory_free(&pool->job->budget, page->bytes);
@@ -63,8 +71,7 @@ static void take_memory(struct page_pool *pool, struct page *page)
 
 void backlog_init(struct backlog *backlog, struct page_pool *pool)
 {
-	*backlog = (struct backlog){
-		.pool = pool, .pages = {&pool->job->budget}, .unfinished = {&pool->job->budget}};
+	*backlog = (struct backlog){.pool = pool, .pages = {&pool->job->budget}};
 }
 
 void backlog_free(struct backlog *backlog)
@@ -72,7 +79,6 @@ void backlog_free(struct backlog *backlog)
 	for (size_t index = backlog->released; index < page_count(backlog); index++)
 		take_memory(backlog->pool, page_at(backlog, index));
 	buffer_free(&backlog->pages);
-	buffer_free(&backlog->unfinished);
 }
 
 /* At the spill limit the page stays, and the stream is given no more room. */
@@ -81,30 +87,53 @@ static int put_away(struct page_pool *pool, struct page *page, struct error *err
 	struct spill_area *area = pool->job->spill;
 
 	if (page->reached || pool->resident <= pool->resident_limit || !area ||
-	    spill_area_room(area) < page->size)
+	    spill_area_room(area) < page->capacity)
 		return 0;
-	TRY(spill_write(pool->spill, &(struct span){page->bytes, page->size}, 1, &page->spilled,
+	TRY(spill_write(pool->spill, &(struct span){page->bytes, page->capacity}, 1, &page->spilled,
 			err));
 	take_memory(pool, page);
 	return 0;
 }
 
-static int add_block(struct backlog *backlog, const struct block_header *block, struct error *err)
+static struct page *last_page(const struct backlog *backlog)
 {
-	struct page *page = page_count(backlog) ? page_at(backlog, page_count(backlog) - 1) : NULL;
+	return page_count(backlog) ? page_at(backlog, page_count(backlog) - 1) : NULL;
+}
 
-	if (!page || page->capacity - page->size < block->size) {
-		if (page)
-			TRY(put_away(backlog->pool, page, err));
-		page = buffer_extend(&backlog->pages, sizeof(*page));
-		*page = (struct page){.capacity = MAX(block->size, USUAL_CAPACITY)};
-		give_memory(backlog->pool, page);
-	}
-	memcpy(page->bytes + page->size, block, block->size);
-	page->size += block->size;
-	page->last = MAX(page->last, block->last);
-	backlog->watermark = block->first;
+/* Checks the header that has arrived, and makes room for its block in the last page. */
+static int begin_block(struct backlog *backlog, struct error *err)
+{
+	const struct block_header *header = &backlog->next.header;
+	struct page *page = last_page(backlog);
+
+	if (!block_header_is_valid(backlog->pool->layout, header) ||
+	    header->first < backlog->watermark)
+		return damaged_tuples(err);
+
+	size_t size = header->size - sizeof(*header) + sizeof(struct held_block);
+
+	if (page && page->size + page->count * sizeof(struct held_block) + size <= page->capacity)
+		return 0;
+	if (page)
+		TRY(put_away(backlog->pool, page, err));
+	page = buffer_extend(&backlog->pages, sizeof(*page));
+	*page = (struct page){.capacity =
+				      MAX(align_up(size, sizeof(struct held_block)), USUAL_PAGE)};
+	give_memory(backlog->pool, page);
 	return 0;
+}
+
+static void end_block(struct backlog *backlog)
+{
+	const struct block_header *header = &backlog->next.header;
+	struct page *page = last_page(backlog);
+	struct held_block *block = block_at(page, page->count++);
+
+	*block = (struct held_block){*header, (uint8_t *)block - (page->bytes + page->size)};
+	page->size += header->size - sizeof(*header);
+	page->last = MAX(page->last, header->last);
+	backlog->watermark = header->first;
+	backlog->arrived = 0;
 }
 
 static int check_preamble(struct backlog *backlog, const struct block_preamble *preamble,
@@ -116,59 +145,55 @@ static int check_preamble(struct backlog *backlog, const struct block_preamble *
 	if (preamble->fingerprint != backlog->pool->layout->fingerprint)
 		return error_set(err, -EPROTO, "the tuples were made for another plan");
 	backlog->has_preamble = true;
+	backlog->arrived = 0;
 	return 0;
 }
 
-/* Finds how many bytes the preamble or block at the start of `bytes` needs, as far as they tell. */
-static int measure(const struct backlog *backlog, struct span bytes, size_t *size,
-		   struct error *err)
+/* Moves bytes to `to`, until `end` of the item have arrived. Returns whether they have. */
+static bool take_until(struct backlog *backlog, struct span *bytes, size_t end, void *to)
 {
-	const struct block_header *block = bytes.data;
+	size_t size = MIN(end - backlog->arrived, bytes->size);
 
-	*size = backlog->has_preamble ? sizeof(*block) : sizeof(struct block_preamble);
-	if (!backlog->has_preamble || bytes.size < *size)
-		return 0;
-	if (!block_header_is_valid(backlog->pool->layout, block) ||
-	    block->first < backlog->watermark)
-		return damaged_tuples(err);
-	*size = block->size;
-	return 0;
-}
-
-static int accept(struct backlog *backlog, const void *item, struct error *err)
-{
-	return backlog->has_preamble ? add_block(backlog, item, err)
-				     : check_preamble(backlog, item, err);
+	memcpy(to, span_take(bytes, size), size);
+	backlog->arrived += size;
+	return backlog->arrived == end;
 }
 
 int backlog_feed(struct backlog *backlog, struct span bytes, struct error *err)
 {
-	struct buffer *unfinished = &backlog->unfinished;
+	const struct block_header *header = &backlog->next.header;
+	uint8_t *next = (uint8_t *)&backlog->next;
 
-	for (;;) {
-		struct span item = unfinished->size
-					   ? (struct span){unfinished->data, unfinished->size}
-					   : bytes;
-		size_t size;
-
-		TRY(measure(backlog, item, &size, err));
-		if (item.size >= size) {
-			TRY(accept(backlog, item.data, err));
-			if (unfinished->size == 0)
-				span_take(&bytes, size);
-			unfinished->size = 0;
-		} else if (bytes.size > 0) {
-			size = MIN(size - unfinished->size, bytes.size);
-			buffer_append(unfinished, span_take(&bytes, size), size);
-		} else {
-			return 0;
+	while (bytes.size > 0) {
+		if (!backlog->has_preamble) {
+			if (take_until(backlog, &bytes, sizeof(backlog->next.preamble),
+				       next + backlog->arrived))
+				TRY(check_preamble(backlog, &backlog->next.preamble, err));
+			continue;
 		}
+		if (backlog->arrived < sizeof(*header)) {
+			if (!take_until(backlog, &bytes, sizeof(*header), next + backlog->arrived))
+				return 0;
+
+			int rc = begin_block(backlog, err);
+
+			/* No body may follow a header that was refused. */
+			backlog->arrived = rc < 0 ? 0 : backlog->arrived;
+			TRY(rc);
+		}
+
+		const struct page *page = last_page(backlog);
+
+		if (take_until(backlog, &bytes, header->size,
+			       page->bytes + page->size + backlog->arrived - sizeof(*header)))
+			end_block(backlog);
 	}
+	return 0;
 }
 
 int backlog_end(struct backlog *backlog, struct error *err)
 {
-	if (!backlog->has_preamble || backlog->unfinished.size)
+	if (!backlog->has_preamble || backlog->arrived)
 		return error_set(err, -EBADMSG, "a stream of tuples ends in the middle of a block");
 	backlog->ended = true;
 	return 0;
@@ -180,9 +205,8 @@ static int reach(struct backlog *backlog, size_t index, struct error *err)
 	struct spill *spill = backlog->pool->spill;
 	size_t ahead = index + PAGES_READ_AHEAD;
 
-	/* A walk from header to header would otherwise wait for memory at each. */
-	for (size_t at = 0; page->bytes && !page->reached && at < page->size; at += 64)
-		__builtin_prefetch(page->bytes + at, 0, 1);
+	for (size_t at = 0; page->bytes && !page->reached && at < page->count; at += 2)
+		__builtin_prefetch(block_at(page, at));
 	page->reached = true;
 	if (page->bytes)
 		return 0;
@@ -198,19 +222,19 @@ static int reach(struct backlog *backlog, size_t index, struct error *err)
 }
 
 int backlog_seek(struct backlog *backlog, struct backlog_cursor *cursor, uint64_t low,
-		 const struct block_header **block, struct error *err)
+		 const struct held_block **block, struct error *err)
 {
 	for (; cursor->page < page_count(backlog);
 	     *cursor = (struct backlog_cursor){cursor->page + 1}) {
 		const struct page *page = page_at(backlog, cursor->page);
 
 		if (page->last < low)
-			cursor->offset = page->size;
-		if (cursor->offset < page->size)
+			cursor->block = page->count;
+		if (cursor->block < page->count)
 			TRY(reach(backlog, cursor->page, err));
-		for (; cursor->offset < page->size; cursor->offset += (*block)->size) {
-			*block = (const void *)(page->bytes + cursor->offset);
-			if ((*block)->last >= low)
+		for (; cursor->block < page->count; cursor->block++) {
+			*block = block_at(page, cursor->block);
+			if ((*block)->header.last >= low)
 				return 0;
 		}
 		if (cursor->page + 1 == page_count(backlog))

@@ -17,11 +17,27 @@ struct page_pool {
 	size_t resident_limit;
 };
 
+/* A block's header in a page. Headers lie together, so that a walk over them stays in cache. */
+struct held_block {
+	struct block_header header;
+	uint32_t distance; /* from its body to here */
+} __attribute__((aligned(32)));
+
+static inline const uint8_t *held_body(const struct held_block *block)
+{
+	return (const uint8_t *)block - block->distance;
+}
+
 struct backlog {
 	struct page_pool *pool;
 	struct buffer pages;
 	size_t released; /* this many pages at the front are gone */
-	struct buffer unfinished;
+	/* The preamble or block that is arriving, and how many of its bytes have. */
+	union {
+		struct block_preamble preamble;
+		struct block_header header;
+	} next;
+	size_t arrived;
 	bool has_preamble;
 	bool ended;
 	uint64_t watermark; /* no head below this is still to come */
@@ -30,7 +46,7 @@ struct backlog {
 /* A place between two blocks. Zeros are the start. */
 struct backlog_cursor {
 	size_t page;
-	size_t offset;
+	size_t block;
 };
 
 void page_pool_init(struct page_pool *pool, struct job *job, const struct layout *layout,
@@ -47,8 +63,7 @@ WEIR_MUST_CHECK int backlog_end(struct backlog *backlog, struct error *err);
 /* Moves the cursor to the first block at or after it that reaches `low`, and gives that block, or
  * NULL if none has arrived. The block stays in place until it is released. */
 WEIR_MUST_CHECK int backlog_seek(struct backlog *backlog, struct backlog_cursor *cursor,
-				 uint64_t low, const struct block_header **block,
-				 struct error *err);
+				 uint64_t low, const struct held_block **block, struct error *err);
 /* Whether several whole pages have come that no range has reached. */
 bool backlog_is_ahead(const struct backlog *backlog);
 /* No one will again seek a head below `low`. */

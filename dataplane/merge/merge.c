@@ -8,6 +8,8 @@
 #include "dataplane/merge/schedule.h"
 
 #define BATCH_BLOCKS 512
+#define BLOCKS_FETCHED_AHEAD 1
+#define FETCHED_BYTES_MAX (2 * KIB)
 /* What a stream that the merge waits for may send when memory and spill are both full. */
 #define AWAITED_ROOM (256 * KIB)
 /* As much as the transport grants at once. */
@@ -34,7 +36,7 @@ struct batch_of_blocks {
 	bool opens;  /* they are the range's first */
 	bool closes; /* they are its last */
 	size_t expected[TRACKS_MAX];
-	const struct block_header *blocks[BATCH_BLOCKS];
+	const struct held_block *blocks[BATCH_BLOCKS];
 };
 
 struct merge {
@@ -120,14 +122,14 @@ static int gather_stream(struct merge *merge, struct shard *shard, unsigned stre
 	struct backlog *backlog = &merge->backlogs[stream];
 
 	while (batch->count < BATCH_BLOCKS) {
-		const struct block_header *block;
+		const struct held_block *block;
 
 		TRY(backlog_seek(backlog, &shard->cursors[stream], interval.low, &block, err));
-		if (!block || block->first > interval.high)
+		if (!block || block->header.first > interval.high)
 			return block || backlog->ended;
 		batch->blocks[batch->count++] = block;
-		shard->cursors[stream].offset += block->size;
-		shard->load += block_load(&merge->layout, block);
+		shard->cursors[stream].block++;
+		shard->load += block_load(&merge->layout, &block->header);
 	}
 	return 0;
 }
@@ -165,6 +167,29 @@ static int gather(struct merge *merge, struct shard *shard, struct batch_of_bloc
 	return gather(merge, shard, batch, err);
 }
 
+static void fetch_body(const struct held_block *block)
+{
+	for (size_t at = 0; at < MIN(block->header.size, FETCHED_BYTES_MAX); at += 64)
+		__builtin_prefetch(held_body(block) + at);
+}
+
+static int insert_block(struct shard *shard, const struct held_block *block, struct error *err)
+{
+	struct range *range = &shard->range;
+	unsigned track = block->header.track;
+	struct tuples tuples;
+	struct lows lows;
+
+	if (range_takes_lows(range, track) &&
+	    block_read_lows(&shard->reader, &block->header, held_body(block), range->interval,
+			    &lows) &&
+	    range->sink.add_lows(&range->sink, track, &lows))
+		return 0;
+	TRY(block_read(&shard->reader, &block->header, held_body(block), range->interval, &tuples,
+		       err));
+	return tuples.count ? range->sink.add(&range->sink, track, &tuples, err) : 0;
+}
+
 static int insert(struct merge *merge, unsigned number, const struct batch_of_blocks *batch,
 		  struct error *err)
 {
@@ -174,11 +199,9 @@ static int insert(struct merge *merge, unsigned number, const struct batch_of_bl
 	if (batch->opens)
 		range_open(range, shard->stretch->interval, batch->expected);
 	for (size_t i = 0; i < batch->count; i++) {
-		struct tuples tuples;
-
-		TRY(block_read(&shard->reader, batch->blocks[i], range->interval, &tuples, err));
-		if (tuples.count)
-			TRY(range->sink.add(&range->sink, batch->blocks[i]->track, &tuples, err));
+		if (i + BLOCKS_FETCHED_AHEAD < batch->count)
+			fetch_body(batch->blocks[i + BLOCKS_FETCHED_AHEAD]);
+		TRY(insert_block(shard, batch->blocks[i], err));
 	}
 	if (!batch->closes)
 		return 0;
@@ -266,7 +289,8 @@ static void start(struct merge *merge, unsigned stream_count, struct row_sink *s
 	struct job *job = merge->job;
 	size_t percent = budget_room(&job->budget) / 100;
 
-	pthread_mutex_init(&merge->lock, NULL);
+	/* It is held so briefly that spinning costs less than sleeping. */
+	merge->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 	merge->changes = 1;
 	merge->outlet = outlet_create(job, &merge->layout, sink);
 	page_pool_init(&merge->pool, job, &merge->layout, BACKLOG_SHARE * percent);

@@ -3,7 +3,7 @@
 /* A stream's place in a walk over all the streams' blocks in the order of their first heads. */
 struct walker {
 	struct backlog_cursor cursor;
-	const struct block_header *block;
+	const struct held_block *block;
 };
 
 /* Loads are summed in these parts of one, since they are scaled by a ratio. */
@@ -48,7 +48,8 @@ static struct walker *survey(const struct schedule *schedule, unsigned *ready, u
 
 		*ready += walker->block != NULL;
 		*awaited += !walker->block && !schedule->backlogs[stream].ended;
-		if (walker->block && (!earliest || walker->block->first < earliest->block->first))
+		if (walker->block &&
+		    (!earliest || walker->block->header.first < earliest->block->header.first))
 			earliest = walker;
 	}
 	return earliest;
@@ -78,23 +79,24 @@ static int find_cut(struct schedule *schedule, struct stretch *stretch, uint64_t
 		stretch->load = load / SCALE;
 		if (!walker)
 			return awaited == 0 || *high < UINT64_MAX;
-		if (walker->block->first > *high)
+		if (walker->block->header.first > *high)
 			return 1;
 		/* A block is decoded by every range that it reaches, so those must not be most. */
 		if (load - carried >= MAX(schedule->range_load * SCALE, carried) &&
-		    walker->block->first > low) {
-			*high = walker->block->first - 1;
+		    walker->block->header.first > low) {
+			*high = walker->block->header.first - 1;
 			return 1;
 		}
 
 		struct backlog *backlog = &schedule->backlogs[walker - schedule->walkers];
 		size_t scale = SCALE * (ready + awaited) / ready;
 
-		load += scale * block_load(backlog->pool->layout, walker->block);
-		if (walker->block->first < low)
+		load += scale * block_load(backlog->pool->layout, &walker->block->header);
+		if (walker->block->header.first < low)
 			carried = load;
-		expected[walker->block->track] += scale * walker->block->count / SCALE;
-		walker->cursor.offset += walker->block->size;
+		expected[walker->block->header.track] +=
+			scale * walker->block->header.count / SCALE;
+		walker->cursor.block++;
 		TRY(backlog_seek(backlog, &walker->cursor, low, &walker->block, err));
 	}
 }

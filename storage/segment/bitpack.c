@@ -170,3 +170,53 @@ void bitpack_unpack(const void *packed, size_t count, uint64_t base, unsigned wi
 	bitpack_unpack_scalar((const uint8_t *)packed + octets * width, count - octets * 8, base,
 			      width, values + octets * 8);
 }
+
+/* Each half of a vector takes four numbers, from a load of its own. */
+WEIR_AVX2 static void sum_octets(const uint8_t *bytes, size_t octets, unsigned width,
+				 uint32_t *sums)
+{
+	int second = (int)width / 2;
+	__m256i bits = _mm256_sub_epi32(
+		_mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7),
+				   _mm256_set1_epi32((int)width)),
+		_mm256_setr_m128i(_mm_setzero_si128(), _mm_set1_epi32(8 * second)));
+	__m256i shuffle = _mm256_add_epi32(
+		_mm256_mullo_epi32(_mm256_srli_epi32(bits, 3), _mm256_set1_epi32(0x01010101)),
+		_mm256_set1_epi32(0x03020100));
+	__m256i shifts = bits & _mm256_set1_epi32(7);
+	__m256i mask = _mm256_set1_epi32((int)width_mask(width));
+	__m256i carried = _mm256_setzero_si256();
+
+	for (; octets > 0; octets--, bytes += width, sums += 8) {
+		__m256i words =
+			_mm256_loadu2_m128i((const void *)(bytes + second), (const void *)bytes);
+		__m256i sum = _mm256_srlv_epi32(_mm256_shuffle_epi8(words, shuffle), shifts) & mask;
+
+		sum = _mm256_add_epi32(sum, _mm256_slli_si256(sum, 4));
+		sum = _mm256_add_epi32(sum, _mm256_slli_si256(sum, 8));
+
+		__m256i halves = _mm256_shuffle_epi32(sum, 0xff);
+		__m256i swapped = _mm256_permute2x128_si256(halves, halves, 1);
+
+		sum = _mm256_add_epi32(sum,
+				       _mm256_blend_epi32(_mm256_setzero_si256(), swapped, 0xf0));
+		_mm256_storeu_si256((void *)sums, _mm256_add_epi32(sum, carried));
+		carried = _mm256_add_epi32(carried, _mm256_add_epi32(halves, swapped));
+	}
+}
+
+void bitpack_unpack_sums(const void *packed, size_t count, unsigned width, uint32_t *sums)
+{
+	size_t done = cpu_has_avx2() ? count / 8 * 8 : 0;
+
+	if (done)
+		sum_octets(packed, done / 8, width, sums);
+	for (; done < count; done += 8) {
+		uint64_t numbers[8];
+
+		bitpack_unpack_scalar((const uint8_t *)packed + done / 8 * width,
+				      MIN(count - done, 8), 0, width, numbers);
+		for (size_t i = done; i < MIN(count, done + 8); i++)
+			sums[i] = (i ? sums[i - 1] : 0) + (uint32_t)numbers[i - done];
+	}
+}

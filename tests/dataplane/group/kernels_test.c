@@ -21,6 +21,7 @@ static const struct keys_case cases[] = {
 	{"equal keys", 12345, 0, 0},
 	{"dense keys from zero", 0, 12, 0},
 	{"32-bit keys across a 32-bit edge", (uint64_t)3 << 55, 32, 24},
+	{"skewed 32-bit keys", 0, 32, 0, true},
 	{"33-bit keys", 0, 33, 31},
 	{"keys up to the last", UINT64_MAX << 20, 20, 0},
 	{"64-bit keys", 0, 64, 0},
@@ -61,6 +62,19 @@ static uint64_t keys[KEYS_MAX];
 static uint64_t sorted[KEYS_MAX];
 static uint64_t spare[KEYS_MAX];
 
+static void check_narrow_sort(const struct keys_case *row, size_t count,
+			      void (*sort)(uint32_t *, uint32_t *, size_t))
+{
+	static uint32_t narrow[2][KEYS_MAX + SORT_SLACK_KEYS];
+
+	make_keys(row, count, keys, count);
+	for (size_t i = 0; i < count; i++)
+		narrow[0][i] = (uint32_t)((keys[i] - row->low) >> row->shift);
+	sort(narrow[0], narrow[1], count);
+	for (size_t i = 0; i < count; i++)
+		assert_int_equal(narrow[0][i], (sorted[i] - row->low) >> row->shift);
+}
+
 static void check_sort(const struct keys_case *row, size_t count)
 {
 	make_keys(row, count, sorted, count);
@@ -71,16 +85,8 @@ static void check_sort(const struct keys_case *row, size_t count)
 	if (row->bits > 32)
 		return;
 
-	static uint32_t narrow[2][KEYS_MAX];
-
-	make_keys(row, count, keys, count);
-	for (size_t i = 0; i < count; i++)
-		narrow[0][i] = (uint32_t)((keys[i] - row->low) >> row->shift);
-
-	const uint32_t *result = sort_narrow_keys(narrow[0], narrow[1], count, row->bits);
-
-	for (size_t i = 0; i < count; i++)
-		assert_int_equal(result[i], (sorted[i] - row->low) >> row->shift);
+	check_narrow_sort(row, count, sort_narrow_scalar);
+	check_narrow_sort(row, count, sort_narrow_keys);
 }
 
 /* The vector kernel and its scalar twin must find the same new keys, and the right number. */
@@ -88,9 +94,12 @@ static void check_sets(const struct keys_case *row, size_t count, size_t expecte
 {
 	struct head_set vector = {0};
 	struct head_set scalar = {.scalar = true};
+	struct head_set by_lows = {0};
+	uint32_t lows[BATCH_ROWS];
 
 	make_keys(row, count, keys, count);
 	head_set_reset(&vector, interval_of(row), row->shift, expected);
+	head_set_reset(&by_lows, interval_of(row), row->shift, expected);
 	head_set_reset(&scalar, interval_of(row), row->shift, expected);
 	for (size_t at = 0; at < count; at += BATCH_ROWS) {
 		size_t batch = MIN(count - at, BATCH_ROWS);
@@ -98,9 +107,15 @@ static void check_sets(const struct keys_case *row, size_t count, size_t expecte
 
 		assert_int_equal(head_set_insert(&vector, keys + at, batch, spare), fresh);
 		assert_memory_equal(spare, sorted, fresh * sizeof(*spare));
+		for (size_t i = 0; i < batch; i++)
+			lows[i] = (uint32_t)(keys[at + i] >> row->shift) - 5;
+		if (row->bits <= 32)
+			head_set_insert_lows(&by_lows, &(struct lows){batch, lows, 5});
 	}
 	qsort(keys, count, sizeof(*keys), compare_keys);
 	assert_int_equal(vector.count, drop_repeats(keys, count));
+	assert_int_equal(by_lows.count, row->bits <= 32 ? vector.count : 0);
+	head_set_free(&by_lows);
 	head_set_free(&vector);
 	head_set_free(&scalar);
 }

@@ -44,6 +44,18 @@ static void check_width(size_t count, unsigned width)
 		assert_int_equal(plain[i], values[i]);
 	}
 	assert_int_equal(fast[count], 0);
+	if (width > BITPACK_SUMMED_WIDTH_MAX)
+		return;
+
+	g_autofree uint32_t *sums = g_new0(uint32_t, count + 1);
+	uint32_t sum = 0;
+
+	bitpack_unpack_sums(packed, count, width, sums);
+	for (size_t i = 0; i < count; i++) {
+		sum += (uint32_t)(values[i] - base);
+		assert_int_equal(sums[i], sum);
+	}
+	assert_int_equal(sums[count], 0);
 }
 
 static void every_width_round_trips(void **state)

@@ -22,3 +22,7 @@ void bitpack_unpack(const void *packed, size_t count, uint64_t base, unsigned wi
 /* The same without vector instructions. */
 void bitpack_unpack_scalar(const void *packed, size_t count, uint64_t base, unsigned width,
 			   uint64_t *values);
+
+/* Sets sums[i] to the sum of the stored numbers up to number i, modulo 2^32. */
+#define BITPACK_SUMMED_WIDTH_MAX 24
+void bitpack_unpack_sums(const void *packed, size_t count, unsigned width, uint32_t *sums);
