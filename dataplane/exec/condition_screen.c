@@ -36,16 +36,49 @@ const struct screen *screen_of_values(struct arena *arena, uint32_t position,
 	return arena_copy(arena, &screen, sizeof(screen));
 }
 
+static const struct screen *screen_of_range(struct arena *arena, uint32_t position,
+					    struct rank_range range)
+{
+	return screen_of_values(arena, position,
+				rank_set_of_ranges(arena_copy(arena, &range, sizeof(range)), 1));
+}
+
+static bool is_one_range(const struct screen *screen)
+{
+	return screen->kind == SCREEN_VALUES && screen->values.range_count == 1 &&
+	       !screen->values.hashes;
+}
+
+/* The two ends of a BETWEEN must hold of one value, which an inverted index can tell. Returns NULL
+ * unless both screens are a range of the same column. */
+static const struct screen *overlap_of(struct arena *arena, const struct screen *left,
+				       const struct screen *right)
+{
+	if (!is_one_range(left) || !is_one_range(right) ||
+	    *left->columns.positions != *right->columns.positions)
+		return NULL;
+	return screen_of_range(
+		arena, *left->columns.positions,
+		(struct rank_range){MAX(left->values.ranges->low, right->values.ranges->low),
+				    MIN(left->values.ranges->high, right->values.ranges->high)});
+}
+
 const struct screen *screen_of_parts(struct arena *arena, enum screen_kind kind,
 				     const struct screen **parts, size_t count)
 {
 	struct screen screen = {kind, 0, parts};
 
 	for (size_t i = 0; i < count; i++) {
-		if (parts[i])
-			parts[screen.part_count++] = parts[i];
-		else if (kind == SCREEN_ANY)
+		const struct screen *overlap = NULL;
+
+		if (!parts[i] && kind == SCREEN_ANY)
 			return NULL;
+		if (parts[i] && kind == SCREEN_ALL && screen.part_count)
+			overlap = overlap_of(arena, parts[screen.part_count - 1], parts[i]);
+		if (overlap)
+			parts[screen.part_count - 1] = overlap;
+		else if (parts[i])
+			parts[screen.part_count++] = parts[i];
 	}
 	if (screen.part_count == 1)
 		return parts[0];
@@ -154,9 +187,7 @@ static bool find_pairing(const struct screen_maker *maker, const struct expr *te
 
 static const struct screen *in_range(const struct pairing *pairing, struct rank_range range)
 {
-	return screen_of_values(
-		pairing->arena, pairing->position,
-		rank_set_of_ranges(arena_copy(pairing->arena, &range, sizeof(range)), 1));
+	return screen_of_range(pairing->arena, pairing->position, range);
 }
 
 /* How the column must compare with the constant, or 0 if the test is no comparison. */

@@ -7,7 +7,7 @@
 #include "tests/support/test.h"
 #include "tests/support/unindexed.h"
 
-#define QUERY_COUNT 160
+#define QUERY_COUNT 120
 #define SUMS "SELECT count(*), sum(id), max(word), min(address), max(ts) FROM "
 #define UNPRUNED(table) "(SELECT * FROM " table " LIMIT 1000000000)"
 

@@ -6,7 +6,7 @@
 
 #define BLOCK_COUNT 12
 
-/* Row n is in block n / 16384. */
+/* Row n is in block n / 16384, since the rows have few long values. */
 static const char make_flows[] =
 	"CREATE TABLE flows WITH (order_by = 'n', bloom = 'scattered, token') AS"
 	" WITH digits (d) AS (VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9), (10), (11),"
@@ -15,13 +15,14 @@ static const char make_flows[] =
 	"  FROM digits a, digits b, digits c, digits e, digits f WHERE f.d < 3)"
 	" SELECT n, timestamp '2026-01-01' + n * interval '1 s' AS ts,"
 	"  CASE n WHEN 5 THEN 'NaN' ELSE n::float8 - 100000 END AS ratio,"
-	"  n * 0.5 AS amount, n * interval '-1 s' AS span, 'sensor-' || 100000 + n AS name,"
+	"  CASE n % 4 WHEN 1 THEN n + 0.5 ELSE n END AS amount,"
+	"  (n - 100) * interval '1 s' AS span, 'host' || 100000 + n AS name,"
 	"  CASE n % 2 WHEN 0 THEN inet '10.0.0.0' ELSE inet '2001:db8::' END + n AS address,"
 	"  CASE n % 2 WHEN 0 THEN inet '0.0.0.0' ELSE inet '2001:db8::' END"
 	"   + n * 2654435761 % 4294967296 AS scattered,"
-	"  'token ' || n * 2654435761 % 4294967296 AS token,"
+	"  't' || n * 2654435761 % 4294967296 AS token,"
 	"  CASE WHEN n = 70000 THEN 47 WHEN n % 2 = 0 THEN 6 ELSE 132 END AS proto,"
-	"  CASE WHEN n = 90000 THEN 'half open' WHEN n % 2 = 0 THEN 'established' ELSE 'reset' END"
+	"  CASE WHEN n = 90000 THEN 'half open' WHEN n % 2 = 0 THEN 'open' ELSE 'reset' END"
 	"   AS state, nullif(n, 150000) AS gapped"
 	" FROM numbers;"
 	"CREATE TABLE watched (ip inet, net cidr);"
@@ -43,10 +44,10 @@ static const struct read_case {
 	{"WHERE date_trunc('hour', ts) = '2026-01-01 01:00'", 3600, 1},
 	{"WHERE ratio BETWEEN -1 AND 1", 3, 2},
 	{"WHERE ratio = 'NaN'", 1, 1},
-	{"WHERE amount = 20000.50", 1, 1},
-	{"WHERE span > '-1 minute'", 60, 1},
-	{"WHERE name = 'sensor-150000'", 1, 1},
-	{"WHERE name LIKE 'sensor-1500%'", 100, 1},
+	{"WHERE amount = 40001.50", 1, 1},
+	{"WHERE span < '-1 minute'", 40, 1},
+	{"WHERE name = 'host150000'", 1, 1},
+	{"WHERE name LIKE 'host1500%'", 100, 1},
 	{"WHERE address = '2001:db8::1:1'", 1, 1},
 	{"WHERE address <<= '10.1.0.0/24'", 128, 1},
 	{"WHERE address <<= (SELECT cidr '2001:db8::2:0/120')", 128, 1},
@@ -57,7 +58,7 @@ static const struct read_case {
 	{"WHERE state = 'half open'", 1, 1},
 	{"WHERE scattered = '60.110.243.98'", 1, 1},
 	{"WHERE scattered = '2001:db8::9e37:79b1'", 1, 1},
-	{"WHERE token = 'token 2654435761'", 1, 1},
+	{"WHERE token = 't2654435761'", 1, 1},
 	{"WHERE scattered IN (SELECT ip FROM watched)", 2, 2},
 	{"WHERE scattered IN (SELECT ip FROM watched WHERE ip IS NULL)", 0, 0},
 	{"JOIN watched ON scattered = ip", 2, 2},
