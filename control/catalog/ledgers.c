@@ -97,27 +97,30 @@ static int retire_progress(struct engine *engine, const struct catalog_ledger *l
 	return found ?: ledger_conflict(err);
 }
 
-/* Each source keeps the loads that its slowest ledger has yet to take. */
+/* Of the running ledgers that read the table own.source. */
+#define FROM_READERS                                                                               \
+	" FROM ledger_sources s JOIN ledger_progress p ON p.ledger = s.ledger"                     \
+	" WHERE s.source = own.source AND p.dropped IS NULL AND has_failed = 0"
+
+/* Each source keeps the loads that its slowest ledger has yet to take. A round goes from the oldest
+ * ledger to the newest, so until its end the newest shows at once that the hold is still right. */
 static int hold_sources(struct engine *engine, uint64_t ledger, struct error *err)
 {
 	struct arena arena = {0};
 	struct result result = {&arena};
-	int rc =
-		engine_query(engine,
-			     "SELECT own.source, (SELECT min(taken_version) FROM ledger_sources s"
-			     " JOIN ledger_progress p ON p.ledger = s.ledger"
-			     " WHERE s.source = own.source AND dropped IS NULL AND has_failed = 0),"
-			     " (SELECT min(after_version) FROM load_holds"
-			     " WHERE table_id = own.source AND dropped IS NULL)"
-			     " FROM ledger_sources own WHERE own.ledger = $1",
-			     PARAMETERS(cell_number(ledger)), &result, err);
+	int rc = engine_query(
+		engine,
+		"SELECT own.source, (SELECT min(taken_version)" FROM_READERS ")"
+		" FROM ledger_sources own WHERE own.ledger = $1 AND (SELECT s.ledger" FROM_READERS
+		" AND taken_version = (SELECT after_version FROM load_holds h"
+		" WHERE h.table_id = own.source AND h.dropped IS NULL)"
+		" ORDER BY s.ledger DESC LIMIT 1) IS NULL",
+		PARAMETERS(cell_number(ledger)), &result, err);
 
 	for (size_t i = 0; rc >= 0 && i < result.row_count; i++) {
 		const struct cell *cells = result_row(&result, i);
 
-		if (cells[1].number != cells[2].number)
-			rc = loads_hold(engine, cells[0].number, cells[1].number ?: LOADS_NONE,
-					err);
+		rc = loads_hold(engine, cells[0].number, cells[1].number ?: LOADS_NONE, err);
 	}
 	arena_free(&arena);
 	return rc;

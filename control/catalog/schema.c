@@ -86,7 +86,7 @@ static const char *const format_2[] = {
 	"CREATE INDEX ledgers_by_state ON ledgers (state_id)",
 	"CREATE TABLE ledger_sources (ledger bigint NOT NULL, source bigint NOT NULL,"
 	" PRIMARY KEY (ledger, source))",
-	"CREATE INDEX ledger_sources_by_source ON ledger_sources (source)",
+	"CREATE INDEX ledger_sources_by_source ON ledger_sources (source, ledger)",
 	"CREATE TABLE ledger_progress (ledger bigint NOT NULL, created bigint NOT NULL,"
 	" dropped bigint, is_filled bigint NOT NULL, taken_version bigint NOT NULL,"
 	" rows_taken bigint NOT NULL, late_rows bigint NOT NULL, closed_until bigint NOT NULL,"

@@ -31,6 +31,8 @@ struct query {
 	struct job job;
 	struct roster *roster;
 	const void *owner;
+	_Atomic int64_t
+		parent_id; /* if not 0, it is cancelled with that query. Its owner sets it */
 	int64_t id;
 	char *user;
 	char *text;

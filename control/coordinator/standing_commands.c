@@ -12,7 +12,7 @@
 
 void session_keep_views(struct session *session)
 {
-	struct workroom room = workroom_open(session, "upkeep of materialized views", 0);
+	struct workroom room = workroom_open(session, "upkeep of materialized views", NULL);
 	struct error err;
 	int rc = standing_keep_up(session->database->standing, &room.workshop, &err);
 
@@ -23,7 +23,7 @@ void session_keep_views(struct session *session)
 
 static struct workroom open_for(struct run *run, const char *text)
 {
-	return workroom_open(run->session, text, settings_timeout_ns(run->session->settings));
+	return workroom_open(run->session, text, run->query);
 }
 
 static int create_view(struct run *run, const struct sql_command *command, struct error *err)

@@ -12,7 +12,7 @@ static int run_in_own_zone(struct binding *binding, const char *name, struct sql
 	struct session *session = binding->session;
 	struct workroom room = workroom_open(
 		session, arena_printf(&binding->arena, "reading materialized view %s", name),
-		settings_timeout_ns(session->settings));
+		binding->query);
 
 	if (!binding->view_files)
 		TRY(catalog_write_begin(session->database->catalog, &binding->view_files, err));

@@ -12,9 +12,11 @@ static struct query *query_of(struct workroom *room)
 {
 	struct session *session = room->session;
 
-	if (!room->query)
+	if (!room->query) {
 		room->query = query_begin(session->database->roster, session, session->user,
-					  room->text, room->timeout_ns);
+					  room->text, 0);
+		room->query->parent_id = room->parent_id;
+	}
 	return room->query;
 }
 
@@ -95,6 +97,8 @@ static int write_rows(struct workshop *workshop, const struct sql_query *query, 
 	struct run run;
 	int rc = begin_run(room, query, &run, err);
 
+	run.has_given_rows =
+		true; /* so it is not run again: its write would have lost the node too */
 	if (rc >= 0)
 		rc = backend->begin_write(backend, &run.query->job, id, table, &write, err);
 	if (rc >= 0) {
@@ -110,7 +114,7 @@ static void warn(struct workshop *workshop, const struct error *warning)
 		       warning->message);
 }
 
-struct workroom workroom_open(struct session *session, const char *text, uint64_t timeout_ns)
+struct workroom workroom_open(struct session *session, const char *text, const struct query *parent)
 {
 	struct database *database = session->database;
 
@@ -119,7 +123,7 @@ struct workroom workroom_open(struct session *session, const char *text, uint64_
 		 .read = read_rows, .write = write_rows, .warn = warn},
 		session,
 		text,
-		timeout_ns,
+		parent ? parent->id : 0,
 	};
 }
 

@@ -9,12 +9,14 @@ struct workroom {
 	struct workshop workshop;
 	struct session *session;
 	const char *text;
-	uint64_t timeout_ns;
+	int64_t parent_id;
 	struct query *query; /* absent until it is needed */
 };
 
-/* `text` is what weir.queries shows, and is borrowed. The session must hold no grant of memory
+/* `text` is what weir.queries shows, and is borrowed. Its work is cancelled with `parent`, which
+ * may be absent. The session must hold no grant of memory
  * meanwhile, since the workroom may wait for one. */
-struct workroom workroom_open(struct session *session, const char *text, uint64_t timeout_ns);
+struct workroom workroom_open(struct session *session, const char *text,
+			      const struct query *parent);
 /* `rc` is the outcome of its work, and is returned. */
 int workroom_close(struct workroom *room, int rc, const struct error *err);

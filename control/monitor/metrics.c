@@ -18,6 +18,7 @@ static const struct source totals = {"totals"};
 static const struct source frames = {"link"};
 static const struct source nodes = {"nodes", {{"node", "name"}}};
 static const struct source tables = {"tables", {{"table", "name"}}};
+static const struct source views = {"standing", {{"view", "name"}}};
 static const struct source placement = {"placement", {{"table", "table_name"}, {"node", "node"}}};
 
 /* A name that ends in _total is a counter's, and any other a gauge's. */
@@ -64,6 +65,10 @@ static const struct metric {
 	{"table_segments", &tables, "segments", "The number of its files."},
 	{"table_skew", &tables, "skew", "(heaviest node - mean) / total, in rows."},
 	{"placement_rows", &placement, "row_count", "The table's rows on the node."},
+
+	{"view_running", &views, "state", "Whether the view takes new rows.", .zero_if = "stopped"},
+	{"view_late_rows_total", &views, "late_rows", "Rows that missed one of its windows."},
+	{"view_state_bytes", &views, "state_bytes", "The stored size of its open panes."},
 };
 
 static void append_label(struct buffer *labels, const char *name, struct sample_cell cell)

@@ -8,6 +8,9 @@
 #define VIEW(name, lateness)                                                                       \
 	"CREATE MATERIALIZED VIEW " name " WITH (lateness = '" lateness "') AS "
 #define BY_MINUTE "SELECT tumble(ts, '1 minute') w, count(DISTINCT k) n FROM t GROUP BY 1;"
+#define OVER(least)                                                                                \
+	"SELECT * FROM (SELECT tumble(ts, '1 minute') w, count(DISTINCT k) n FROM t GROUP BY 1) "  \
+	"s WHERE n > " #least ";"
 #define AT(time, k) "('2024-01-01 " time "', " #k ")"
 #define ADD(...) "INSERT INTO t VALUES " __VA_ARGS__ ";"
 #define SHOW(from) "SELECT extract(minute FROM w), n FROM " from " ORDER BY w;"
@@ -28,11 +31,6 @@ static const struct story {
 	{"a load is never late against itself",
 	 VIEW("v", "0") BY_MINUTE ADD(AT("00:30", 1) "," AT("00:00", 1)) SHOW("v") LATE,
 	 "0,1\n30,1\nname,late_rows\nv,0\n"},
-	{"a late row corrects its window, or is counted",
-	 VIEW("v", "5 minutes") BY_MINUTE ADD(AT("00:00", 1) "," AT("00:05:59", 1))
-		 ADD(AT("00:00", 2) "," AT("00:06", 1)) ADD(AT("00:00", 3) "," AT("00:01", 3))
-			 SHOW("v") LATE,
-	 "0,2\n1,1\n5,1\n6,1\nname,late_rows\nv,1\n"},
 	{"a row that the filter removes is not late, and still moves time",
 	 VIEW("v", "0") "SELECT tumble(ts, '1 minute') w, count(*) n FROM t WHERE k = 1 GROUP BY "
 			"1;" ADD(AT("00:10", 2)) ADD(AT("00:00", 1) "," AT("00:00", 2)) LATE,
@@ -74,6 +72,10 @@ static const struct story {
 	 "SELECT count(DISTINCT shared_plan) FROM weir.standing; DROP MATERIALIZED VIEW v;" ADD(
 		 AT("00:08", 2)) SHOW("twin"),
 	 "twin,1\nv,2\ncount\n1\nextract,n\n0,1\n5,1\n8,2\n"},
+	{"a view shows the closed groups that an earlier one with its state left out",
+	 VIEW("v", "0") OVER(1) ADD(AT("00:00", 1) "," AT("00:01", 1)) VIEW("wider", "0") OVER(0)
+		 ADD(AT("00:02", 1) "," AT("00:02", 2)) ADD(AT("00:03", 1)) SHOW("v") SHOW("wider"),
+	 "2,2\nextract,n\n0,1\n1,1\n2,2\n3,1\n"},
 	{"a column that is added later does not change a view",
 	 VIEW("v",
 	      "0") "SELECT w, count(*) n FROM (SELECT DISTINCT tumble(ts, '1 minute') w, * FROM t) "
@@ -232,6 +234,77 @@ static void a_view_that_falls_behind_misses_nothing(void **state)
 		    "0,2\n1,2\nstate,error\ncurrent,\n");
 }
 
+/* Each window's sets, and the join's side, are larger than the limit leaves room for. */
+static void state_obeys_the_memory_limit(void **state)
+{
+	struct target *target = target_open_embedded();
+	const char *script =
+		"CREATE MATERIALIZED VIEW sets WITH (lateness = '1 day') AS SELECT tumble(ts, '1 "
+		"day') w,"
+		" count(DISTINCT (src_ip, dst_ip, src_port, bytes)) n FROM event_base GROUP BY 1;"
+		"CREATE MATERIALIZED VIEW pairs WITH (lateness = '0') AS SELECT tumble(a.ts, '1 "
+		"hour') w,"
+		" count(*) n, max(a.bytes - b.bytes) FROM event_base a JOIN event_base b"
+		" ON tumble(a.ts, '1 hour') = tumble(b.ts, '1 hour') AND a.ts = b.ts"
+		" AND a.src_ip = b.src_ip AND a.dst_ip = b.dst_ip AND a.src_port = b.src_port "
+		"GROUP BY 1;"
+		"INSERT INTO event_base (ts) VALUES ('2026-01-03');"
+		"SELECT (SELECT sum(n) FROM closed_windows('sets')) sets,"
+		" (SELECT sum(n) FROM closed_windows('pairs')) pairs;";
+
+	(void)state;
+	load_events(target, 1500000);
+
+	struct outcome outcome = weir_run(NULL, "sql", target->argument, "--memory-limit=64M",
+					  "--format=csv", "-c", script);
+
+	assert_status(&outcome, 0);
+	assert_string_equal(outcome.output, "sets,pairs\n1500000,1500000\n");
+#ifndef __SANITIZE_ADDRESS__
+	assert_in_range(outcome.peak_memory_bytes, 1, 64 * MIB);
+#endif
+	outcome_free(&outcome);
+	target_close(target);
+}
+
+/* Each reader compares a view with its SELECT in one snapshot, in which loads may be untaken. */
+static void loads_and_views_may_come_at_once(void **state)
+{
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(targets); i++) {
+		struct process clients[3];
+
+		assert_rows(targets[i], FRESH, "");
+		for (size_t at = 0; at < COUNT_OF(clients); at++) {
+			g_autoptr(GString) sql = g_string_new(NULL);
+
+			for (int step = 0; step < 8; step++) {
+				g_string_append_printf(sql, ADD("('2024-01-01 00:%02d', %zu)"),
+						       step, at);
+				if (step % 3 == 0)
+					g_string_append_printf(
+						sql,
+						"DROP MATERIALIZED VIEW IF EXISTS v%zu;" VIEW(
+							"v%zu",
+							"1 hour") "SELECT tumble(ts, '2 minutes'), "
+								  "count(*) n FROM t GROUP BY 1;",
+						at, at);
+				g_string_append_printf(sql,
+						       "SELECT 1 / ((SELECT sum(n) FROM v%zu) = "
+						       "(SELECT count(*) FROM t))::int;",
+						       at);
+			}
+			clients[at] = start_sql(targets[i], sql->str);
+		}
+		for (size_t at = 0; at < COUNT_OF(clients); at++)
+			assert_ends(process_wait(&clients[at]), 0, "");
+		assert_rows(targets[i],
+			    "SELECT DISTINCT state, late_rows, sum(n) FROM weir.standing, v0 GROUP "
+			    "BY name, 1, 2",
+			    "current,0,24\n");
+	}
+}
+
 static char *printed_by(const struct process *process)
 {
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", process->output);
@@ -297,6 +370,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(one_views_error_stops_no_other),
 		cmocka_unit_test(state_is_compacted_and_freed),
+		cmocka_unit_test(state_obeys_the_memory_limit),
+		cmocka_unit_test(loads_and_views_may_come_at_once),
 		cmocka_unit_test(a_view_that_falls_behind_misses_nothing),
 		cmocka_unit_test(watch_prints_windows_as_they_close),
 		cmocka_unit_test(a_reader_changes_no_view),

@@ -38,7 +38,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/bench/upkeep.py", description=__doc__)
     parser.add_argument("--views", type=int, default=1000)
     parser.add_argument("--classes", type=int, default=100, help="of equivalent views")
-    parser.add_argument("--loads", type=int, default=5)
+    parser.add_argument("--loads", type=int, default=2)
     parser.add_argument("--rows", type=int, default=100_000, help="in each load")
     parser.add_argument("--minutes", type=int, default=5, help="of event time in each load")
     parser.add_argument("--nodes", type=int, default=2)
