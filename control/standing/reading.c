@@ -44,13 +44,28 @@ static int check_running(const struct reading *reading, struct error *err)
 			 reading->view->name, progress->error);
 }
 
+/* Names the table for EXPLAIN and for errors. */
+static int find_part(const struct reading *reading, uint64_t id, const char *part,
+		     const struct catalog_table **table)
+{
+	const struct expr_builder *build = &reading->ledger->build;
+
+	TRY(find_table_by_id(reading->snapshot, id, table, build->err));
+
+	struct catalog_table *named = arena_copy(build->arena, *table, sizeof(*named));
+
+	named->name = arena_printf(build->arena, "the %s of %s", part, reading->view->name);
+	*table = named;
+	return 0;
+}
+
 static int add_closed(struct reading *reading, uint64_t id, struct time_range starts)
 {
 	const struct expr_builder *build = &reading->ledger->build;
 	const struct catalog_table *table;
 	const struct query *groups;
 
-	TRY(find_table_by_id(reading->snapshot, id, &table, build->err));
+	TRY(find_part(reading, id, "closed windows", &table));
 	TRY(rows_within(build, query_table(build->arena, table), starts, &groups));
 	LIST_PUSH(build->arena, reading->parts, reading->part_count, groups);
 	return 0;
@@ -85,8 +100,7 @@ static int add_open(struct reading *reading)
 
 		if (ledger->entry.is_behind)
 			TRY(untaken_rows(reading, &ledger->aggregation.sides[i], &inputs[i].rows));
-		TRY(find_table_by_id(reading->snapshot, ledger_table(ledger->entry.id, 1 + i),
-				     &open, ledger->build.err));
+		TRY(find_part(reading, ledger_table(ledger->entry.id, 1 + i), "open panes", &open));
 		side_input_add(ledger->build.arena, &inputs[i], open);
 	}
 	TRY(panes_group(&ledger->panes, inputs,
