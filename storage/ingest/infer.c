@@ -23,6 +23,8 @@ static const enum type preferred_types[] = {
 /* What one field of the sample's records held. */
 struct evidence {
 	bool is_unwanted;
+	/* If not, a value is tried only up to the first type that has read every one so far. */
+	bool tries_all;
 	size_t values;
 	struct tally {
 		size_t fits;
@@ -106,9 +108,17 @@ static bool parses_as(struct inference *inference, enum type type, struct span t
 static bool fits(struct inference *inference, enum type type, const struct field *field)
 {
 	arena_reset(&inference->scratch);
-	return looks_like(type, arena_printf(&inference->scratch, "%.*s", (int)field->size,
-					     field->text)) &&
+
+	char *text = arena_alloc(&inference->scratch, field->size + 1);
+
+	*(char *)mempcpy(text, field->text, field->size) = '\0';
+	return looks_like(type, text) &&
 	       parses_as(inference, type, (struct span){field->text, field->size});
+}
+
+static bool is_flow_column(const struct evidence *evidence)
+{
+	return evidence->flow_type != TYPE_TEXT && 2 * evidence->flow_values >= evidence->values;
 }
 
 static void weigh(struct inference *inference, struct evidence *evidence, const struct field *field)
@@ -119,6 +129,11 @@ static void weigh(struct inference *inference, struct evidence *evidence, const 
 	    (null && strlen(null) == field->size && memcmp(null, field->text, field->size) == 0))
 		return;
 	evidence->values++;
+	if (evidence->flow_type != TYPE_TEXT)
+		evidence->flow_values += parses_as(inference, evidence->flow_type,
+						   (struct span){field->text, field->size});
+	if (!evidence->tries_all && is_flow_column(evidence))
+		return;
 	for (size_t i = 0; i < COUNT_OF(preferred_types); i++) {
 		struct tally *tally = &evidence->tallies[i];
 
@@ -128,15 +143,30 @@ static void weigh(struct inference *inference, struct evidence *evidence, const 
 			tally->fits++;
 		else if (tally->misfits++ == 0)
 			tally->first_misfit = field_text(field, inference->arena);
+		if (!evidence->tries_all && tally->misfits == 0)
+			return;
 	}
-	if (evidence->flow_type != TYPE_TEXT)
-		evidence->flow_values += parses_as(inference, evidence->flow_type,
-						   (struct span){field->text, field->size});
+}
+
+/* Whether trying every value on every type could tell more. */
+static bool is_in_doubt(const struct evidence *evidence)
+{
+	const struct tally *tallies = evidence->tallies;
+	const struct tally *last = &tallies[COUNT_OF(preferred_types) - 1];
+
+	while (tallies < last && tallies->misfits)
+		tallies++;
+	if (evidence->is_unwanted || is_flow_column(evidence) || tallies->fits == evidence->values)
+		return false;
+	for (tallies = evidence->tallies; tallies <= last; tallies++)
+		if (tallies->fits || evidence->flow_values)
+			return true;
+	return false;
 }
 
 static enum type verdict(const struct evidence *evidence)
 {
-	if (evidence->flow_type != TYPE_TEXT && 2 * evidence->flow_values >= evidence->values)
+	if (is_flow_column(evidence))
 		return evidence->flow_type;
 	for (size_t i = 0; evidence->values > 0 && i < COUNT_OF(preferred_types); i++)
 		if (evidence->tallies[i].misfits == 0)
@@ -166,8 +196,8 @@ static enum type flow_type(const char *name)
 	return TYPE_TEXT;
 }
 
-static void gather(struct inference *inference, const struct sample *sample,
-		   const struct header *header, struct evidence *evidence)
+static void weigh_sample(struct inference *inference, const struct sample *sample,
+			 const struct header *header, struct evidence *evidence)
 {
 	const struct record_filter *filter = sample->format ? &sample->format->filter : NULL;
 	int filtered = filter && filter->field ? header_position(header, filter->field) : -1;
@@ -194,6 +224,26 @@ static void gather(struct inference *inference, const struct sample *sample,
 	}
 	record_free(&record);
 	json_reader_destroy(json);
+}
+
+/* Most columns are settled by the first type that fits. The others are weighed again. */
+static void gather(struct inference *inference, const struct sample *sample,
+		   const struct header *header, struct evidence *evidence)
+{
+	struct evidence *again = ARENA_NEW(inference->arena, struct evidence, header->count);
+	bool any_doubt = false;
+
+	weigh_sample(inference, sample, header, evidence);
+	for (size_t i = 0; i < header->count; i++) {
+		again[i] = (struct evidence){!is_in_doubt(&evidence[i]), .tries_all = true,
+					     .flow_type = evidence[i].flow_type};
+		any_doubt |= !again[i].is_unwanted;
+	}
+	if (any_doubt)
+		weigh_sample(inference, sample, header, again);
+	for (size_t i = 0; i < header->count; i++)
+		if (!again[i].is_unwanted)
+			evidence[i] = again[i];
 }
 
 const enum type *infer_types(const struct sample *sample, const struct header *header,
