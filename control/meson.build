@@ -1,6 +1,7 @@
 subdir('rpc')
 subdir('catalog')
 subdir('placement')
+subdir('maintain')
 subdir('sql')
 subdir('plan')
 subdir('sharing')

@@ -68,6 +68,13 @@ int catalog_open(const char *folder, struct catalog **catalog, struct error *err
 	return rc;
 }
 
+bool catalog_exists(const char *folder)
+{
+	g_autofree char *path = g_build_filename(folder, "catalog.db", NULL);
+
+	return access(path, F_OK) == 0;
+}
+
 void catalog_close(struct catalog *catalog)
 {
 	if (!catalog)

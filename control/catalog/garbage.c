@@ -116,7 +116,7 @@ int catalog_awaits_collection(struct catalog *catalog, struct error *err)
 	return find_dropped(catalog, INT64_MAX, err);
 }
 
-/* Forgets the dropped tables and segments that no snapshot can see. */
+/* Forgets the dropped tables and segments that no snapshot can see. Returns 1 if it committed. */
 static int forget_expired(struct catalog *catalog, int holder, struct error *err)
 {
 	int64_t version;
@@ -130,7 +130,8 @@ static int forget_expired(struct catalog *catalog, int holder, struct error *err
 	if (expired <= 0)
 		return expired;
 	TRY(engine_begin(catalog->writer, err));
-	return engine_end(catalog->writer, delete_expired(catalog->writer, &oldest, err), err);
+	TRY(engine_end(catalog->writer, delete_expired(catalog->writer, &oldest, err), err));
+	return 1;
 }
 
 static int keep_unclaimed(const struct catalog *catalog, int holder, struct segment_id *ids,
@@ -185,6 +186,24 @@ static int keep_unlisted(struct catalog *catalog, struct arena *arena, struct se
 	return 0;
 }
 
+/* A commit that has failed, as when its sync did, may yet come to light after a crash, and list
+ * files that seem to be garbage. Once a later one has succeeded, it cannot. */
+static int keep_unneeded(struct catalog *catalog, int holder, struct arena *arena,
+			 struct segment_id *ids, size_t *count, struct error *err)
+{
+	TRY(keep_unclaimed(catalog, holder, ids, count, err));
+
+	int committed = forget_expired(catalog, holder, err);
+
+	TRY(committed);
+	TRY(keep_unlisted(catalog, arena, ids, count, err));
+	if (committed || !*count)
+		return 0;
+	TRY(change_begin(catalog->writer, err));
+	TRY(engine_end(catalog->writer, 0, err));
+	return keep_unlisted(catalog, arena, ids, count, err);
+}
+
 int catalog_keep_garbage(struct catalog *catalog, struct segment_id *ids, size_t *count,
 			 struct error *err)
 {
@@ -193,12 +212,8 @@ int catalog_keep_garbage(struct catalog *catalog, struct segment_id *ids, size_t
 
 	TRY(holder);
 
-	int rc = keep_unclaimed(catalog, holder, ids, count, err);
+	int rc = keep_unneeded(catalog, holder, &arena, ids, count, err);
 
-	if (rc == 0)
-		rc = forget_expired(catalog, holder, err);
-	if (rc == 0)
-		rc = keep_unlisted(catalog, &arena, ids, count, err);
 	arena_free(&arena);
 	close(holder);
 	return rc;

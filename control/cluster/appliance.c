@@ -222,7 +222,8 @@ static int lead(const struct config *config, const struct term *term, struct err
 		 .close = close_cluster},
 		config,
 	};
-	struct database_options options = {config->folder, config->resources, &cluster.backend};
+	struct database_options options = {config->folder, config->resources, &cluster.backend,
+					   .compaction = config->compaction};
 	struct database *database;
 
 	options.resources.memory_reserved = link_resident_bytes(&config->link, 0);

@@ -85,11 +85,25 @@ static int run_round(struct balancer *balancer, struct job *job, struct scene *s
 	return 1;
 }
 
+/* So that no DELETE or compaction replaces the segments that are being copied. */
+static int take_turn(struct cluster *cluster, struct job *job, const char *name,
+		     struct catalog_turn **turn, struct error *err)
+{
+	struct scene scene;
+	int rc = scene_open(&scene, cluster, name, err);
+	uint64_t table = rc == 0 ? scene.survey.table->id : 0;
+
+	scene_close(&scene);
+	return rc ?: catalog_turn_take(cluster->catalog, table, job, turn, err);
+}
+
 static int run_rounds(struct balancer *balancer, struct job *job, bool plans,
 		      struct migration_report report, struct error *err)
 {
+	struct catalog_turn *turn;
 	int rc = 1;
 
+	TRY(take_turn(balancer->cluster, job, report.status->table, &turn, err));
 	for (int round = 0; (rc > 0 || rc == -EAGAIN) && round < ROUNDS_MAX; round++) {
 		struct scene scene;
 
@@ -98,6 +112,7 @@ static int run_rounds(struct balancer *balancer, struct job *job, bool plans,
 			     ?: run_round(balancer, job, &scene, plans, report, err);
 		scene_close(&scene);
 	}
+	catalog_turn_end(turn);
 	return MIN(rc, 0);
 }
 

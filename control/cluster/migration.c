@@ -6,8 +6,7 @@
 #include "control/cluster/handover.h"
 #include "control/rpc/convert.h"
 #include "weir/storage/base/pace.h"
-
-#define PARCEL_SIZE (2 * MIB)
+#include "weir/storage/segment/transfer.h"
 
 struct migration {
 	struct cluster *cluster;
@@ -76,8 +75,7 @@ static int fill_import(struct migration *migration, const struct segment_info *p
 	begin.write = migration->write;
 	TRY(call_send(import, RPC_MESSAGE(import->id, BEGIN_IMPORT, begin_import, &begin), segment,
 		      err));
-	blocks.count = (uint32_t)CLAMP(PARCEL_SIZE * part->block_count / part->bytes, 1,
-				       part->block_count);
+	blocks.count = (uint32_t)segment_parcel_blocks(part);
 	for (; blocks.first < part->block_count; blocks.first += blocks.count)
 		TRY(pass_parcel(migration, source, segment, &blocks, import, err));
 	TRY(call_send(import, RPC_MESSAGE(import->id, FINISH_WRITE, finish_write, &finish),

@@ -183,7 +183,7 @@ static Rpc__Table *encode_part(struct reading *reading, const struct catalog_tab
 		if (reader_for(reading, table->segments[i].node) == member) {
 			struct segment_info segment = table->segments[i];
 
-			if (!segment.rows_moved)
+			if (!segment.rows_moved && !plan_result(reading->read->plan)->chore)
 				segment.portion_count = 0;
 			buffer_append(&own, &segment, sizeof(segment));
 			count++;

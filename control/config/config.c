@@ -84,6 +84,11 @@ static const struct setting {
 	{"rebalance", "rate", "50M", ROLE_APPLIANCE, ALWAYS, NEVER, FIELD(rebalance_rate, size),
 	 64 * KIB},
 
+	{"compaction", "rate", "16M", ROLE_APPLIANCE, ALWAYS, NEVER, FIELD(compaction.rate, size),
+	 64 * KIB},
+	{"compaction", "delay", "600", ROLE_APPLIANCE, ALWAYS, NEVER,
+	 FIELD(compaction.delay_s, number), 1, 1000000},
+
 	{"clients", "listen", "127.0.0.1:5433", ROLE_APPLIANCE, ALWAYS, ALWAYS,
 	 FIELD(clients, host_and_port), 1},
 	{"clients", "user", "weir", ROLE_APPLIANCE, ALWAYS, NEVER, FIELD(user, string)},

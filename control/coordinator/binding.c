@@ -8,6 +8,9 @@
 
 int binding_snapshot(struct binding *binding, struct catalog_snapshot **snapshot, struct error *err)
 {
+	if (!binding->snapshot && binding->session->block_snapshot)
+		TRY(catalog_snapshot_copy(binding->session->block_snapshot, &binding->snapshot,
+					  err));
 	if (!binding->snapshot)
 		TRY(catalog_snapshot_open(binding->session->database->catalog, &binding->snapshot,
 					  err));
@@ -111,6 +114,13 @@ void binding_init(struct binding *binding, struct session *session, struct budge
 		.session = session,
 		.arena = {.budget = budget},
 	};
+}
+
+int binding_renew(struct binding *binding, struct error *err)
+{
+	g_clear_pointer(&binding->snapshot, catalog_snapshot_close);
+	return sql_bind(binding->syntax, &binding->environment, &binding->arena, &binding->command,
+			err);
 }
 
 void binding_finish(struct binding *binding)

@@ -15,6 +15,7 @@ struct binding {
 	struct session *session;
 	struct arena arena;
 	struct catalog_snapshot *snapshot; /* absent until binding_snapshot() */
+	const struct syntax *syntax;	   /* set if the statement is to run */
 	struct sql_command command;
 	struct query
 		*query; /* set if the statement is to run, so that read_flows() reads its rows */
@@ -28,10 +29,12 @@ struct binding {
 
 /* The caller adds any parameters to the environment, and calls sql_bind(). */
 void binding_init(struct binding *binding, struct session *session, struct budget *budget);
+/* Binds the syntax to a fresh snapshot. What an earlier one gave must not be used again. */
+WEIR_MUST_CHECK int binding_renew(struct binding *binding, struct error *err);
 /* Frees the command, and lets go of the snapshot. */
 void binding_finish(struct binding *binding);
 
-/* Pins the newest version, the first time that it is called. */
+/* Pins the newest version, or the block's, the first time that it is called. */
 WEIR_MUST_CHECK int binding_snapshot(struct binding *binding, struct catalog_snapshot **snapshot,
 				     struct error *err);
 /* Sets `table` to NULL if there is none. Fails with 42809 unless it is a plain table. */

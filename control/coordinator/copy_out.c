@@ -1,5 +1,5 @@
 /* COPY TO STDOUT: rows in PostgreSQL's text and CSV formats. */
-#include "control/coordinator/run.h"
+#include "control/coordinator/copy_batches.h"
 
 struct copy_out {
 	struct row_sink sink;
@@ -135,7 +135,7 @@ static void mark_special_bytes(struct copy_out *out)
 	out->special[(uint8_t)out->options->delimiter] = true;
 }
 
-int run_copy_to(struct run *run, const struct sql_command *command, struct error *err)
+static int copy_text_out(struct run *run, const struct sql_command *command, struct error *err)
 {
 	struct copy_out out = {.sink = {send_batch},
 			       .channel = run->channel,
@@ -148,7 +148,6 @@ int run_copy_to(struct run *run, const struct sql_command *command, struct error
 			       .field = {.budget = &run->query->job.budget}};
 	int rc = 0;
 
-	run->tag_counts_rows = true;
 	TRY(run_start_query(run, err));
 	mark_special_bytes(&out);
 	buffer_grow(&out.row, 0);
@@ -159,4 +158,11 @@ int run_copy_to(struct run *run, const struct sql_command *command, struct error
 	buffer_free(&out.row);
 	buffer_free(&out.field);
 	return rc;
+}
+
+int run_copy_to(struct run *run, const struct sql_command *command, struct error *err)
+{
+	run->tag_counts_rows = true;
+	return (command->copy.format == COPY_WEIR ? copy_batches_out : copy_text_out)(run, command,
+										      err);
 }

@@ -1,5 +1,6 @@
 #include "control/coordinator/embedded.h"
 #include "control/coordinator/state.h"
+#include "control/coordinator/tender.h"
 #include "control/standing/standing.h"
 #include "weir/storage/base/log.h"
 
@@ -20,7 +21,8 @@ static int start(struct database *database, const struct database_options *optio
 	database->standing = standing_create();
 	database->roster = roster_create(&database->resources);
 	database_collect(database);
-	return 0;
+	database->finishes_tending = options->folder && !options->backend;
+	return tender_start(database, &options->compaction, &database->tender, err);
 }
 
 int database_open(const struct database_options *options, struct database **database,
@@ -43,6 +45,8 @@ int database_open(const struct database_options *options, struct database **data
 
 void database_close(struct database *database)
 {
+	if (database->tender)
+		tender_stop(database->tender, database->finishes_tending);
 	if (database->roster)
 		roster_destroy(database->roster);
 	if (database->backend)

@@ -1,12 +1,10 @@
 /* The procedures that CALL runs. Each is an entry in one table, and takes its arguments as text. */
+#include "control/coordinator/procedures.h"
+
 #include "control/catalog/foreign.h"
-#include "control/coordinator/run.h"
 #include "control/coordinator/standing_commands.h"
 
-#define PARAMETERS_MAX 2
-
-/* `arguments` has a value for each parameter. */
-typedef int procedure_body(struct run *run, const char *const *arguments, struct error *err);
+#define PARAMETERS_MAX 3
 
 static int cancel_query(struct run *run, const char *const *arguments, struct error *err)
 {
@@ -111,12 +109,16 @@ static const struct procedure {
 	procedure_body *run;
 	bool writes;
 	const char *parameters[PARAMETERS_MAX];
+	size_t first_optional;
 } procedures[] = {
-	{"await_windows", run_await_windows, false, {"view_name", "after"}},
-	{"cancel_query", cancel_query, false, {"id"}},
-	{"drain_node", drain_node, true, {"node"}},
-	{"rebalance", rebalance, true, {"table_name"}},
-	{"resume_node", resume_node, true, {"node"}},
+	{"await_windows", run_await_windows, false, {"view_name", "after"}, 2},
+	{"cancel_query", cancel_query, false, {"id"}, 1},
+	{"check_table", call_check_table, false, {"table_name"}, 0},
+	{"clone_table", call_clone_table, true, {"source", "target", "deep"}, 2},
+	{"drain_node", drain_node, true, {"node"}, 1},
+	{"optimize", call_optimize, true, {"table_name", "zorder_by", "rewrite"}, 1},
+	{"rebalance", rebalance, true, {"table_name"}, 1},
+	{"resume_node", resume_node, true, {"node"}, 1},
 };
 
 static size_t find_parameter(const struct procedure *procedure, const char *name)
@@ -140,7 +142,7 @@ static int match_arguments(const struct procedure *procedure, const struct sql_c
 					 procedure->name, i + 1);
 		values[at] = argument->value;
 	}
-	for (size_t at = 0; at < PARAMETERS_MAX && procedure->parameters[at]; at++)
+	for (size_t at = 0; at < procedure->first_optional; at++)
 		if (!values[at])
 			return error_sql(err, "22023", "%s() needs its %s", procedure->name,
 					 procedure->parameters[at]);

@@ -1,7 +1,9 @@
 #include "control/coordinator/run.h"
 
+#include "control/catalog/foreign.h"
 #include "control/coordinator/foreign.h"
 #include "control/coordinator/standing_commands.h"
+#include "weir/storage/base/clock.h"
 
 static void start_execution(struct run *run, const struct plan *plan)
 {
@@ -113,6 +115,27 @@ int run_excuse(struct run *run, bool lenient, const struct error *err)
 		return -EINVAL;
 	session_notify(run->session, "NOTICE", "00000", "%s, skipping", err->message);
 	return 0;
+}
+
+int run_find_stored(struct run *run, const char *name, const char *action,
+		    const struct catalog_table **table, struct error *err)
+{
+	TRY(binding_find_table(&run->binding, name, table, err));
+	if (!*table)
+		return error_sql(err, "42P01", "table \"%s\" does not exist", name);
+	return table_check_stored(*table, action, err);
+}
+
+int run_take_turn(struct run *run, const struct catalog_table *table, struct error *err)
+{
+	return catalog_turn_take(run->session->database->catalog, table->id, &run->query->job,
+				 &run->turn, err);
+}
+
+void run_note_garbage(struct run *run)
+{
+	if (!run->is_background)
+		run->session->database->last_drop_ns = clock_now_ns();
 }
 
 int run_select(struct run *run, const struct sql_command *command, struct error *err)

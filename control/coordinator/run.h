@@ -23,6 +23,8 @@ struct run {
 	unsigned reruns;
 	struct capture *capture;
 	struct writing writing;
+	struct catalog_turn *turn;
+	bool is_background; /* the tender's, which has its garbage collected at its own pace */
 
 	char tag[32]; /* starts as the command's */
 	bool tag_counts_rows;
@@ -46,6 +48,15 @@ void run_return_text(struct run *run, const char *const *cells, size_t row_count
 /* For IF EXISTS and IF NOT EXISTS: turns `err` into a notice if `lenient`, and otherwise fails. */
 WEIR_MUST_CHECK int run_excuse(struct run *run, bool lenient, const struct error *err);
 
+/* Fails unless the name is a stored table's. `action` is such as "truncate". */
+WEIR_MUST_CHECK int run_find_stored(struct run *run, const char *name, const char *action,
+				    const struct catalog_table **table, struct error *err);
+/* Call it before the run is admitted, or it could hold the memory that the turn's holder awaits. */
+WEIR_MUST_CHECK int run_take_turn(struct run *run, const struct catalog_table *table,
+				  struct error *err);
+/* Has files collected when this run ends, and when each that may still read them does. */
+void run_note_garbage(struct run *run);
+
 /* One whose result is rows leaves an execution or a capture to read them from. */
 typedef int command_runner(struct run *run, const struct sql_command *command, struct error *err);
 
@@ -53,6 +64,9 @@ typedef int command_runner(struct run *run, const struct sql_command *command, s
 command_runner run_select, run_explain;
 /* table_commands.c */
 command_runner run_create_table, run_drop_table, run_add_column, run_insert, run_copy_from;
+command_runner run_set_options;
+/* removal.c */
+command_runner run_delete, run_truncate;
 /* standing_commands.c */
 command_runner run_create_view, run_drop_view;
 /* copy_out.c */

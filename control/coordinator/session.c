@@ -24,6 +24,7 @@ int session_open(struct database *database, const struct session_options *option
 
 void session_close(struct session *session)
 {
+	catalog_snapshot_close(session->block_snapshot);
 	settings_destroy(session->settings);
 	g_free(session->user);
 	g_free(session);
@@ -143,7 +144,7 @@ int session_authorise(struct session *session, const char *statement, bool write
 {
 	if (!session->is_administrator)
 		TRY(check_user(session, statement, writes, err));
-	if (writes && settings_read_only(session->settings))
+	if (writes && (settings_read_only(session->settings) || session->block_snapshot))
 		return error_sql(err, "25006", "cannot execute %s in a read-only transaction",
 				 statement);
 	return 0;

@@ -87,11 +87,26 @@ int run_set_transaction(struct run *run, const struct sql_command *command, stru
 	return 0;
 }
 
+/* Only a block that cannot write may keep one snapshot, since each write is committed as it runs.
+ */
+static bool asks_for_snapshot(const struct session *session, const struct sql_modes *modes)
+{
+	return session->status == TRANSACTION_IDLE && modes->read_only == SWITCH_ON &&
+	       g_strcmp0(modes->isolation, REPEATABLE_READ) == 0;
+}
+
 int run_begin(struct run *run, const struct sql_command *command, struct error *err)
 {
 	struct session *session = run->session;
+	struct sql_modes modes = command->modes;
 
-	TRY(set_modes(session->settings, &command->modes, true, err));
+	if (asks_for_snapshot(session, &modes)) {
+		TRY(catalog_snapshot_open(session->database->catalog, &session->block_snapshot,
+					  err));
+		settings_show_repeatable_read(session->settings);
+		modes.isolation = NULL;
+	}
+	TRY(set_modes(session->settings, &modes, true, err));
 	if (session->status != TRANSACTION_IDLE) {
 		session_notify(session, "WARNING", "25001",
 			       "there is already a transaction in progress");
@@ -111,6 +126,7 @@ static bool leave_block(struct session *session)
 	if (!was_in_block)
 		session_notify(session, "WARNING", "25P01", "there is no transaction in progress");
 	session->status = TRANSACTION_IDLE;
+	g_clear_pointer(&session->block_snapshot, catalog_snapshot_close);
 	return was_in_block;
 }
 

@@ -159,15 +159,14 @@ static const struct definition definitions[] = {
 	 choice, ISOLATION_LEVELS},
 	{"default_transaction_read_only", "off", "Refuses writes.", boolean, "on|off", true},
 	{"extra_float_digits", "1", "Floats are written exactly.", choice, "1|2|3"},
-	{"idle_in_transaction_session_timeout", "0", "Has no effect: blocks hold nothing.",
-	 duration},
+	{"idle_in_transaction_session_timeout", "0", "Has no effect.", duration},
 	{"in_hot_standby", "off", "Whether this is a standby.", .reported = true},
 	{"integer_datetimes", "on", "Times are whole microseconds.", .reported = true},
 	{"IntervalStyle", "postgres", "The form of intervals.", choice, "postgres", true},
 	{"is_superuser", "off", "Whether the user manages users.", .reported = true},
 	{"lc_collate", "C", "The order of text."},
 	{"lc_ctype", "C", "The classes of characters."},
-	{"lock_timeout", "0", "Has no effect: tables are never locked.", duration},
+	{"lock_timeout", "0", "Has no effect.", duration},
 	{"max_identifier_length", "63", "The longest name, in bytes."},
 	{"password_encryption", "scram-sha-256", "How passwords are stored.", choice,
 	 "scram-sha-256"},
@@ -305,6 +304,12 @@ void settings_reset_all(struct settings *settings)
 	for (size_t i = 0; i < SETTING_COUNT; i++)
 		if (!g_str_has_prefix(definitions[i].name, "transaction_"))
 			assign(&settings->items[i], settings->items[i].after_reset, SCOPE_SESSION);
+}
+
+void settings_show_repeatable_read(struct settings *settings)
+{
+	assign(&settings->items[index_of("transaction_isolation")], REPEATABLE_READ,
+	       SCOPE_TRANSACTION);
 }
 
 bool settings_at(const struct settings *settings, size_t index, struct setting_value *found)

@@ -19,6 +19,9 @@ void settings_destroy(struct settings *settings);
 WEIR_MUST_CHECK int settings_set(struct settings *settings, const char *name, const char *value,
 				 enum setting_scope scope, struct error *err);
 void settings_reset_all(struct settings *settings);
+/* For the rest of the transaction. No SET can ask for this isolation: only BEGIN can. */
+void settings_show_repeatable_read(struct settings *settings);
+#define REPEATABLE_READ "repeatable read"
 
 struct setting_value {
 	const char *name;

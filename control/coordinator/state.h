@@ -19,6 +19,8 @@ struct database {
 	struct backend *backend;
 	struct roster *roster;
 	struct standing *standing;
+	struct tender *tender;
+	bool finishes_tending; /* on closing: it is embedded, and will be opened again */
 	char *administrator;
 	uint64_t opened_ns;
 	uint64_t slow_ns; /* 0 if statements are not logged */
@@ -38,6 +40,7 @@ struct session {
 	datum block_start;     /* what now() gives until the block ends */
 	unsigned block_writes; /* committed since BEGIN */
 	bool owes_upkeep;      /* its statement has given standing views rows to take */
+	struct catalog_snapshot *block_snapshot; /* of a block that is REPEATABLE READ */
 	struct session_options options;
 };
 

@@ -27,6 +27,9 @@ static const struct kind {
 	[SQL_ADD_COLUMN] = {run_add_column, RESULT_TAG, WRITES},
 	[SQL_CREATE_VIEW] = {run_create_view, RESULT_TAG, WRITES},
 	[SQL_DROP_VIEW] = {run_drop_view, RESULT_TAG, WRITES},
+	[SQL_SET_OPTIONS] = {run_set_options, RESULT_TAG, WRITES},
+	[SQL_DELETE] = {run_delete, RESULT_TAG, WRITES},
+	[SQL_TRUNCATE] = {run_truncate, RESULT_TAG, WRITES},
 	[SQL_SET] = {run_set, RESULT_TAG, READS},
 	[SQL_SHOW] = {run_show, RESULT_ROWS, READS},
 	[SQL_BEGIN] = {run_begin, RESULT_TAG, READS},
@@ -158,6 +161,7 @@ static int describe_columns(struct binding *binding, struct statement_shape *sha
 	case SQL_COPY_TO:
 		shape->column_count = command->query->column_count;
 		shape->columns = command->query->columns;
+		shape->copies_binary = command->copy.format == COPY_WEIR;
 		return 0;
 	case SQL_EXPLAIN:
 		shape->column_count = 1;
@@ -302,8 +306,8 @@ static int start(const struct statement *statement, const struct scalar *paramet
 		&binding->arena, statement->shape.parameter_types, count * sizeof(enum type));
 	binding->environment.parameters = count ? parameters : no_parameters;
 	binding->may_join = statement->may_join;
-	TRY(sql_bind(statement->syntax, &binding->environment, &binding->arena, &binding->command,
-		     err));
+	binding->syntax = statement->syntax;
+	TRY(binding_renew(binding, err));
 	/* What ALTER TABLE does depends on the table, which may have been replaced. */
 	kind = &kinds[binding->command.kind];
 	g_strlcpy(run->tag, binding->command.tag ?: "", sizeof(run->tag));
@@ -326,6 +330,7 @@ static void end_run(struct cursor *cursor, const struct error *failure)
 	run_stop_query(run);
 	g_clear_pointer(&run->capture, capture_destroy);
 	writing_end(&run->writing);
+	catalog_turn_end(run->turn);
 	binding_finish(&run->binding);
 	session_end_query(run->session, run->query, failure);
 	g_clear_pointer(&cursor->statement, statement_free);

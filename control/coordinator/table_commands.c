@@ -3,7 +3,9 @@
 #include "control/coordinator/drain.h"
 #include "control/coordinator/foreign.h"
 #include "control/coordinator/standing_commands.h"
-#include "weir/storage/base/clock.h"
+
+#include "control/coordinator/run.h"
+#include "control/coordinator/tender.h"
 
 #define PARALLEL_WRITE_ROWS 500000
 
@@ -116,7 +118,7 @@ int run_drop_table(struct run *run, const struct sql_command *command, struct er
 				     err));
 	TRY(catalog_drop_tables(database->catalog, (const struct catalog_table **)tables->pdata,
 				tables->len, err));
-	database->last_drop_ns = clock_now_ns();
+	run_note_garbage(run);
 	run->session->block_writes++;
 	return 0;
 }
@@ -136,6 +138,22 @@ int run_add_column(struct run *run, const struct sql_command *command, struct er
 			       ? rc
 			       : run_excuse(run, command->column_lenient, err);
 	run->session->block_writes++;
+	return 0;
+}
+
+int run_set_options(struct run *run, const struct sql_command *command, struct error *err)
+{
+	struct database *database = run->session->database;
+	const struct catalog_table *table;
+
+	TRY(find_table(run, command->name, &table, err));
+	if (!table)
+		return 0;
+	TRY(table_check_stored(table, "set the options of", err));
+	TRY(catalog_set_options(database->catalog, table, command->options, command->option_count,
+				err));
+	run->session->block_writes++;
+	tender_note_write(database->tender, table->name);
 	return 0;
 }
 

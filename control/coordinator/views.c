@@ -1,7 +1,8 @@
 #include "control/coordinator/views.h"
 
 static const struct system_view *const lists[] = {weir_views,	 placement_views, total_views,
-						  foreign_views, standing_views,  pg_views};
+						  foreign_views, standing_views,  definition_views,
+						  pg_views};
 
 static void add_cell(struct view_rows *rows, struct scalar cell)
 {

@@ -33,6 +33,7 @@ extern const struct system_view placement_views[];
 extern const struct system_view total_views[];
 extern const struct system_view foreign_views[];
 extern const struct system_view standing_views[];
+extern const struct system_view definition_views[];
 extern const struct system_view pg_views[];
 
 /* NULL past the last. */

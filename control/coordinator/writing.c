@@ -1,6 +1,7 @@
 #include "control/coordinator/writing.h"
 
 #include "control/catalog/foreign.h"
+#include "control/coordinator/tender.h"
 
 static int check_and_push(struct row_sink *sink, unsigned worker, const struct batch *batch,
 			  struct error *err)
@@ -68,6 +69,7 @@ int writing_commit(struct writing *writing, uint64_t *rows, struct error *err)
 					 err));
 	writing->committed = true;
 	writing->session->owes_upkeep |= table.id && table.segment_count > 0;
+	tender_note_write(writing->session->database->tender, table.name);
 	writing->session->block_writes += !table.id || table.segment_count > 0;
 	*rows = table.rows;
 	return 0;

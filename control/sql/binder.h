@@ -251,7 +251,7 @@ const struct query *rows_of_exprs(struct binder *binder, const struct expr **cel
 /* The number of columns of VALUES. */
 int bind_values_width(struct binder *binder, const PgQuery__SelectStmt *select, size_t *width);
 
-/* command.c, table_command.c, copy.c and session_command.c: each fills in a command. */
+/* command.c, table_command.c, removal.c, copy.c and session_command.c: each fills in a command. */
 
 int bind_query(struct binder *binder, const PgQuery__Node *node, const struct sql_query **query);
 
@@ -272,6 +272,9 @@ int bind_table_column(struct binder *binder, const struct catalog_table *table, 
 /* The command has its columns. */
 int bind_table_options(struct binder *binder, PgQuery__Node *const *nodes, size_t count,
 		       struct sql_command *command);
+/* ALTER TABLE's SET or RESET. The command has the table's name. */
+int bind_option_change(struct binder *binder, const PgQuery__List *list, bool resets,
+		       struct sql_command *command);
 int bind_create_table(struct binder *binder, const PgQuery__CreateStmt *create,
 		      struct sql_command *command);
 /* Sets the name and columns of a table whose list of columns is given as text. */
@@ -284,6 +287,10 @@ int bind_alter_table(struct binder *binder, const PgQuery__AlterTableStmt *alter
 int bind_drop(struct binder *binder, const PgQuery__DropStmt *drop, struct sql_command *command);
 int bind_insert(struct binder *binder, const PgQuery__InsertStmt *insert,
 		struct sql_command *command);
+int bind_delete(struct binder *binder, const PgQuery__DeleteStmt *delete,
+		struct sql_command *command);
+int bind_truncate(struct binder *binder, const PgQuery__TruncateStmt *truncate,
+		  struct sql_command *command);
 int bind_copy(struct binder *binder, const PgQuery__CopyStmt *copy, struct sql_command *command);
 /* Any statement that concerns no table. */
 int bind_session_command(struct binder *binder, const PgQuery__Node *node,

@@ -56,6 +56,10 @@ static int bind_statement(struct binder *binder, const PgQuery__Node *node,
 		return bind_explain(binder, node->explain_stmt, command);
 	case NODE(INSERT_STMT):
 		return bind_insert(binder, node->insert_stmt, command);
+	case NODE(DELETE_STMT):
+		return bind_delete(binder, node->delete_stmt, command);
+	case NODE(TRUNCATE_STMT):
+		return bind_truncate(binder, node->truncate_stmt, command);
 	case NODE(COPY_STMT):
 		return bind_copy(binder, node->copy_stmt, command);
 	case NODE(CREATE_STMT):

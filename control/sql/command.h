@@ -67,12 +67,15 @@ enum sql_kind {
 	SQL_EXPLAIN,	     /* query, analyze, capture */
 	SQL_INSERT,	     /* table, and a query with all its columns; NOT NULL is not checked */
 	SQL_COPY_FROM,	     /* copy, and either table or (option CREATE) name and columns */
-	SQL_COPY_TO,	     /* copy, query */
+	SQL_COPY_TO,	     /* copy, query, and table if that is copied whole */
 	SQL_CREATE_TABLE,    /* name, columns, options, lenient, and perhaps a query to fill it */
 	SQL_DROP_TABLE,	     /* names, lenient, cascades */
 	SQL_CREATE_VIEW,     /* name, columns, query, lenient, lateness_us, and its text as value */
 	SQL_DROP_VIEW,	     /* names, lenient */
 	SQL_ADD_COLUMN,	     /* name, one of columns, lenient, column_lenient */
+	SQL_SET_OPTIONS,     /* name, lenient, and options, whose value is NULL to reset one */
+	SQL_DELETE,	     /* table, and with a WHERE, a query for CHORE_DELETE */
+	SQL_TRUNCATE,	     /* names */
 	SQL_SET,	     /* name (NULL for RESET ALL), value (NULL for the default), local */
 	SQL_SHOW,	     /* name, which may be "all" */
 	SQL_BEGIN,	     /* modes */
@@ -166,3 +169,10 @@ static inline struct catalog_table command_new_table(const struct sql_command *c
 /* The command lives in `arena`, and no longer than `syntax`. */
 WEIR_MUST_CHECK int sql_bind(const struct syntax *syntax, struct sql_environment *environment,
 			     struct arena *arena, struct sql_command *command, struct error *err);
+
+/* Queries for chores, whose columns have no names: a table's rows, and the query of a DELETE of
+ * those whose timestamp is before `time`. */
+struct sql_query sql_all_rows(const struct catalog_table *table, struct arena *arena);
+WEIR_MUST_CHECK int sql_sift_earlier(const struct catalog_table *table, uint32_t column, datum time,
+				     struct arena *arena, struct sql_query *query,
+				     struct error *err);

@@ -87,7 +87,7 @@ static int bind_format(struct copier *copier, enum copy_format *format)
 		*format = COPY_TEXT;
 	else if (strcmp(name, "csv") == 0)
 		*format = COPY_CSV;
-	else if (strcmp(name, "weir") == 0 && copier->copy->is_from && !copier->copy->n_attlist)
+	else if (strcmp(name, "weir") == 0 && !copier->copy->n_attlist)
 		*format = COPY_WEIR;
 	else if (strcmp(name, "binary") == 0)
 		return bind_refuse(copier->binder, NO_LOCATION, "COPY in binary format");
@@ -227,6 +227,7 @@ static int bind_copy_to(struct copier *copier)
 	} else {
 		TRY(bind_table(binder, copier->copy->relation, &table));
 		TRY(bind_fields(copier, table, &fields));
+		copier->command->table = copier->copy->n_attlist ? NULL : table;
 		selection = selection_of(binder, query_table(binder->arena, table), copier->names);
 		selection.count = copier->count;
 		for (size_t i = 0; i < copier->count; i++)

@@ -153,14 +153,19 @@ int bind_alter_table(struct binder *binder, const PgQuery__AlterTableStmt *alter
 		     struct sql_command *command)
 {
 	const PgQuery__AlterTableCmd *change = alter->cmds[0]->alter_table_cmd;
+	bool adds = change->subtype == PG_QUERY__ALTER_TABLE_TYPE__AT_AddColumn;
+	bool resets = change->subtype == PG_QUERY__ALTER_TABLE_TYPE__AT_ResetRelOptions;
 
 	if (alter->objtype != PG_QUERY__OBJECT_TYPE__OBJECT_TABLE || alter->n_cmds > 1 ||
-	    change->subtype != PG_QUERY__ALTER_TABLE_TYPE__AT_AddColumn)
-		return bind_refuse(binder, NO_LOCATION, "a change other than one ADD COLUMN");
-	*command = (struct sql_command){SQL_ADD_COLUMN, "ALTER TABLE", .lenient = alter->missing_ok,
+	    (!adds && !resets && change->subtype != PG_QUERY__ALTER_TABLE_TYPE__AT_SetRelOptions))
+		return bind_refuse(binder, NO_LOCATION,
+				   "a change other than one ADD COLUMN, SET or RESET");
+	*command = (struct sql_command){adds ? SQL_ADD_COLUMN : SQL_SET_OPTIONS, "ALTER TABLE",
+					.lenient = alter->missing_ok,
 					.column_lenient = change->missing_ok};
 	TRY(bind_table_name(binder, alter->relation, &command->name));
-	return bind_column_definition(binder, change->def, command);
+	return adds ? bind_column_definition(binder, change->def, command)
+		    : bind_option_change(binder, change->def->list, resets, command);
 }
 
 int bind_dropped_names(struct binder *binder, const PgQuery__DropStmt *drop, const char ***names)

@@ -1,4 +1,5 @@
 sources += files(
+  'chores.c',
   'chunk.c',
   'condition_screen.c',
   'environment.c',
@@ -10,6 +11,7 @@ sources += files(
   'key_index.c',
   'member.c',
   'order.c',
+  'outcome.c',
   'page.c',
   'pipeline.c',
   'plan_decode.c',

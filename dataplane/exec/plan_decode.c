@@ -303,11 +303,35 @@ static void get_order(struct decoder *decoder, struct plan_stage *stage, struct 
 	stage->limit = get_number(decoder);
 }
 
+static int get_chore(struct decoder *decoder, struct plan_stage *stage, struct shape shape)
+{
+	struct chore *chore = ARENA_NEW(decoder->arena, struct chore, 1);
+	const struct plan_source *source = &stage->inputs->source;
+
+	chore->kind = get_choice(decoder, CHORE_KIND_COUNT);
+	chore->write = get_number(decoder);
+	chore->rate = get_number(decoder);
+	chore->splits = get_flag(decoder);
+	stage->chore = chore;
+	stage->columns = chore_columns;
+	stage->column_count = CHORE_COLUMN_COUNT;
+	TRY(require(decoder,
+		    stage_reads_tables(stage) &&
+			    stage->input_count == (chore->kind == CHORE_DELETE ? 2 : 1) &&
+			    stage->inputs[stage->input_count - 1].source.index == source->index &&
+			    shapes_equal(shape,
+					 shape_of_source(decoder->plan, source, decoder->arena))));
+	return arrangement_decode(block_get(&decoder->reader), shape.width, decoder->arena,
+				  &chore->arrangement, decoder->err);
+}
+
 static int get_stage(struct decoder *decoder, struct plan_stage *stage)
 {
 	struct shape shape = {0};
 
 	TRY(get_inputs(decoder, stage, &shape));
+	if (get_flag(decoder))
+		return get_chore(decoder, stage, shape);
 	if (get_flag(decoder))
 		TRY(get_grouping(decoder, stage, &shape));
 	get_order(decoder, stage, shape);

@@ -114,12 +114,30 @@ static void put_grouping(struct buffer *bytes, const struct grouping *grouping)
 	}
 }
 
+static void put_chore(struct buffer *bytes, const struct chore *chore)
+{
+	put_byte(bytes, chore->kind);
+	put_number(bytes, chore->write);
+	put_number(bytes, chore->rate);
+	put_byte(bytes, chore->splits);
+
+	size_t start = block_begin(bytes);
+
+	arrangement_encode(&chore->arrangement, bytes);
+	block_end(bytes, start);
+}
+
 static void put_stage(struct buffer *bytes, const struct plan_stage *stage)
 {
 	put_number(bytes, stage->input_count);
 	for (size_t i = 0; i < stage->input_count; i++) {
 		put_source(bytes, &stage->inputs[i].source);
 		put_steps(bytes, &stage->inputs[i].steps);
+	}
+	put_byte(bytes, stage->chore != NULL);
+	if (stage->chore) {
+		put_chore(bytes, stage->chore);
+		return;
 	}
 	put_byte(bytes, stage->grouping != NULL);
 	if (stage->grouping) {

@@ -3,7 +3,7 @@
 
 #include "weir/storage/base/fields.h"
 
-#define PLAN_VERSION 1
+#define PLAN_VERSION 2
 
 enum cell_form {
 	CELL_NULL,

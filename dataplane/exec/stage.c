@@ -1,7 +1,9 @@
 #include "dataplane/exec/stage.h"
 
+#include "dataplane/exec/chores.h"
 #include "dataplane/exec/gather.h"
 #include "dataplane/exec/inputs.h"
+#include "dataplane/exec/outcome.h"
 #include "dataplane/exec/request.h"
 #include "dataplane/exec/tail.h"
 #include "weir/dataplane/merge/merge.h"
@@ -77,6 +79,10 @@ static int read_here(const struct stage_run *run, struct inputs *inputs, struct 
 {
 	const struct grouping *grouping = stage_of(run)->grouping;
 
+	if (stage_of(run)->chore)
+		return errand_run(
+			&(struct errand){run->environment, stage_of(run), run->progress, sink},
+			err);
 	if (grouping)
 		return grouping_run(run->environment->job, grouping, &inputs->source, sink, err);
 	return pump_rows(run, &inputs->source, sink, err);
@@ -93,6 +99,8 @@ static struct shape shape_after_steps(const struct stage_run *run, struct inputs
 	const struct plan_stage *stage = stage_of(run);
 	struct shape shape = inputs_shape(inputs);
 
+	if (stage->chore)
+		return outcome_shape();
 	if (stage->grouping)
 		shape = shape_after_grouping(stage->grouping, shape, &inputs->arena);
 	for (size_t i = 0; i < stage->steps.count; i++)
@@ -148,9 +156,9 @@ static int run_inputs(const struct stage_run *run, struct inputs *inputs, struct
 	struct plan_steps steps = stage->steps;
 	struct tail tail;
 
-	if (!run->remote)
+	if (!run->remote && !stage->chore)
 		TRY(inputs_open(inputs, run->progress, err));
-	if (run->remote && stage->groups_on_nodes) {
+	if (stage->chore || (run->remote && stage->groups_on_nodes)) {
 		shape = shape_after_steps(run, inputs);
 		steps = (struct plan_steps){0};
 	} else if (stage->grouping) {

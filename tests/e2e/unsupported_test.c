@@ -11,8 +11,7 @@ static const struct refusal {
 	const char *sql;
 } refusals[] = {
 	{"UPDATE", "UPDATE t SET a = 2"},
-	{"DELETE", "DELETE FROM t"},
-	{"TRUNCATE", "TRUNCATE t"},
+	{"DELETE with RETURNING", "DELETE FROM t RETURNING a"},
 	{"a write inside WITH", "WITH gone AS (DELETE FROM t RETURNING a) SELECT * FROM gone"},
 	{"RETURNING", "INSERT INTO t VALUES (2) RETURNING a"},
 	{"ON CONFLICT", "INSERT INTO t VALUES (2) ON CONFLICT DO NOTHING"},

@@ -1,8 +1,11 @@
 cli_sources = files(
   'action.c',
   'appliance.c',
+  'archive.c',
   'backlog.c',
   'backslash.c',
+  'backup.c',
+  'check.c',
   'cluster.c',
   'cluster_folder.c',
   'cluster_process.c',
@@ -32,11 +35,13 @@ cli_sources = files(
   'prompt.c',
   'remote.c',
   'replay.c',
+  'restore.c',
   'runner_embedded.c',
   'runner_remote.c',
   'script.c',
   'shell.c',
   'sql.c',
+  'visit.c',
   'watch.c',
 )
 

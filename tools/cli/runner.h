@@ -13,6 +13,8 @@ struct console {
 	/* Gives the next data for COPY FROM STDIN, borrowed until the next call; none at its end.
 	 */
 	int (*read_copy)(struct console *console, struct span *data, struct error *err);
+	/* Takes each row of COPY TO STDOUT. If it is absent, they are printed. */
+	int (*write_copy)(struct console *console, struct span data, struct error *err);
 	char tag[64]; /* set by a statement that prints no rows */
 };
 
@@ -27,7 +29,8 @@ static inline void console_begin_output(struct console *console)
 static inline int console_write(struct console *console, struct span data, struct error *err)
 {
 	console_begin_output(console);
-	return printer_add_text(console->printer, data, err);
+	return console->write_copy ? console->write_copy(console, data, err)
+				   : printer_add_text(console->printer, data, err);
 }
 
 struct runner {
@@ -47,8 +50,9 @@ WEIR_MUST_CHECK int runner_open_embedded(const char *folder,
 					 struct runner **runner, struct error *err);
 WEIR_MUST_CHECK int runner_open_remote(const char *url, struct runner **runner, struct error *err);
 
-static inline int runner_open(const struct target *target, const struct resource_options *resources,
-			      struct runner **runner, struct error *err)
+static inline WEIR_MUST_CHECK int runner_open(const struct target *target,
+					      const struct resource_options *resources,
+					      struct runner **runner, struct error *err)
 {
 	return target->url ? runner_open_remote(target->url, runner, err)
 			   : runner_open_embedded(target->folder, resources, runner, err);

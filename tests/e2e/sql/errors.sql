@@ -108,3 +108,8 @@ SELECT pg_typeof(j) FROM flows GROUP BY i;
 SELECT o FROM flows GROUP BY o AND true;
 SELECT o OR true FROM flows GROUP BY i > 0 OR true;
 SELECT (o OR true) OR false FROM flows GROUP BY o OR true;
+DELETE FROM missing;
+DELETE FROM flows WHERE missing;
+DELETE FROM flows f WHERE flows.i = 1;
+DELETE FROM flows WHERE i;
+DELETE FROM flows WHERE count(*) > 1;

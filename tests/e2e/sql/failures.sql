@@ -10,3 +10,4 @@ SELECT current_setting('missing');
 SELECT 1 FROM flows GROUP BY CUBE (i, j, b, n, f, t, a), CUBE (i, j, b, n, f, t);
 COPY flows TO STDOUT (FORCE_QUOTE *);
 COPY flows (i) TO STDOUT (FORMAT csv, FORCE_QUOTE (j));
+TRUNCATE missing;

@@ -15,6 +15,8 @@ struct catalog;
 /* Opens the catalog in `folder`, and makes both if they are missing. The catalog's files are
  * named catalog.*. One that a newer Weir wrote is refused. */
 WEIR_MUST_CHECK int catalog_open(const char *folder, struct catalog **catalog, struct error *err);
+/* Whether catalog_open() would find one there. */
+bool catalog_exists(const char *folder);
 /* Takes NULL. */
 void catalog_close(struct catalog *catalog);
 /* Random text that tells this database from every other. */

@@ -1,7 +1,7 @@
 /* The daemons' config file. */
 #pragma once
 
-#include "weir/control/coordinator/resources.h"
+#include "weir/control/coordinator/database.h"
 #include "weir/dataplane/link/link.h"
 #include "weir/storage/base/arena.h"
 #include "weir/storage/s3/s3.h"
@@ -53,6 +53,7 @@ struct config {
 	unsigned rebalance_threshold; /* in percent over the mean; 3 */
 	unsigned rebalance_delay_s;   /* 10 */
 	size_t rebalance_rate;	      /* in bytes a second; 256M */
+	struct compaction_options compaction;
 
 	struct host_and_port clients;
 	const char *tls_certificate_file;

@@ -8,6 +8,7 @@
  * Columns are known by position. One that nothing reads is neither scanned nor computed. */
 #pragma once
 
+#include "weir/dataplane/exec/chore.h"
 #include "weir/dataplane/expr/expr.h"
 #include "weir/dataplane/group/grouping.h"
 
@@ -113,6 +114,9 @@ struct plan_stage {
 	 * over its own rows alone, and sends plain rows. So a group comes once from each node that
 	 * has it. */
 	bool groups_on_nodes;
+	/* If set, the inputs read all of one table's columns, nothing else of the stage applies,
+	 * and its output has the chore_columns. */
+	const struct chore *chore;
 };
 
 struct plan {

@@ -5,6 +5,12 @@
 
 #include "weir/storage/segment/segment.h"
 
+/* How many of a segment's blocks make a parcel of about 2 MiB. */
+static inline size_t segment_parcel_blocks(const struct segment_info *segment)
+{
+	return MAX(2 * MIB * segment->block_count / MAX(segment->bytes, 1), 1);
+}
+
 /* Appends a parcel with the held rows of `count` blocks from `first` on. */
 WEIR_MUST_CHECK int segment_export(struct job *job, struct store *store,
 				   const struct segment_info *segment, size_t first, size_t count,

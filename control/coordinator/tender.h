@@ -1,0 +1,15 @@
+/* The tender keeps a database's tables healthy unasked: it compacts them, removes their expired
+ * rows, and has their old files collected. Any thread may call these. */
+#pragma once
+
+#include "weir/control/coordinator/database.h"
+
+struct tender;
+
+WEIR_MUST_CHECK int tender_start(struct database *database,
+				 const struct compaction_options *options, struct tender **tender,
+				 struct error *err);
+void tender_note_write(struct tender *tender, const char *table);
+/* If it `finishes`, it first does what is due to the tables that were written, at full speed: a
+ * short-lived process would otherwise never get to it. */
+void tender_stop(struct tender *tender, bool finishes);

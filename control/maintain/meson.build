@@ -1,0 +1,1 @@
+sources += files('compaction.c', 'retention.c')

@@ -1,0 +1,175 @@
+/* `weir backup` and `weir restore`. */
+#include <glib/gstdio.h>
+
+#include "tests/e2e/members.h"
+
+#define ODD "\"a \"\"b';\n\t\\\""
+#define DEFINITIONS "SELECT kind, name, statement FROM weir.definitions ORDER BY 1, 2"
+#define TABLES "SELECT count(*) FROM weir.tables"
+
+static const char *const questions[] = {
+	DEFINITIONS,
+	"SELECT table_name, source, digest FROM weir.loads ORDER BY 1, 2",
+	"SELECT count(*), sum(bytes), count(DISTINCT (src_ip, ts)) FROM event_base",
+	"SELECT count(*), sum(bytes), count(DISTINCT src_ip) FROM hashed",
+	"SELECT * FROM " ODD " ORDER BY 1",
+	"TABLE hollow",
+};
+
+static struct target *source;
+static char *backup;
+
+static int make_backup(void **state)
+{
+	(void)state;
+	source = target_open_embedded();
+	backup = g_build_filename(source->folder, "backup", NULL);
+	load_events(source, 40000);
+	assert_rows(source,
+		    "CREATE TABLE hashed WITH (distribute_by = 'src_ip', buckets = 64, order_by = "
+		    "'ts') AS TABLE event_base;"
+		    "CREATE TABLE hollow (ts timestamp(3)) WITH (retention = '1 week');"
+		    "CREATE TABLE " ODD " (" ODD
+		    " varchar(20) NOT NULL, n numeric(6, 2), f real, i interval);"
+		    "INSERT INTO " ODD
+		    " VALUES ('it''s long enough', 1.5, 'NaN', '1 month'), ('', NULL, '-0', NULL);"
+		    "ALTER TABLE " ODD " ADD added inet;"
+		    "CREATE USER grafana NOSUPERUSER PASSWORD 'secret'; CREATE USER nobody",
+		    "");
+	assert_ends(weir_run(NULL, "backup", source->argument, backup), 0,
+		    "event_base: 40000 rows");
+	return 0;
+}
+
+static int remove_backup(void **state)
+{
+	(void)state;
+	target_close(source);
+	g_free(backup);
+	return 0;
+}
+
+static void assert_as_source(const struct target *target)
+{
+	for (size_t i = 0; i < COUNT_OF(questions); i++) {
+		g_autofree char *expected = target_rows(source, questions[i]);
+
+		assert_rows(target, questions[i], expected);
+	}
+}
+
+static void a_database_goes_through_a_cluster_and_back(void **state)
+{
+	struct target *cluster = target_open_cluster(3, NULL), *copy = target_open_embedded();
+	g_autofree char *second = g_build_filename(copy->folder, "second", NULL);
+	g_autofree char *partial = g_build_filename(copy->folder, "partial", NULL);
+	g_autofree char *reader = g_strconcat("--connect=postgresql://grafana:secret",
+					      strchr(cluster->url, '@'), NULL);
+
+	(void)state;
+	assert_ends(weir_run(NULL, "restore", cluster->argument, backup), 0,
+		    "expire by its retention");
+	assert_as_source(cluster);
+	assert_rows(cluster, "SELECT count(DISTINCT node) FROM weir.buckets", "3\n");
+	assert_ends(weir_run(NULL, "backup", cluster->argument, second), 0, "hashed: 40000 rows");
+	assert_ends(weir_run(NULL, "restore", copy->argument, second), 0, "");
+	assert_as_source(copy);
+
+	assert_ends(weir_run(NULL, "backup", reader, partial), 0,
+		    "users and foreign servers are left out");
+
+	g_autofree char *path = g_build_filename(partial, "manifest", NULL);
+	g_autofree char *manifest = file_text(path);
+
+	assert_null(strstr(manifest, "SCRAM"));
+	assert_ends(weir_run(NULL, "restore", reader, backup), 1, "permission denied");
+	cluster_close(cluster);
+	target_close(copy);
+}
+
+static void a_failed_restore_leaves_no_table_and_replaces_none(void **state)
+{
+	struct target *target = target_open_embedded();
+
+	(void)state;
+	assert_rows(target, "CREATE TABLE hollow AS SELECT 7", "");
+	assert_ends(weir_run(NULL, "restore", target->argument, backup), 1,
+		    "\"hollow\" already exists");
+	assert_rows(target, TABLES, "1\n");
+	assert_rows(target, "TABLE hollow; DROP TABLE hollow", "7\n");
+	assert_ends(weir_run(NULL, "restore", target->argument, "--no-retention", backup), 0,
+		    "user \"grafana\" already exists");
+	assert_rows(target, "SELECT count(*) FROM weir.definitions WHERE kind = 'retention'",
+		    "0\n");
+	target_close(target);
+}
+
+static void damage_is_found_before_anything_is_restored(void **state)
+{
+	static const char *const names[] = {"manifest", "4.rows"};
+	struct target *target = target_open_embedded();
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		g_autofree char *path = g_build_filename(backup, names[i], NULL);
+		g_autofree char *bytes = NULL;
+		size_t size;
+
+		assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+		bytes[size / 2] ^= 1;
+		assert_true(g_file_set_contents(path, bytes, (gssize)size, NULL));
+		assert_ends(weir_run(NULL, "restore", target->argument, backup), 1, path);
+		bytes[size / 2] ^= 1;
+		assert_true(g_file_set_contents(path, bytes, (gssize)size - 1, NULL));
+		assert_ends(weir_run(NULL, "restore", target->argument, backup), 1, path);
+		assert_int_equal(g_remove(path), 0);
+		assert_ends(weir_run(NULL, "restore", target->argument, backup), 1, path);
+		assert_true(g_file_set_contents(path, bytes, (gssize)size, NULL));
+	}
+	assert_ends(weir_run(NULL, "backup", target->argument, target->folder), 1,
+		    "there is no database");
+	assert_ends(weir_run(NULL, "backup", source->argument, backup), 1, "is not empty");
+	assert_ends(weir_run(NULL, "backup", source->argument), 2, "give one folder");
+	target_close(target);
+}
+
+/* Each row goes to one table and then to the other, which is backed up later. */
+static void a_backup_is_one_snapshot_while_loads_go_on(void **state)
+{
+	struct target *busy = target_open_embedded(), *copy = target_open_embedded();
+	g_autofree char *folder = g_build_filename(copy->folder, "backup", NULL);
+	g_autoptr(GString) script = g_string_new("");
+
+	(void)state;
+	assert_rows(busy, "CREATE TABLE a (n int); CREATE TABLE z (n int)", "");
+	load_events(busy, 200000);
+	for (int i = 0; i < 2000; i++)
+		g_string_append(script, "INSERT INTO a VALUES (1); INSERT INTO z VALUES (1);");
+
+	struct process writer = start_sql(busy, script->str);
+
+	await(target_number(busy, "SELECT count(*) FROM z") > 0);
+	assert_ends(weir_run(NULL, "backup", busy->argument, folder), 0, "");
+	kill(writer.pid, SIGKILL);
+
+	struct outcome outcome = process_wait(&writer);
+
+	outcome_free(&outcome);
+	assert_ends(weir_run(NULL, "restore", copy->argument, folder), 0, "");
+	assert_in_range(target_number(copy, "SELECT (SELECT count(*) FROM a) - count(*) FROM z"), 0,
+			1);
+	target_close(busy);
+	target_close(copy);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_database_goes_through_a_cluster_and_back),
+		cmocka_unit_test(a_failed_restore_leaves_no_table_and_replaces_none),
+		cmocka_unit_test(damage_is_found_before_anything_is_restored),
+		cmocka_unit_test(a_backup_is_one_snapshot_while_loads_go_on),
+	};
+
+	return cmocka_run_group_tests(tests, make_backup, remove_backup);
+}

@@ -1,0 +1,79 @@
+"""Times the reference queries after many small loads, and after one load of the same rows.
+
+Each small load is a `weir load` of its own, and nothing asks for compaction. The tables are kept,
+so a run that is interrupted goes on where it stopped.
+"""
+
+import argparse
+import itertools
+import statistics
+from pathlib import Path
+
+from bench import make_events, print_table, read_queries
+from engines import COLUMNS, WEIR, Result, Weir, WeirCluster, execute
+
+LAYOUTS = {"plain": "", "hashed": "WITH (distribute_by = 'src_ip')"}
+ROUNDS = 3
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="tools/bench/small_loads.py", description=__doc__)
+    parser.add_argument("--loads", type=int, default=5000)
+    parser.add_argument("--rows", type=int, default=1000, help="in each load")
+    parser.add_argument("--nodes", type=int, nargs="+", default=[0, 4], help="0 is embedded")
+    parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
+    parser.add_argument("--dir", type=Path, default=WEIR.parent / "bench")
+    return parser.parse_args()
+
+
+def table_fact(weir: Weir, table: str, fact: str) -> int:
+    return int(weir.run(f"SELECT {fact} FROM weir.tables WHERE name = '{table}'").text.split()[1])
+
+
+def fill(weir: Weir, layout: str, events: Path, rows: int) -> None:
+    columns = ", ".join(f"{column[0]} {column[1]}" for column in COLUMNS)
+    for table in (f"{layout}_bulk", f"{layout}_small"):
+        weir.run(f"CREATE TABLE IF NOT EXISTS {table} ({columns}) {LAYOUTS[layout]}")
+    if not table_fact(weir, f"{layout}_bulk", "row_count"):
+        execute([WEIR, "load", *weir.target(), f"{layout}_bulk", events])
+    with events.open() as file:
+        header = next(file)
+        lines = itertools.islice(file, table_fact(weir, f"{layout}_small", "row_count"), None)
+        while batch := "".join(itertools.islice(lines, rows)):
+            execute([WEIR, "load", *weir.target(), f"{layout}_small", "-"], header + batch)
+
+
+def slowdown(weir: Weir, layout: str, query: str) -> float:
+    """The two tables take turns, so that a busy moment does not fall on one alone."""
+    bulk: list[Result] = []
+    small: list[Result] = []
+    for _ in range(ROUNDS):
+        for table, results in ((f"{layout}_bulk", bulk), (f"{layout}_small", small)):
+            results.append(weir.measure(query.replace("event_base", table), 2, False))
+    if small[0].rows != bulk[0].rows:
+        raise SystemExit(f"the tables give different answers to: {query}")
+    return min(result.seconds for result in small) / min(result.seconds for result in bulk)
+
+
+def main() -> None:
+    options = parse_options()
+    folder = options.dir.resolve() / f"{options.loads * options.rows}-1"
+    events = make_events(folder, options.loads * options.rows, 1)
+    queries = read_queries()
+    results = {}
+    for nodes, layout in itertools.product(options.nodes, options.layouts):
+        place = folder / f"loads-of-{options.rows}-on-{nodes}"
+        weir = WeirCluster(place, nodes) if nodes else Weir(place)
+        with weir.serving():
+            fill(weir, layout, events, options.rows)
+            ratios = [slowdown(weir, layout, query) for query in queries.values()]
+            segments = [table_fact(weir, f"{layout}_{way}", "segments")
+                        for way in ("small", "bulk")]
+        results[f"{weir.name}, {layout}"] = [
+            *(f"{ratio:.2f}" for ratio in [*ratios, statistics.geometric_mean(ratios)]),
+            *map(str, segments)]
+    print_table("Times one load's time", [*queries, "Mean", "Segments", "Of one load"], results)
+
+
+if __name__ == "__main__":
+    main()

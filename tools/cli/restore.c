@@ -1,0 +1,187 @@
+/* `weir restore`: runs a backup's statements and loads its rows. It replaces nothing, and if it
+ * fails it drops the tables and views that it had made. */
+#include "tools/cli/archive.h"
+#include "tools/cli/command.h"
+#include "tools/cli/interrupt.h"
+#include "tools/cli/visit.h"
+#include "weir/storage/segment/segment.h"
+#include "weir/storage/types/spelling.h"
+
+#define KEY_NO_RETENTION 256
+#define SAVED_SUFFIX "_at_backup"
+
+struct restoration {
+	struct visit visit;
+	bool skips_retention;
+	struct archive archive;
+	GPtrArray *undoings; /* statements, in the visit's arena */
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct restoration *restoration = state->input;
+
+	(void)argument;
+	if (key == KEY_NO_RETENTION) {
+		restoration->skips_retention = true;
+		return 0;
+	}
+	if (key == ARGP_KEY_END && restoration->visit.argument_count != 1)
+		argp_error(state, "give one folder");
+	return visit_parse_option(&restoration->visit, key, state);
+}
+
+static const struct argp restore_argp = {
+	(const struct argp_option[]){
+		{"no-retention", KEY_NO_RETENTION, NULL, 0,
+		 "Leave out the tables' retention, so that no restored row expires"},
+		{0},
+	},
+	parse_option,
+	"FOLDER",
+	"Restores the backup in FOLDER into a database or a cluster of any size, which has none of "
+	"its tables.",
+	visit_children,
+};
+
+/* Runs the statement that makes a table or a view. */
+static int create(struct restoration *restoration, const char *kind, const char *name,
+		  const char *statement, struct error *err)
+{
+	struct arena *arena = &restoration->visit.arena;
+
+	TRY(visit_execute(&restoration->visit, NULL, err, "%s", statement));
+	g_ptr_array_add(restoration->undoings,
+			arena_printf(arena, "DROP %s IF EXISTS %s", kind, quote_name(arena, name)));
+	return 0;
+}
+
+static int load_rows(struct restoration *restoration, size_t index, const char *table,
+		     struct error *err)
+{
+	struct visit *visit = &restoration->visit;
+	struct row_file rows;
+	int rc = row_file_open(&rows, &restoration->archive, index, err)
+			 ?: visit_execute(visit, &rows.console, err,
+					  "COPY public.%s FROM STDIN (FORMAT weir)",
+					  quote_name(&visit->arena, table));
+
+	if (rc == 0)
+		command_note("%s: %s rows", restoration->archive.entries[index].name,
+			     rows.console.tag + strlen("COPY "));
+	row_file_close(&rows);
+	return rc;
+}
+
+static const char *saved_name(const char *view, struct arena *arena)
+{
+	const char *end;
+
+	g_utf8_validate(view, (gssize)MIN(strlen(view), IDENTIFIER_SIZE_MAX - strlen(SAVED_SUFFIX)),
+			&end);
+	return arena_printf(arena, "%.*s" SAVED_SUFFIX, (int)(end - view), view);
+}
+
+/* A view is computed afresh from the restored rows. It had windows that those no longer give if
+ * rows had been deleted or late, and then what it had is kept as a table. */
+static int restore_view(struct restoration *restoration, size_t index, struct error *err)
+{
+	const struct archive_entry *entry = &restoration->archive.entries[index];
+	struct visit *visit = &restoration->visit;
+	struct arena *arena = &visit->arena;
+	const char *name = saved_name(entry->name, arena);
+	const char *view = quote_name(arena, entry->name), *saved = quote_name(arena, name);
+	g_autoptr(GPtrArray) lost = visit_rows_new();
+
+	TRY(create(restoration, "MATERIALIZED VIEW", entry->name, entry->statement, err));
+	TRY(create(restoration, "TABLE", name,
+		   arena_printf(arena, "CREATE TABLE %s AS SELECT * FROM public.%s WITH NO DATA",
+				saved, view),
+		   err));
+	TRY(load_rows(restoration, index, name, err));
+	TRY(visit_select(
+		visit,
+		arena_printf(arena,
+			     "SELECT 1 FROM (TABLE %s EXCEPT TABLE public.%s) AS lost LIMIT 1",
+			     saved, view),
+		lost, err));
+	if (!lost->len)
+		return visit_execute(visit, NULL, err, "DROP TABLE %s", saved);
+	command_note("WARNING:  the view %s had rows that its tables no longer give; all that it "
+		     "had is in the table %s",
+		     view, saved);
+	return 0;
+}
+
+static int restore_entry(struct restoration *restoration, size_t index, struct error *err)
+{
+	const struct archive_entry *entry = &restoration->archive.entries[index];
+
+	if (entry_is(entry, "table"))
+		return create(restoration, "TABLE", entry->name, entry->statement, err)
+			       ?: load_rows(restoration, index, entry->name, err);
+	if (entry_is(entry, "view"))
+		return restore_view(restoration, index, err);
+	if (entry_is(entry, "retention") && restoration->skips_retention)
+		return 0;
+
+	int rc = visit_execute(&restoration->visit, NULL, err, "%s", entry->statement);
+
+	if (rc < 0 && entry_is(entry, "user") && strcmp(err->sqlstate, "42710") == 0) {
+		command_note("NOTICE:  user \"%s\" already exists, and stays as it is",
+			     entry->name);
+		return 0;
+	}
+	if (rc == 0 && entry_is(entry, "retention"))
+		command_note("NOTICE:  the old rows of \"%s\" expire by its retention; "
+			     "--no-retention would keep them",
+			     entry->name);
+	return rc;
+}
+
+static void undo(struct restoration *restoration)
+{
+	interrupt_clear();
+	for (unsigned i = restoration->undoings->len; i-- > 0;) {
+		const char *statement = restoration->undoings->pdata[i];
+		struct error err;
+
+		if (visit_execute(&restoration->visit, NULL, &err, "%s", statement) < 0)
+			command_note("WARNING:  before restoring again, run %s (%s)", statement,
+				     err.message);
+	}
+}
+
+static int restore(struct visit *visit, struct error *err)
+{
+	struct restoration *restoration = CONTAINER_OF(visit, struct restoration, visit);
+
+	for (size_t i = 0; i < restoration->archive.count; i++) {
+		int rc = restore_entry(restoration, i, err);
+
+		if (rc < 0) {
+			error_prefix(err, "cannot restore \"%s\"",
+				     restoration->archive.entries[i].name);
+			undo(restoration);
+			return rc;
+		}
+	}
+	return 0;
+}
+
+int command_restore(int argc, char **argv)
+{
+	g_autoptr(GPtrArray) undoings = g_ptr_array_new();
+	struct restoration restoration = {.undoings = undoings};
+	struct arena arena = {0};
+	struct error err;
+
+	argp_parse(&restore_argp, argc, argv, 0, NULL, &restoration);
+
+	int rc = archive_open(restoration.visit.arguments[0], &arena, &restoration.archive, &err);
+	int code =
+		rc < 0 ? command_exit_code(rc, &err) : visit_run(&restoration.visit, true, restore);
+
+	arena_free(&arena);
+	return code;
+}
