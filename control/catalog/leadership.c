@@ -244,14 +244,8 @@ static int make_room(struct engine *engine, struct error *err)
 
 static int remember(struct leadership *leadership, struct error *err)
 {
-	g_autoptr(GError) failure = NULL;
-
 	TRY(folder_make(leadership->folder, err));
-	if (!g_file_set_contents_full(memory_path(leadership), leadership->identity, -1,
-				      G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
-				      0600, &failure))
-		return error_set(err, -EIO, "%s", failure->message);
-	return 0;
+	return file_replace(memory_path(leadership), leadership->identity, err);
 }
 
 static int begin_epoch(struct leadership *leadership, struct engine *engine, struct error *err)

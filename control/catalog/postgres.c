@@ -257,7 +257,7 @@ static const char *const keywords[] = {"connect_timeout",
 				       "application_name",
 				       NULL};
 #define VALUES(url, application)                                                                   \
-	((const char *const[]){G_STRINGIFY(SILENCE_S), SILENCE_MS, "read-write", url, "UTF8",      \
+	((const char *const[]){G_STRINGIFY(SILENCE_S), (SILENCE_MS), "read-write", url, "UTF8",    \
 			       application, NULL})
 
 int pg_connect(const struct pg_settings *settings, struct pg_connection **connection,

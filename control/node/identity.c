@@ -7,6 +7,7 @@
 
 #include "weir/control/config/config.h"
 #include "weir/storage/base/log.h"
+#include "weir/storage/io/file.h"
 
 #define IDENTITY_VERSION 1
 #define SECTION "identity"
@@ -14,7 +15,6 @@
 static int save(const struct identity *identity, struct error *err)
 {
 	g_autoptr(GKeyFile) file = g_key_file_new();
-	g_autoptr(GError) failure = NULL;
 
 	g_key_file_set_integer(file, SECTION, "version", IDENTITY_VERSION);
 	g_key_file_set_string(file, SECTION, "folder", identity->folder_identity);
@@ -23,11 +23,7 @@ static int save(const struct identity *identity, struct error *err)
 
 	g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
 
-	if (!g_file_set_contents_full(identity->path, text, -1,
-				      G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
-				      0600, &failure))
-		return error_set(err, -EIO, "%s", failure->message);
-	return 0;
+	return file_replace(identity->path, text, err);
 }
 
 static int load(struct identity *identity, struct error *err)

@@ -75,7 +75,8 @@ int file_read(const struct file *file, uint64_t offset, void *bytes, size_t size
 	return 0;
 }
 
-int file_write_lazily(const struct file *file, uint64_t offset, struct span bytes, struct error *err)
+int file_write_lazily(const struct file *file, uint64_t offset, struct span bytes,
+		      struct error *err)
 {
 	for (size_t done = 0; done < bytes.size;) {
 		ssize_t put = TEMP_FAILURE_RETRY(
@@ -108,6 +109,16 @@ int file_write(const struct file *file, uint64_t offset, struct span bytes, stru
 int file_sync(const struct file *file, struct error *err)
 {
 	return file_calls.fsync(file->fd) < 0 ? failed("sync", file->path, err) : 0;
+}
+
+int file_replace(const char *path, const char *text, struct error *err)
+{
+	g_autoptr(GError) failure = NULL;
+	GFileSetContentsFlags flags = G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE;
+
+	if (!g_file_set_contents_full(path, text, -1, flags, 0600, &failure))
+		return error_set(err, -EIO, "%s", failure->message);
+	return 0;
 }
 
 int file_remove(const char *path, struct error *err)

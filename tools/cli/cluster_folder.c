@@ -1,34 +1,20 @@
-/* Writes the secrets and config files of a local cluster. */
+/* Decides what the config files of a local cluster say. */
 #include "tools/cli/cluster_folder.h"
 
-#include <glib.h>
-#include <sys/random.h>
 #include <unistd.h>
 
+#include "tools/cli/cluster_files.h"
 #include "tools/cli/cluster_process.h"
 #include "tools/cli/cluster_store.h"
 #include "weir/control/catalog/leadership.h"
-#include "weir/control/config/config.h"
+#include "weir/storage/io/file.h"
 
 #define DEFAULT_NODES 4
 #define CATALOG_URL_FILE "catalog_url"
-#define LOOPBACK "127.0.0.1"
-
-static char *config_path(const char *folder, const char *name)
-{
-	return g_strdup_printf("%s/%s.conf", folder, name);
-}
-
-static bool has_config(const char *folder, const char *name)
-{
-	g_autofree char *path = config_path(folder, name);
-
-	return access(path, F_OK) == 0;
-}
 
 bool cluster_folder_exists(const char *folder)
 {
-	return has_config(folder, APPLIANCE_NAME);
+	return cluster_has_config(folder, APPLIANCE_NAME);
 }
 
 static char *member_name(unsigned number)
@@ -41,7 +27,7 @@ unsigned cluster_folder_node_count(const char *folder)
 	for (unsigned count = 0;; count++) {
 		g_autofree char *name = member_name(count + 1);
 
-		if (!has_config(folder, name))
+		if (!cluster_has_config(folder, name))
 			return count;
 	}
 }
@@ -49,64 +35,16 @@ unsigned cluster_folder_node_count(const char *folder)
 char **cluster_folder_members(const char *folder)
 {
 	unsigned nodes = cluster_folder_node_count(folder);
-	char **names = g_new0(char *, nodes + 3);
+	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
 
-	for (unsigned number = 0; number <= nodes; number++)
-		names[number] = member_name(number);
-	if (has_config(folder, STANDBY_NAME))
-		names[nodes + 1] = g_strdup(STANDBY_NAME);
-	return names;
-}
+	for (unsigned number = 0; number <= nodes; number++) {
+		g_autofree char *name = member_name(number);
 
-static int write_private(const char *path, const char *text, struct error *err)
-{
-	g_autoptr(GError) failure = NULL;
-	GFileSetContentsFlags flags = G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE;
-
-	if (!g_file_set_contents_full(path, text, -1, flags, 0600, &failure))
-		return error_set(err, -EIO, "%s", failure->message);
-	return 0;
-}
-
-static int make_secret(const char *folder, const char *name, size_t size, struct error *err)
-{
-	g_autofree char *path = g_build_filename(folder, name, NULL);
-	g_autoptr(GString) text = g_string_new(NULL);
-	uint8_t bytes[32];
-
-	if (access(path, F_OK) == 0)
-		return 0;
-	if (getentropy(bytes, size) < 0)
-		return error_set(err, -errno, "cannot draw a secret: %m");
-	for (size_t i = 0; i < size; i++)
-		g_string_append_printf(text, "%02x", bytes[i]);
-	return write_private(path, g_string_append_c(text, '\n')->str, err);
-}
-
-static bool port_is_free(uint16_t port)
-{
-	struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
-	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	bool is_free = bind(fd, &address, sizeof(address)) == 0;
-
-	close(fd);
-	return is_free;
-}
-
-/* The port must still be free after a restart, so it lies below those that the kernel hands out.
- * If none is found, the appliance says why it cannot listen. */
-static uint16_t free_port(uint16_t first)
-{
-	/* Ports that this command has chosen are not bound yet, so it never goes back. */
-	static unsigned offset;
-	uint16_t port;
-	int tries = 100;
-
-	offset = offset ?: g_random_int() / 2;
-	do
-		port = (uint16_t)(first + ++offset % 6000);
-	while (!port_is_free(port) && --tries);
-	return port;
+		g_strv_builder_add(names, name);
+	}
+	if (cluster_has_config(folder, STANDBY_NAME))
+		g_strv_builder_add(names, STANDBY_NAME);
+	return g_strv_builder_end(names);
 }
 
 static void set_address(GKeyFile *file, const char *section, const char *name, uint16_t port)
@@ -145,7 +83,7 @@ static int set_catalog(const char *folder, GKeyFile *file, const char *url, stru
 	g_autofree char *path = g_build_filename(folder, CATALOG_URL_FILE, NULL);
 
 	g_key_file_set_value(file, "cluster", "catalog_url_file", CATALOG_URL_FILE);
-	return write_private(path, url, err);
+	return file_replace(path, url, err);
 }
 
 static GKeyFile *new_config(const char *name, const char *control)
@@ -156,58 +94,6 @@ static GKeyFile *new_config(const char *name, const char *control)
 	g_key_file_set_value(file, "cluster", "secret_file", "secret");
 	g_key_file_set_value(file, "storage", "folder", name);
 	return file;
-}
-
-static int load_config(const char *folder, const char *name, GKeyFile *file, struct error *err)
-{
-	g_autofree char *path = config_path(folder, name);
-	g_autoptr(GError) failure = NULL;
-
-	if (!g_key_file_load_from_file(file, path, G_KEY_FILE_KEEP_COMMENTS, &failure))
-		return error_set(err, -EINVAL, "%s: %s", path, failure->message);
-	return 0;
-}
-
-static int read_appliance(const char *folder, const char *name, struct config *config,
-			  struct error *err)
-{
-	g_autofree char *path = config_path(folder, name);
-
-	config_free(config);
-	return config_read(path, ROLE_APPLIANCE, config, err);
-}
-
-/* Where the appliance and any standby listen, for clients or for nodes, parted by commas. */
-static int list_addresses(const char *folder, bool for_clients, GString *list, struct error *err)
-{
-	static const char *const names[] = {APPLIANCE_NAME, STANDBY_NAME};
-	struct config config = {0};
-	int rc = 0;
-
-	for (size_t i = 0; i < COUNT_OF(names) && has_config(folder, names[i]); i++) {
-		rc = read_appliance(folder, names[i], &config, err);
-		if (rc < 0)
-			break;
-
-		struct host_and_port address =
-			for_clients
-				? config.clients
-				: (struct host_and_port){
-					  LOOPBACK, ntohs(config.appliances.addresses->sin_port)};
-
-		g_string_append_printf(list, strchr(address.host, ':') ? "%s[%s]:%u" : "%s%s:%u",
-				       i ? "," : "", address.host, address.port);
-	}
-	config_free(&config);
-	return rc;
-}
-
-static int save_config(const char *folder, const char *name, GKeyFile *file, struct error *err)
-{
-	g_autofree char *path = config_path(folder, name);
-	g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
-
-	return write_private(path, text, err);
 }
 
 /* The members share the machine, so between them they take three quarters of its memory. */
@@ -223,32 +109,32 @@ static int create_standby(const char *folder, struct error *err)
 {
 	g_autoptr(GKeyFile) file = g_key_file_new();
 
-	TRY(load_config(folder, APPLIANCE_NAME, file, err));
-	set_address(file, "cluster", "appliance", free_port(26000));
+	TRY(cluster_load_config(folder, APPLIANCE_NAME, file, err));
+	set_address(file, "cluster", "appliance", cluster_free_port(26000));
 	g_key_file_set_value(file, "storage", "folder", STANDBY_NAME);
-	set_address(file, "clients", "listen", free_port(20000));
-	set_address(file, "status", "listen", free_port(14000));
-	return save_config(folder, STANDBY_NAME, file, err);
+	set_address(file, "clients", "listen", cluster_free_port(20000));
+	set_address(file, "status", "listen", cluster_free_port(14000));
+	return cluster_save_config(folder, STANDBY_NAME, file, err);
 }
 
 static int create_appliance(const char *folder, const struct cluster_wishes *wishes,
 			    struct error *err)
 {
-	g_autofree char *control = g_strdup_printf(LOOPBACK ":%u", free_port(26000));
+	g_autofree char *control = g_strdup_printf(LOOPBACK ":%u", cluster_free_port(26000));
 	g_autoptr(GKeyFile) file = new_config(APPLIANCE_NAME, control);
 
-	TRY(make_secret(folder, "secret", 32, err));
-	TRY(make_secret(folder, "password", 16, err));
+	TRY(cluster_make_secret(folder, "secret", 32, err));
+	TRY(cluster_make_secret(folder, "password", 16, err));
 	set_memory_limit(file, wishes->memory_limit ?: default_memory_limit(wishes->nodes));
 	set_link(file, wishes->link ?: link_kind_name(LINK_MEMIF), 0);
-	set_address(file, "clients", "listen", wishes->port ?: free_port(20000));
+	set_address(file, "clients", "listen", wishes->port ?: cluster_free_port(20000));
 	g_key_file_set_value(file, "clients", "password_file", "password");
-	set_address(file, "status", "listen", free_port(14000));
+	set_address(file, "status", "listen", cluster_free_port(14000));
 	if (wishes->store)
 		cluster_store_set(file, &wishes->chosen_store);
 	if (wishes->catalog)
 		TRY(set_catalog(folder, file, wishes->catalog, err));
-	TRY(save_config(folder, APPLIANCE_NAME, file, err));
+	TRY(cluster_save_config(folder, APPLIANCE_NAME, file, err));
 	return wishes->standby ? create_standby(folder, err) : 0;
 }
 
@@ -258,7 +144,7 @@ static int create_node(const char *folder, unsigned number, const struct config 
 	g_autofree char *name = member_name(number);
 	g_autoptr(GString) control = g_string_new(NULL);
 
-	TRY(list_addresses(folder, false, control, err));
+	TRY(cluster_list_addresses(folder, false, control, err));
 
 	g_autoptr(GKeyFile) file = new_config(name, control->str);
 
@@ -267,7 +153,7 @@ static int create_node(const char *folder, unsigned number, const struct config 
 		set_memory_limit(file, appliance->resources.memory_limit);
 	set_link(file, link_kind_name(appliance->link.kind), number);
 	cluster_store_set(file, &appliance->store);
-	return save_config(folder, name, file, err);
+	return cluster_save_config(folder, name, file, err);
 }
 
 static int change_member(const char *folder, const char *name, unsigned place,
@@ -277,7 +163,7 @@ static int change_member(const char *folder, const char *name, unsigned place,
 	g_autoptr(GString) control = g_string_new(NULL);
 	bool is_node = member_is_node(name);
 
-	TRY(load_config(folder, name, file, err));
+	TRY(cluster_load_config(folder, name, file, err));
 	if (changes->link)
 		set_link(file, changes->link, is_node ? place : 0);
 	if (changes->memory_limit)
@@ -289,10 +175,10 @@ static int change_member(const char *folder, const char *name, unsigned place,
 	if (changes->catalog && !is_node)
 		TRY(set_catalog(folder, file, changes->catalog, err));
 	if (changes->standby && is_node) {
-		TRY(list_addresses(folder, false, control, err));
+		TRY(cluster_list_addresses(folder, false, control, err));
 		g_key_file_set_value(file, "cluster", "appliance", control->str);
 	}
-	return save_config(folder, name, file, err);
+	return cluster_save_config(folder, name, file, err);
 }
 
 static int change_settings(const char *folder, const struct config *appliance,
@@ -310,7 +196,7 @@ static int change_settings(const char *folder, const struct config *appliance,
 		changes.catalog = NULL;
 	if (cluster_store_is_same(&changes.chosen_store, &appliance->store))
 		changes.store = NULL;
-	changes.standby &= !has_config(folder, STANDBY_NAME);
+	changes.standby &= !cluster_has_config(folder, STANDBY_NAME);
 	if (!changes.link && !changes.memory_limit && !changes.port && !changes.catalog &&
 	    !changes.store && !changes.standby)
 		return 0;
@@ -372,7 +258,7 @@ static int prepare(const char *folder, struct cluster_wishes wishes, struct conf
 
 	wishes.nodes = wishes.nodes ?: present ?: DEFAULT_NODES;
 	if (exists)
-		TRY(read_appliance(folder, APPLIANCE_NAME, appliance, err));
+		TRY(cluster_read_appliance(folder, APPLIANCE_NAME, appliance, err));
 	TRY(check_node_count(wishes.nodes, present,
 			     wishes.link ?: link_kind_name(appliance->link.kind), err));
 	if (wishes.store)
@@ -381,7 +267,7 @@ static int prepare(const char *folder, struct cluster_wishes wishes, struct conf
 	TRY(check_catalog(folder, appliance, &wishes, err));
 	TRY(exists ? change_settings(folder, appliance, wishes, err)
 		   : create_appliance(folder, &wishes, err));
-	TRY(read_appliance(folder, APPLIANCE_NAME, appliance, err));
+	TRY(cluster_read_appliance(folder, APPLIANCE_NAME, appliance, err));
 	for (unsigned number = present + 1; number <= wishes.nodes; number++)
 		TRY(create_node(folder, number, appliance, err));
 	return 0;
@@ -402,18 +288,18 @@ int cluster_folder_url(const char *folder, char **url, struct error *err)
 	g_autoptr(GString) hosts = g_string_new(NULL);
 	struct config config = {0};
 
-	TRY(list_addresses(folder, true, hosts, err));
+	TRY(cluster_list_addresses(folder, true, hosts, err));
 
-	int rc = read_appliance(folder, APPLIANCE_NAME, &config, err);
+	int rc = cluster_read_appliance(folder, APPLIANCE_NAME, &config, err);
 
 	if (rc == 0) {
 		g_autofree char *user = g_uri_escape_string(config.user, NULL, false);
 		g_autofree char *password = g_uri_escape_string(config.password.data, NULL, false);
 
 		/* Without a timeout, libpq would wait for ever on a leader that is paused. */
-		*url = g_strdup_printf("postgresql://%s:%s@%s/weir%s", user, password, hosts->str,
-				       has_config(folder, STANDBY_NAME) ? "?connect_timeout=3"
-									: "");
+		*url = g_strdup_printf(
+			"postgresql://%s:%s@%s/weir%s", user, password, hosts->str,
+			cluster_has_config(folder, STANDBY_NAME) ? "?connect_timeout=3" : "");
 	}
 	config_free(&config);
 	return rc;
@@ -425,7 +311,7 @@ char *cluster_folder_status_url(const char *folder)
 	struct error err;
 	char *url = NULL;
 
-	if (read_appliance(folder, APPLIANCE_NAME, &config, &err) == 0 &&
+	if (cluster_read_appliance(folder, APPLIANCE_NAME, &config, &err) == 0 &&
 	    g_strcmp0(config.status.host, LOOPBACK) == 0)
 		url = g_strdup_printf("http://" LOOPBACK ":%u/", config.status.port);
 	config_free(&config);

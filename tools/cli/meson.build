@@ -7,6 +7,7 @@ cli_sources = files(
   'backup.c',
   'check.c',
   'cluster.c',
+  'cluster_files.c',
   'cluster_folder.c',
   'cluster_process.c',
   'cluster_store.c',

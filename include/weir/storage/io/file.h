@@ -41,6 +41,8 @@ WEIR_MUST_CHECK int file_write(const struct file *file, uint64_t offset, struct 
 			       struct error *err);
 /* A new file is durable once this and folder_sync() have both succeeded. */
 WEIR_MUST_CHECK int file_sync(const struct file *file, struct error *err);
+/* Gives a small file this text, durably and all at once. A new one is for its owner alone. */
+WEIR_MUST_CHECK int file_replace(const char *path, const char *text, struct error *err);
 /* A file that is already gone is no error. */
 WEIR_MUST_CHECK int file_remove(const char *path, struct error *err);
 
