@@ -72,7 +72,8 @@ static int read_files(struct reading *reading, const struct input_list *list, st
 				 "read_flows() reads only regular files: weir load takes a pipe");
 	for (size_t i = 0; i < list->count && (wants_rows || !table->columns); i++) {
 		struct input_file *input;
-		int rc = input_file_open(list->items[i].path, NULL, &input, err);
+		int rc = input_file_open(list->items[i].path, reading->binding->arena.budget, NULL,
+					 &input, err);
 
 		if (rc == 0)
 			rc = read_file(reading, input, list->items[i].was_found, err);

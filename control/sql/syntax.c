@@ -11,13 +11,16 @@
 /* A term of a sum takes under 2 KiB of it, which leaves wide room for dearer levels. */
 #define PARSER_STACK_SIZE (64 * KIB * SQL_DEPTH_MAX)
 
-#define PARSER_BYTES_PER_TOKEN 100
+/* The most that was measured, of the library and of the copy of its result together. */
+#define SCANNER_BYTES_PER_TOKEN 100
+#define PARSER_BYTES_PER_TOKEN 400
 
 struct request {
 	int (*run)(struct request *request);
 	const char *text;
 	struct arena *arena;
 	struct syntax *syntax;
+	size_t token_count;
 	GArray *spans;
 	struct error *err;
 	int rc;
@@ -169,19 +172,23 @@ static void release(void *arena, void *block)
 	(void)block;
 }
 
-static int check_tokens(struct request *request)
+static int scan_tokens(struct request *request)
 {
 	PgQueryScanResult scanned = pg_query_scan(request->text);
 	struct arena arena = {0};
 	ProtobufCAllocator allocator = {allocate, release, &arena};
 	int rc;
 
-	if (scanned.error)
+	if (scanned.error) {
 		rc = word_failure(request, scanned.error);
-	else
-		rc = tokens_check(pg_query__scan_result__unpack(&allocator, scanned.pbuf.len,
-								(uint8_t *)scanned.pbuf.data),
-				  request->text, &request->syntax->parameter_count, request->err);
+	} else {
+		const PgQuery__ScanResult *scan = pg_query__scan_result__unpack(
+			&allocator, scanned.pbuf.len, (uint8_t *)scanned.pbuf.data);
+
+		request->token_count = scan->n_tokens;
+		rc = tokens_check(scan, request->text, &request->syntax->parameter_count,
+				  request->err);
+	}
 	arena_free(&arena);
 	pg_query_free_scan_result(scanned);
 	return rc;
@@ -201,10 +208,8 @@ static int unpack_tree(struct request *request, PgQueryProtobuf packed)
 	return 0;
 }
 
-static int parse_checked(struct request *request)
+static int parse_tokens(struct request *request)
 {
-	TRY(budget_check(request->arena->budget, request->err));
-	TRY(check_tokens(request));
 	PgQueryProtobufParseResult parsed = pg_query_parse_protobuf(request->text);
 	int rc = parsed.error ? word_failure(request, parsed.error)
 			      : unpack_tree(request, parsed.parse_tree);
@@ -224,17 +229,21 @@ static size_t count_words_and_marks(const char *text)
 }
 
 /* The library allocates as it likes, so the budget is charged beforehand for what it may take. */
-static int parse(struct request *request)
+static int run_charged(struct request *request, int (*step)(struct request *), size_t size)
 {
-	size_t size = count_words_and_marks(request->text) * PARSER_BYTES_PER_TOKEN;
-
 	budget_charge(request->arena->budget, size);
-	int rc = parse_checked(request);
 
-	if (rc == 0)
-		rc = budget_check(request->arena->budget, request->err);
+	int rc = budget_check(request->arena->budget, request->err) ?: step(request);
+
 	budget_refund(request->arena->budget, size);
 	return rc;
+}
+
+static int parse(struct request *request)
+{
+	TRY(run_charged(request, scan_tokens,
+			count_words_and_marks(request->text) * SCANNER_BYTES_PER_TOKEN));
+	return run_charged(request, parse_tokens, request->token_count * PARSER_BYTES_PER_TOKEN);
 }
 
 int sql_parse(struct span text, struct arena *arena, const struct syntax **syntax,

@@ -1,13 +1,8 @@
 /* SQL text, read by PostgreSQL's own grammar. Any thread may call these. */
 #pragma once
 
+#include "weir/control/sql/limits.h"
 #include "weir/storage/base/arena.h"
-
-/* A statement past any of these is refused before it is parsed. Each bracket, operator, join and
- * set operation is a level; the items of a list, and of a chain of ANDs or ORs, share one. */
-#define SQL_SIZE_MAX (4 * MIB)
-#define SQL_TOKENS_MAX 500000
-#define SQL_DEPTH_MAX 1000
 
 /* Finds the statements of a script, leaving out empty ones. The spans point into `script`, and
  * their array is for g_free(). Fails only on a bad token, such as an unterminated string. */

@@ -149,6 +149,7 @@ int ingest_copy(struct job *job, struct byte_source *source, const struct copy_o
 				  zone};
 	struct feed feed = {source,
 			    {SYNTAX_COPY_CSV, settled.delimiter, settled.quote, settled.escape},
+			    .job = job,
 			    .ahead.budget = &job->budget};
 
 	if (settled.format == COPY_TEXT)

@@ -97,6 +97,7 @@ int csv_file_open(struct job *job, struct byte_source *source, const char *name,
 	*fresh = (struct csv_file){job, name, options, listener, .arena.budget = &job->budget};
 	fresh->feed = (struct feed){&fresh->decoding.source,
 				    {SYNTAX_SAVED_CSV, options->delimiter, '"', '"'},
+				    .job = job,
 				    .ahead.budget = &job->budget};
 
 	int rc = start(fresh, source, err);

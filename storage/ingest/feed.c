@@ -1,6 +1,8 @@
 #include "storage/ingest/feed.h"
 
 #define PORTION_SIZE MIB
+/* A long row is held as text, as values, in a block and encoded. */
+#define ROW_COPIES 4
 
 int source_fill(struct byte_source *source, struct buffer *bytes, size_t size, struct error *err)
 {
@@ -130,6 +132,13 @@ static size_t before_new_header(struct feed *feed, const char *text, size_t size
 	return size;
 }
 
+static size_t row_size_max(const struct job *job)
+{
+	size_t mebibytes = job->budget.limit / job->workers / ROW_COPIES / MIB;
+
+	return MIN(MAX(mebibytes, 2) * MIB, INGEST_ROW_SIZE_MAX);
+}
+
 int feed_next(struct feed *feed, struct buffer *portion, struct error *err)
 {
 	size_t whole = 0;
@@ -140,12 +149,20 @@ int feed_next(struct feed *feed, struct buffer *portion, struct error *err)
 		return 0;
 	buffer_append(portion, feed->ahead.data, feed->ahead.size);
 	feed->ahead.size = 0;
-	for (size_t size = PORTION_SIZE; whole == 0 && !marked; size *= 2) {
-		if (size > INGEST_ROW_SIZE_MAX)
-			return error_set(err, -E2BIG,
-					 "the row is longer than %zu MiB, or opens a quote that is "
-					 "never closed",
-					 INGEST_ROW_SIZE_MAX / MIB);
+
+	size_t size_max = row_size_max(feed->job);
+
+	for (size_t size = 0; whole == 0 && !marked;) {
+		if (size == size_max)
+			return error_set(
+				err, -E2BIG,
+				"the row is longer than %zu MiB%s, or opens a quote that is "
+				"never closed",
+				size / MIB,
+				size < INGEST_ROW_SIZE_MAX
+					? ", which is all that the memory limit has room for"
+					: "");
+		size = MIN(MAX(2 * size, PORTION_SIZE), size_max);
 		TRY(fill(feed, portion, size, err));
 		end_last_line(feed, portion);
 		whole = whole_records(&feed->dialect, portion, &marked);

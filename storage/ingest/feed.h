@@ -5,10 +5,11 @@
 #include "storage/ingest/record.h"
 #include "weir/storage/ingest/ingest.h"
 
-/* Set the source, the dialect and the buffer's budget, and free the buffer afterwards. */
+/* Set the source, the dialect, the job and the buffer's budget, and free the buffer afterwards. */
 struct feed {
 	struct byte_source *source;
 	struct dialect dialect;
+	const struct job *job;
 	struct buffer ahead; /* read but not handed out; TEXT_SLACK follows it */
 	bool ended;	     /* the source has no more */
 	uint64_t lines_done;

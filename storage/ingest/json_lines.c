@@ -9,6 +9,7 @@
 
 /* An object that is deeper is one value, as an array is. */
 #define DEPTH_MAX 8
+#define OTHER_KEYS_MAX 10000
 #define KEYS_REMEMBERED_MAX 8192
 #define PATH_SIZE_MAX 1024
 #define NO_FIELD SIZE_MAX
@@ -33,7 +34,7 @@ struct json_reader {
 	struct record *record;
 	GPtrArray *others;
 	struct key *last;
-	char path[PATH_SIZE_MAX + 1];
+	char path[PATH_SIZE_MAX + sizeof("_")];
 	size_t path_size;
 	size_t prefix_sizes[DEPTH_MAX + 1];
 	size_t depth;
@@ -101,6 +102,9 @@ static int set_value(struct json_reader *reader, const char *text, size_t size, 
 	const struct key *key = find_key(reader);
 
 	if (key->field == NO_FIELD) {
+		if (reader->others->len == OTHER_KEYS_MAX)
+			return refuse(reader, "the object has more than " G_STRINGIFY(
+						      OTHER_KEYS_MAX) " keys");
 		g_ptr_array_add(reader->others, (char *)key->name);
 		return true;
 	}
@@ -143,8 +147,8 @@ static int on_key(void *context, const unsigned char *text, size_t size)
 
 	if (reader->whole_depth > 0)
 		return true;
-	if (prefix + size >= PATH_SIZE_MAX)
-		return refuse(reader, "a key is too long");
+	if (prefix + size > PATH_SIZE_MAX)
+		return refuse(reader, "a key is longer than " G_STRINGIFY(PATH_SIZE_MAX) " bytes");
 	memcpy(reader->path + prefix, text, size);
 	reader->path_size = prefix + size;
 	return true;

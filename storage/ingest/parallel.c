@@ -195,6 +195,15 @@ static int work(void *context, unsigned worker, size_t index, struct error *err)
 	return rc;
 }
 
+/* Each parser fills a batch, which its sink then copies. Of a wide table, those take much memory.
+ */
+static size_t parser_count(const struct job *job, const struct parse_request *request)
+{
+	size_t size = 3 * request->mapping->target->column_count * sizeof(struct vector_store) + 1;
+
+	return request->feed->ended ? 1 : CLAMP(budget_room(&job->budget) / size, 1, job->workers);
+}
+
 int parse_in_parallel(struct job *job, const struct parse_request *request,
 		      struct parse_totals *totals, struct error *err)
 {
@@ -210,7 +219,7 @@ int parse_in_parallel(struct job *job, const struct parse_request *request,
 	for (unsigned worker = 0; worker < job->workers; worker++)
 		parse.first_lines[worker] = IDLE;
 
-	int rc = job_run(job, request->feed->ended ? 1 : job->workers, work, &parse, err);
+	int rc = job_run(job, parser_count(job, request), work, &parse, err);
 
 	memory_free(NULL, parse.first_lines);
 	*totals = parse.totals;

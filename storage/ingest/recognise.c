@@ -190,7 +190,7 @@ static int recognise_delimited(struct sample *sample, struct arena *arena, struc
 	char given[] = {sample->dialect.delimiter, '\0'};
 	struct record record;
 
-	find_bare_lines(sample, "\\s*", arena, header);
+	find_bare_lines(sample, "\\s*+", arena, header);
 	record_init(&record, NULL, COLUMNS_MAX);
 	for (const char *delimiter = *given ? given : DELIMITERS; *delimiter && !sample->format;
 	     delimiter++) {
@@ -273,7 +273,7 @@ int recognise_text(struct sample *sample, bool takes_formats, struct arena *aren
 		return error_sql(err, "22P04",
 				 "this is a JSON array, not JSON Lines: jq -c '.[]' converts it");
 	/* A log that was cut from a longer one may start within a line, which is then a bad row. */
-	if (matches("\\s*(\\{\\s*\\}|(.*\\n\\s*){0,2}\\{\\s*\"[^\"]*\"\\s*:)", sample->start,
+	if (matches("\\s*+(\\{\\s*\\}|(.*\\n\\s*+){0,2}\\{\\s*\"[^\"]*\"\\s*:)", sample->start,
 		    sample->end))
 		return recognise_json(sample, takes_formats, arena, header, err);
 	return takes_formats ? recognise_delimited(sample, arena, header, err) : 0;

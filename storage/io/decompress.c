@@ -3,8 +3,12 @@
 #include <glib.h>
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #define PACKED_SIZE (128 * KIB)
+/* The window of zstd -19, and the largest that zstd itself reads without being told to. */
+#define WINDOW_LOG_MIN 23
+#define WINDOW_LOG_MAX 27
 #define GZIP_MAGIC 0x8b1f
 
 struct decompressor {
@@ -17,6 +21,9 @@ struct decompressor {
 	struct isal_gzip_header header; /* isal_inflate() forgets one that two reads divide */
 	bool is_past_header;
 	ZSTD_DCtx *zstd;
+	struct budget *budget;
+	size_t charged;
+	unsigned window_log;
 	bool is_whole; /* the stream may end here */
 	struct span unread;
 	uint8_t *packed;
@@ -54,12 +61,25 @@ static int step_gzip(struct decompressor *own, void *bytes, size_t capacity, str
 	return (int)(capacity - state->avail_out);
 }
 
+static void charge(struct decompressor *own, size_t size)
+{
+	budget_refund(own->budget, own->charged);
+	budget_charge(own->budget, own->charged = size);
+}
+
 static int step_zstd(struct decompressor *own, void *bytes, size_t capacity, struct error *err)
 {
 	ZSTD_inBuffer in = {own->unread.data, own->unread.size};
 	ZSTD_outBuffer out = {bytes, capacity};
 	size_t rc = ZSTD_decompressStream(own->zstd, &out, &in);
 
+	charge(own, ZSTD_sizeof_DCtx(own->zstd));
+	if (ZSTD_getErrorCode(rc) == ZSTD_error_frameParameter_windowTooLarge)
+		return error_set(err, -E2BIG, "%s needs a zstd window of more than %zu MiB%s",
+				 own->name, ((size_t)1 << own->window_log) / MIB,
+				 own->window_log < WINDOW_LOG_MAX
+					 ? ": raise the memory limit"
+					 : ": pipe it through zstd -d --long=31");
 	if (ZSTD_isError(rc))
 		return error_set(err, -EBADMSG, "%s is damaged, or is zstd that cannot be read: %s",
 				 own->name, ZSTD_getErrorName(rc));
@@ -96,8 +116,20 @@ static int read_plain(struct byte_source *source, void *bytes, size_t capacity, 
 	}
 }
 
-int decompress_open(struct byte_source *raw, const char *name, struct byte_source **plain,
-		    struct error *err)
+/* A window can be larger than a load's whole grant, so it comes from the process's budget. */
+static void start_zstd(struct decompressor *own, struct budget *budget)
+{
+	while (budget && budget->parent)
+		budget = budget->parent;
+	own->budget = budget;
+	own->window_log = CLAMP(bit_width(budget_room(budget) / 4), WINDOW_LOG_MIN, WINDOW_LOG_MAX);
+	own->zstd = ZSTD_createDCtx();
+	ZSTD_DCtx_setParameter(own->zstd, ZSTD_d_windowLogMax, (int)own->window_log);
+	own->step = step_zstd;
+}
+
+int decompress_open(struct byte_source *raw, const char *name, struct budget *budget,
+		    struct byte_source **plain, struct error *err)
 {
 	struct decompressor *own = g_new(struct decompressor, 1);
 	uint32_t magic = 0;
@@ -115,8 +147,7 @@ int decompress_open(struct byte_source *raw, const char *name, struct byte_sourc
 		own->step = step_gzip;
 	} else if (magic == ZSTD_MAGICNUMBER ||
 		   (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START) {
-		own->zstd = ZSTD_createDCtx();
-		own->step = step_zstd;
+		start_zstd(own, budget);
 	}
 	return 0;
 }
@@ -128,6 +159,7 @@ void decompress_close(struct byte_source *plain)
 
 	struct decompressor *own = CONTAINER_OF(plain, struct decompressor, source);
 
+	charge(own, 0);
 	ZSTD_freeDCtx(own->zstd);
 	g_free(own->gzip);
 	g_free(own->packed);

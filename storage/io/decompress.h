@@ -8,6 +8,7 @@
 /* The arguments outlive the source, which is closed even if this fails. Errors begin with `name`.
  */
 WEIR_MUST_CHECK int decompress_open(struct byte_source *raw, const char *name,
-				    struct byte_source **plain, struct error *err);
+				    struct budget *budget, struct byte_source **plain,
+				    struct error *err);
 /* Takes NULL. */
 void decompress_close(struct byte_source *plain);

@@ -19,6 +19,7 @@ struct input {
 	struct byte_source raw;
 	struct byte_source *plain;
 	struct lookahead head;
+	struct budget *budget;
 	int fd;
 	off_t start; /* negative for a pipe */
 	_Atomic uint64_t *progress;
@@ -110,7 +111,7 @@ static int begin(struct input *input, struct error *err)
 	const struct buffer *head = &input->head.start;
 
 	reset_hash(input);
-	TRY(decompress_open(&input->raw, input->file.name, &input->plain, err));
+	TRY(decompress_open(&input->raw, input->file.name, input->budget, &input->plain, err));
 	lookahead_init(&input->head, input->plain);
 	TRY(lookahead_fill(&input->head, HEAD_SIZE, err));
 	write_digest(XXH3_128bits(head->data, head->size), input->file.fingerprint.head);
@@ -123,14 +124,15 @@ static void end(struct input *input)
 	g_clear_pointer(&input->plain, decompress_close);
 }
 
-int input_file_open(const char *path, _Atomic uint64_t *progress, struct input_file **file,
-		    struct error *err)
+int input_file_open(const char *path, struct budget *budget, _Atomic uint64_t *progress,
+		    struct input_file **file, struct error *err)
 {
 	struct input *input = memory_zalloc(NULL, sizeof(*input));
 	bool is_standard = strcmp(path, "-") == 0;
 
 	input->file = (struct input_file){{read_hashed}, is_standard ? "standard input" : path};
 	input->raw.read = read_raw;
+	input->budget = budget;
 	input->progress = progress;
 	input->fd = is_standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	*file = &input->file;

@@ -31,13 +31,22 @@ struct pending {
 	struct block block;
 };
 
+/* One batch of a very wide table is much of a small budget, and the caller holds another. */
+static size_t wide_block_rows(const struct budget *budget, size_t column_count)
+{
+	size_t rows = budget_room(budget) / 8 / (column_count * sizeof(datum));
+
+	return CLAMP(rows, BATCH_ROWS / 8, BATCH_ROWS);
+}
+
 struct pending *pending_create(struct budget *budget, const struct stored_column *columns,
 			       size_t column_count, struct column_positions blooms,
 			       size_t blocks_wanted)
 {
 	struct pending *pending = memory_alloc(budget, sizeof(*pending));
 	size_t batches = BLOCK_DATUMS_MAX / BATCH_ROWS / MAX(column_count, 1);
-	size_t block_rows = CLAMP(batches * BATCH_ROWS, BATCH_ROWS, CHUNK_ROWS_MAX);
+	size_t block_rows = batches > 0 ? MIN(batches * BATCH_ROWS, CHUNK_ROWS_MAX)
+					: wide_block_rows(budget, column_count);
 	size_t blocks = batches > 0 ? blocks_wanted : 1;
 	size_t cells = column_count * blocks * block_rows;
 

@@ -195,7 +195,8 @@ static int read_rows(struct loader *loader, struct input_file *input, bool was_f
 static int load_file(struct loader *loader, const struct input_path *path, struct error *err)
 {
 	struct input_file *input;
-	int rc = input_file_open(path->path, &loader->bytes_read, &input, err);
+	int rc = input_file_open(path->path, &loader->destination->job->budget, &loader->bytes_read,
+				 &input, err);
 
 	if (rc == 0)
 		rc = read_rows(loader, input, path->was_found, err);

@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "weir/control/sql/limits.h"
+
 static bool starts_with(struct span text, const void *prefix, size_t size)
 {
 	return text.size >= size && memcmp(text.data, prefix, size) == 0;
@@ -78,7 +80,8 @@ static void advance(struct script *script, size_t size, bool keep)
 	if (keep && script->text.size == 0)
 		script->first_line = script->line;
 	if (keep)
-		buffer_append(&script->text, script->rest.data, size);
+		buffer_append(&script->text, script->rest.data,
+			      MIN(size, SQL_SIZE_MAX + 1 - script->text.size));
 	script->rest =
 		(struct span){(const char *)script->rest.data + size, script->rest.size - size};
 }

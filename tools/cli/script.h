@@ -5,11 +5,11 @@
 #include "weir/storage/base/memory.h"
 
 struct script {
-	struct buffer text;    /* the statement so far, from its first word */
-	size_t first_line;     /* where `text` starts, from 1 */
-	size_t line;	       /* the number of lines read */
-	struct buffer last;    /* the last line */
-	struct span rest;      /* what is unread of it */
+	struct buffer text; /* the statement so far, from its first word to a byte past the limit */
+	size_t first_line;  /* where `text` starts, from 1 */
+	size_t line;	    /* the number of lines read */
+	struct buffer last; /* the last line */
+	struct span rest;   /* what is unread of it */
 	struct buffer closer;  /* what ends the quotation that is open, if one is */
 	bool has_escapes;      /* in that quotation */
 	size_t comment_depth;  /* of block comments */

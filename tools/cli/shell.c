@@ -8,11 +8,12 @@
 #include "tools/cli/interrupt.h"
 #include "tools/cli/prompt.h"
 #include "tools/cli/script.h"
+#include "weir/control/sql/limits.h"
 #include "weir/storage/base/clock.h"
 
 #define COPY_BLOCK_SIZE (256 * KIB)
-/* No server takes a longer statement, or a longer row for COPY. */
-#define TEXT_SIZE_MAX (16 * MIB)
+/* No server takes a longer row for COPY. */
+#define LINE_SIZE_MAX (16 * MIB)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Lines come from a file or from a prompt. */
@@ -35,16 +36,16 @@ static int check_interrupt(struct error *err)
 	return interrupt_pending() ? error_set(err, -ECANCELED, "interrupted") : 0;
 }
 
-static int too_long(const char *what, struct error *err)
+static int too_long(const char *what, size_t size_max, struct error *err)
 {
-	return error_set(err, -E2BIG, "the %s is longer than %zu MiB", what, TEXT_SIZE_MAX / MIB);
+	return error_set(err, -E2BIG, "the %s is longer than %zu MiB", what, size_max / MIB);
 }
 
 /* Returns 1 with a line that a NUL follows, or 0 at the end of the input. */
 static int read_line(struct input *input, const char *label, struct span *line, struct error *err)
 {
-	if (input->script.text.size > TEXT_SIZE_MAX)
-		return too_long("statement", err);
+	if (input->script.text.size > SQL_SIZE_MAX)
+		return too_long("statement", SQL_SIZE_MAX, err);
 	if (input->prompt) {
 		int rc = prompt_read(input->prompt, label, line);
 
@@ -55,8 +56,8 @@ static int read_line(struct input *input, const char *label, struct span *line, 
 
 	text->size = 0;
 	for (int byte = 0; byte != '\n' && (byte = getc_unlocked(input->file)) != EOF;) {
-		if (text->size == TEXT_SIZE_MAX)
-			return too_long("line", err);
+		if (text->size == LINE_SIZE_MAX)
+			return too_long("line", LINE_SIZE_MAX, err);
 		*(char *)buffer_extend(text, 1) = (char)byte;
 	}
 	TRY(check_interrupt(err));
@@ -163,6 +164,15 @@ static int run_sql(struct input *input, const char *sql, struct error *err)
 	return 0;
 }
 
+static int check_statement(const struct buffer *text, struct error *err)
+{
+	if (text->size > SQL_SIZE_MAX)
+		return too_long("statement", SQL_SIZE_MAX, err);
+	if (memchr(text->data, '\0', text->size))
+		return error_sql(err, "22021", "the statement holds a NUL byte");
+	return 0;
+}
+
 static bool run_statement(struct input *input)
 {
 	struct script *script = &input->script;
@@ -172,9 +182,7 @@ static bool run_statement(struct input *input)
 	if (input->prompt)
 		prompt_remember(input->prompt, sql);
 
-	int rc = strlen(sql) < script->text.size
-			 ? error_sql(&err, "22021", "the statement holds a NUL byte")
-			 : run_sql(input, sql, &err);
+	int rc = check_statement(&script->text, &err) ?: run_sql(input, sql, &err);
 
 	if (rc < 0)
 		report(input, script->first_line, sql, &err);

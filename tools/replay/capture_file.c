@@ -43,7 +43,7 @@ int capture_file_read(const char *path, frame_visitor *visit, void *context, str
 {
 	struct reader reader = {.visit = visit, .context = context};
 	struct input_file *file;
-	int rc = input_file_open(path, NULL, &file, err);
+	int rc = input_file_open(path, NULL, NULL, &file, err);
 
 	if (rc == 0)
 		rc = capture_read(&file->source, file->name, visit_packet, &reader, err);

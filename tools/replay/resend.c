@@ -82,7 +82,7 @@ static int send_file(struct resender *resender, struct error *err)
 {
 	struct passed_over others = {0};
 	struct input_file *file;
-	int rc = input_file_open(resender->options->path, NULL, &file, err);
+	int rc = input_file_open(resender->options->path, NULL, NULL, &file, err);
 
 	resender->start_ns = 0;
 	if (rc == 0)

@@ -50,7 +50,7 @@ static char *unpack(const char *bytes, size_t size, size_t step)
 	struct byte_source *plain;
 	struct error err;
 
-	assert_ok(decompress_open(&trickle.source, "f", &plain, &err), &err);
+	assert_ok(decompress_open(&trickle.source, "f", NULL, &plain, &err), &err);
 
 	char *text = read_all(plain);
 
@@ -109,7 +109,7 @@ static struct fingerprint fingerprint_of(const char *folder, const char *command
 	struct input_file *file;
 	struct error err;
 
-	assert_ok(input_file_open(path, NULL, &file, &err), &err);
+	assert_ok(input_file_open(path, NULL, NULL, &file, &err), &err);
 	assert_ok(input_file_survey(file, NULL, &err), &err);
 
 	struct fingerprint surveyed = file->fingerprint;

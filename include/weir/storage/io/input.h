@@ -47,8 +47,9 @@ struct input_file {
 
 /* Adds the bytes that it reads from the file to `progress`, unless that is NULL. The arguments
  * outlive the file, which is closed even if this fails. */
-WEIR_MUST_CHECK int input_file_open(const char *path, _Atomic uint64_t *progress,
-				    struct input_file **file, struct error *err);
+WEIR_MUST_CHECK int input_file_open(const char *path, struct budget *budget,
+				    _Atomic uint64_t *progress, struct input_file **file,
+				    struct error *err);
 
 /* Asks what the whole digest would be, were the file cut short. */
 struct prefix_probe {
