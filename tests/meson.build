@@ -14,6 +14,7 @@ subdir('dataplane')
 subdir('control')
 subdir('tools')
 subdir('e2e')
+subdir('fuzz')
 subdir('network')
 
 foreach name, test_sources : unit_tests

@@ -26,8 +26,10 @@ static const struct limit_case {
 	 "\n1500\n"},
 	{"and no more", "table 1601 1 %.0f | load", 1, "more than 1600 fields"},
 	{"a row of long values loads",
-	 "table 3 5 %01000000.0f | sed '1!s/^/x/; 1!s/,0/,x/g' | load", 0, "loaded 5 rows"},
-	{"a value has a size", "(echo a,b; echo 1,2; echo -n 1,; repeat 2000000 x) | load", 1,
+	 "(echo a,b,c,d; for i in $(seq 20); do repeat 999999 x; [ $((i % 4)) = 0 ] && echo || "
+	 "echo -n ,; done) | load",
+	 0, "loaded 5 rows"},
+	{"a value has a size", "(echo a,b; echo 1,x; echo -n 1,; repeat 2000000 x) | load", 1,
 	 "past the limit of 1048576"},
 	{"a row must fit the memory", "(echo a,b; echo 1,2; repeat 99000000 x) | load", 1,
 	 "line 3: the row is longer than"},
