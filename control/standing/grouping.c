@@ -71,25 +71,31 @@ static struct query_aggregate aggregate_over_sets(const struct panes *panes, siz
 	return aggregate;
 }
 
+static struct operands operands_of_sets(const struct panes *panes, const struct query *sets)
+{
+	struct arena *arena = panes->build->arena;
+	size_t count = panes->aggregation->aggregate_count;
+	const struct expr **columns = query_columns(arena, sets, 0);
+	struct query_aggregate *aggregates = ARENA_NEW(arena, struct query_aggregate, count);
+
+	for (size_t i = 0; i < count; i++)
+		aggregates[i] = aggregate_over_sets(panes, i, columns);
+	return (struct operands){sets, columns + 1, aggregates};
+}
+
 static int operands_of(const struct panes *panes, struct side_input input,
 		       struct operands *operands)
 {
 	const struct aggregation *aggregation = panes->aggregation;
-	struct arena *arena = panes->build->arena;
 
-	*operands = (struct operands){input.rows, aggregation->keys, aggregation->aggregates};
-	if (!input.sets)
-		return 0;
-	if (input.rows)
+	if (input.sets && input.rows)
 		TRY(rows_as_sets(panes, input.rows, &input.rows));
-	const struct expr **columns = query_columns(arena, input.sets, 0);
-	struct query_aggregate *aggregates =
-		ARENA_NEW(arena, struct query_aggregate, aggregation->aggregate_count);
-
-	for (size_t i = 0; i < aggregation->aggregate_count; i++)
-		aggregates[i] = aggregate_over_sets(panes, i, columns);
-	*operands = (struct operands){rows_of_both(arena, input.sets, input.rows), columns + 1,
-				      aggregates};
+	if (input.sets)
+		*operands = operands_of_sets(
+			panes, rows_of_both(panes->build->arena, input.sets, input.rows));
+	else
+		*operands =
+			(struct operands){input.rows, aggregation->keys, aggregation->aggregates};
 	return 0;
 }
 
@@ -295,9 +301,10 @@ static int operands_in_windows(const struct panes *panes, struct side_input inpu
 	if (aggregation->slide_us < aggregation->size_us &&
 	    !count_distinct_aggregates(aggregation)) {
 		TRY(reduce(panes, input, &input.sets));
-		input.rows = NULL;
+		*operands = operands_of_sets(panes, input.sets);
+	} else {
+		TRY(operands_of(panes, input, operands));
 	}
-	TRY(operands_of(panes, input, operands));
 	return put_in_windows(panes, starts, &operands->rows);
 }
 
