@@ -4,6 +4,11 @@
 /* A short watch list gets a sparse table, so that most rows meet an empty slot. */
 #define SLOTS_MIN 2048
 
+#define FLAG_BITS 14
+#define FLAGGED_ROWS_MAX 1024
+/* So many rows of a batch tell whether few of them are flagged. */
+#define TRIAL_ROWS ((size_t)64)
+
 struct key_slot {
 	uint32_t row;
 	uint32_t tag; /* the hash's upper half */
@@ -71,6 +76,20 @@ static size_t slot_count_for(size_t rows)
 	return MAX((size_t)1 << bit_width(2 * rows), SLOTS_MIN);
 }
 
+WEIR_INLINE size_t flag_of(datum value)
+{
+	return (uint64_t)value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - FLAG_BITS);
+}
+
+static uint8_t *make_flags(struct budget *budget, const struct vector *key, size_t rows)
+{
+	uint8_t *flags = memory_zalloc(budget, (size_t)1 << FLAG_BITS);
+
+	for (size_t row = 0; row < rows; row++)
+		flags[flag_of(key->values[row])] = 1;
+	return flags;
+}
+
 size_t key_index_size(size_t rows)
 {
 	return slot_count_for(rows) * sizeof(struct key_slot) + rows * sizeof(uint32_t);
@@ -90,6 +109,8 @@ void key_index_build(struct key_index *index, struct budget *budget, const struc
 		.slots = memory_alloc(budget, slot_count * sizeof(*index->slots)),
 		.next = memory_alloc(budget, rows * sizeof(*index->next)),
 	};
+	if (key_count == 1 && rows <= FLAGGED_ROWS_MAX)
+		index->flags = make_flags(budget, keys, rows);
 	memset(index->slots, 0xff, slot_count * sizeof(*index->slots));
 	/* Going backwards leaves each chain in the rows' own order. */
 	for (size_t end = rows; end > 0;) {
@@ -115,6 +136,7 @@ void key_index_free(struct key_index *index)
 {
 	memory_free(index->budget, index->slots);
 	memory_free(index->budget, index->next);
+	memory_free(index->budget, index->flags);
 }
 
 WEIR_VECTORISED
@@ -124,10 +146,47 @@ static void forget_nulls(const uint8_t *nulls, size_t rows, uint32_t *restrict f
 		found[row] |= ROW_NONE * nulls[row];
 }
 
+/* A boxed datum says nothing of its value, so it is always listed. */
+WEIR_INLINE size_t list_flagged(const uint8_t *flags, const struct vector *key, size_t rows,
+				uint16_t *listed)
+{
+	uint64_t may_be_boxed = type_is_boxable(key->type);
+	const datum *values = key->values;
+	size_t count = 0;
+
+#pragma GCC unroll 4
+	for (size_t row = 0; row < rows; row++) {
+		listed[count] = (uint16_t)row;
+		count += flags[flag_of(values[row])] | ((uint64_t)values[row] >> 63 & may_be_boxed);
+	}
+	return count;
+}
+
+/* Returns false, and finds nothing, unless the list rules most rows out at a glance. */
+static bool find_by_flags(const struct key_index *index, const struct vector *key, size_t rows,
+			  uint32_t *found)
+{
+	uint16_t listed[BATCH_ROWS];
+
+	if (list_flagged(index->flags, key, MIN(rows, TRIAL_ROWS), listed) > TRIAL_ROWS / 4)
+		return false;
+
+	size_t count = list_flagged(index->flags, key, rows, listed);
+
+	memset(found, 0xff, rows * sizeof(*found));
+	for (size_t i = 0; i < count; i++) {
+		uint64_t hash;
+
+		hash_rows(key, 1, listed[i], 1, &hash);
+		found[listed[i]] = find_slot(index, key, listed[i], hash)->row;
+	}
+	return true;
+}
+
 /* Most rows are settled by their first slot, so that is tried without a branch: first the rows
  * whose slot is filled are listed, and then those of them whose datums differ from the slot's. */
-void key_index_find(const struct key_index *index, const struct vector *keys, size_t rows,
-		    uint32_t *found)
+static void find_by_slots(const struct key_index *index, const struct vector *keys, size_t rows,
+			  uint32_t *found)
 {
 	uint64_t hashes[BATCH_ROWS];
 	uint16_t listed[BATCH_ROWS];
@@ -152,6 +211,13 @@ void key_index_find(const struct key_index *index, const struct vector *keys, si
 	}
 	for (size_t i = 0; i < unsettled; i++)
 		found[listed[i]] = find_slot(index, keys, listed[i], hashes[listed[i]])->row;
+}
+
+void key_index_find(const struct key_index *index, const struct vector *keys, size_t rows,
+		    uint32_t *found)
+{
+	if (!index->flags || !find_by_flags(index, keys, rows, found))
+		find_by_slots(index, keys, rows, found);
 	for (const struct vector *key = keys; key < keys + index->key_count; key++)
 		if (key->nulls)
 			forget_nulls(key->nulls, rows, found);

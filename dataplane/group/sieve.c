@@ -27,11 +27,12 @@ static size_t heads_limit(const struct sieve *sieve)
 	return MIN(HEADS_MAX, sieve->track_memory / BYTES_PER_HEAD);
 }
 
-static void start_track(struct sieve *sieve, unsigned number)
+/* A first batch that is mostly empty has been through a filter, and the rest will have been too. */
+static void start_track(struct sieve *sieve, unsigned number, size_t first_count)
 {
 	const struct track *kind = &sieve->layout->tracks[number];
 	struct sieve_track *track = &sieve->tracks[number];
-	size_t expected = MIN(sieve->expected, heads_limit(sieve));
+	size_t expected = MIN(sieve->expected * first_count / BATCH_ROWS + 1, heads_limit(sieve));
 
 	track->started = true;
 	if (kind->bare)
@@ -79,7 +80,7 @@ static int sift(struct tuple_sink *sink, unsigned from, const struct tuples *tup
 			       : sieve->output->add(sieve->output, from, tuples, err);
 	}
 	if (!track->started)
-		start_track(sieve, number);
+		start_track(sieve, number, tuples->count);
 	track->seen += tuples->count;
 	if (sieve->layout->tracks[number].bare) {
 		uint64_t fresh[BATCH_ROWS];

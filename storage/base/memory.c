@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "storage/base/spare_blocks.h"
 #include "weir/storage/base/log.h"
 
 #define CACHE_LINE 64
@@ -35,19 +36,22 @@ static void *take_spare_slab(void)
 	return slab;
 }
 
-/* Both are resident, so they give way as the root budget fills: the spare slabs first. */
+/* All are resident, so they give way as the root budget fills: the lodger last. */
 void budget_settle(const struct budget *root)
 {
 	size_t lodged = root->lodger ? root->lodger->size : 0;
 
 	if (lodged > budget_room(root))
 		root->lodger->shrink(root->lodger, budget_room(root));
-	while (spare.count && spare.count * SLAB_SIZE + lodged > budget_room(root)) {
+	while (spare.count &&
+	       spare.count * SLAB_SIZE + spare_blocks_size() + lodged > budget_room(root)) {
 		void *slab = take_spare_slab();
 
 		if (slab)
 			munmap(slab, SLAB_SIZE);
 	}
+	if (spare_blocks_size() && spare_blocks_size() + lodged > budget_room(root))
+		spare_blocks_free();
 }
 
 void budget_init(struct budget *budget, struct budget *parent, size_t limit)
@@ -99,7 +103,8 @@ int budget_check(const struct budget *budget, struct error *err)
 
 void *memory_alloc(struct budget *budget, size_t size)
 {
-	void *block = aligned_alloc(CACHE_LINE, align_up(MAX(size, 1), CACHE_LINE));
+	void *block = spare_block_take(size)
+			      ?: aligned_alloc(CACHE_LINE, align_up(MAX(size, 1), CACHE_LINE));
 
 	if (!block)
 		out_of_memory(size);
@@ -115,9 +120,13 @@ void *memory_zalloc(struct budget *budget, size_t size)
 
 void memory_free(struct budget *budget, void *block)
 {
-	if (budget && block)
-		budget_refund(budget, malloc_usable_size(block));
-	free(block);
+	if (!block)
+		return;
+
+	size_t size = malloc_usable_size(block);
+
+	budget_refund(budget, size);
+	spare_block_give(block, size);
 }
 
 /* A huge page must be aligned to its size, so map twice as much and return the ends. */

@@ -1,2 +1,3 @@
-sources += files('arena.c', 'error.c', 'job.c', 'log.c', 'memory.c', 'pace.c', 'pool.c', 'size.c')
+sources += files('arena.c', 'error.c', 'job.c', 'log.c', 'memory.c', 'pace.c', 'pool.c', 'size.c',
+  'spare_blocks.c')
 sources += files('json.c')

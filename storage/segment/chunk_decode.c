@@ -4,6 +4,8 @@
 
 #include "storage/segment/chunk.h"
 
+#define RUN_STEP 8
+
 void chunk_reader_init(struct chunk_reader *reader, struct budget *budget, enum type type)
 {
 	*reader = (struct chunk_reader){
@@ -175,12 +177,25 @@ bool chunk_reader_open(struct chunk_reader *reader, struct field_reader *bytes, 
 	return !bytes->failed;
 }
 
+/* Whole runs are written in steps that overshoot, so that most take one and no guess at a branch.
+ */
 WEIR_VECTORISED
 static void read_runs(struct chunk_reader *reader, size_t count, datum *values)
 {
 	datum *table = (datum *)reader->table.data;
 	datum *lengths = table + reader->run_count;
+	size_t run = reader->run;
 
+	for (size_t length; (length = (size_t)lengths[run]) + RUN_STEP <= count; run++) {
+		datum value = table[run];
+
+		for (size_t done = 0; done < length; done += RUN_STEP)
+			for (size_t i = 0; i < RUN_STEP; i++)
+				values[done + i] = value;
+		values += length;
+		count -= length;
+	}
+	reader->run = run;
 	while (count > 0) {
 		size_t taken = MIN(count, (size_t)lengths[reader->run]);
 		datum value = table[reader->run];

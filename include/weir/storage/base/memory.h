@@ -28,7 +28,7 @@ struct budget {
 void budget_init(struct budget *budget, struct budget *parent, size_t limit);
 void budget_charge(struct budget *budget, size_t size);
 void budget_refund(struct budget *budget, size_t size);
-/* Has the lodger and the spare slabs fit the room that a root has left. Charging does it too. */
+/* Has the lodger and all spare memory fit the room that a root has left. Charging does it too. */
 void budget_settle(const struct budget *root);
 /* What can still be charged without passing this budget's limit or an ancestor's. */
 size_t budget_room(const struct budget *budget);
