@@ -3,7 +3,8 @@
 Each shard is a PostgreSQL server of its own, on loopback, with an even share of the reference rows.
 One script declares them, both to Weir and to one more PostgreSQL. That one has all that helps
 postgres_fdw: asynchronous scans, large fetches, remote estimates, aggregation by partition and
-enough work_mem to sort in memory. Every answer must be the same.
+enough work_mem to sort in memory. It runs each query with its own sort and with the shards', and
+the faster counts. Every answer must be the same.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from pathlib import Path
 from typing import Iterator
 
 from bench import make_events, print_table
-from engines import COLUMNS, WEIR, Command, Engine, Output, Weir, WeirCluster, execute
+from engines import COLUMNS, WEIR, Command, Engine, Output, Result, Weir, WeirCluster, execute
 
 PROGRAMS = Path("/usr/lib/postgresql/15/bin")
 PASSWORD = "bench"
@@ -37,7 +38,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/bench/shards.py", description=__doc__)
     parser.add_argument("--rows", type=int, default=4_000_000)
     parser.add_argument("--shards", type=int, default=4)
-    parser.add_argument("--runs", type=int, default=3, help="after one to warm up; the best counts")
+    parser.add_argument("--runs", type=int, default=2, help="after one to warm up; the best counts")
     parser.add_argument("--queries", nargs="+", choices=QUERIES, default=list(QUERIES))
     parser.add_argument("--dir", type=Path, default=WEIR.parent / "bench")
     return parser.parse_args()
@@ -63,13 +64,20 @@ class Postgres(Engine):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self.port = free_port()
+        self.sorts = "on"
 
     def psql(self) -> list[str]:
         return [str(PROGRAMS / "psql"), "-qX", "--csv", "-v", "ON_ERROR_STOP=1",
                 "-h", str(self.folder), "-p", str(self.port), "-U", "postgres"]
 
     def run(self, script: str) -> Output:
-        return execute(self.psql(), "\\timing on\n" + script)
+        return execute(self.psql(), f"SET enable_sort = {self.sorts};\n\\timing on\n{script}")
+
+    def measure(self, query: str, runs: int, ordered: bool) -> Result:
+        results = []
+        for self.sorts in ("off", "on"):
+            results.append(super().measure(query, runs, ordered))
+        return min(results, key=lambda result: result.seconds)
 
 
 @contextlib.contextmanager
