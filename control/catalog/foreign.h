@@ -7,11 +7,17 @@
 #include "weir/control/catalog/catalog.h"
 
 #define OPTION_FOREIGN "foreign"
+#define OPTION_PARTITION_BY "partition_by"
 
 /* A foreign table, or a partitioned table, all of whose partitions are foreign. */
 static inline bool table_is_foreign(const struct catalog_table *table)
 {
 	return catalog_option(table, OPTION_FOREIGN);
+}
+
+static inline bool table_is_partitioned(const struct catalog_table *table)
+{
+	return catalog_option(table, OPTION_PARTITION_BY);
 }
 
 /* Fails with 42809 for a foreign table. `action` is such as "delete from" or "clone". */

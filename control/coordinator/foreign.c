@@ -2,7 +2,6 @@
 
 #include "control/shard/declare.h"
 #include "control/shard/pushdown.h"
-#include "weir/storage/base/clock.h"
 
 struct foreign_use {
 	struct shard_access access;
@@ -88,7 +87,7 @@ int foreign_add_dropped(struct run *run, const struct catalog_table *table, GPtr
 	if (!table_is_foreign(table))
 		return 0;
 	TRY(check_administrator(run, err));
-	if (definition_read(table, &run->binding.arena).server)
+	if (!table_is_partitioned(table))
 		return error_sql(err, "42809", "\"%s\" is not a table; use DROP FOREIGN TABLE",
 				 table->name);
 	return shard_add_partitions(run->binding.snapshot, table, &run->binding.arena, tables, err);
@@ -102,7 +101,6 @@ int run_foreign(struct run *run, const struct sql_command *command, struct error
 		return 0;
 	TRY(check_administrator(run, err));
 	TRY(shard_declare(&use_of(&run->binding)->access, command->foreign, &excuses, err));
-	run->session->database->last_drop_ns = clock_now_ns();
 	run->session->block_writes++;
 	for (size_t i = 0; i < excuses.count; i++)
 		TRY(run_excuse(run, true, &excuses.items[i]));

@@ -12,7 +12,7 @@ static int add_logins(struct view_rows *rows, bool wants_mappings, struct error 
 	for (struct catalog_login *login = logins; count--; login++) {
 		if ((*login->user != '\0') != wants_mappings)
 			continue;
-		options_set(&login->options, "password", NULL, rows->arena);
+		login->options = options_without_secrets(login->options, rows->arena);
 		view_add_text(rows, login->server);
 		if (wants_mappings)
 			view_add_text(rows, login->user);

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 
+#include "control/shard/options.h"
 #include "weir/storage/base/clock.h"
 
 /* A job that fails wakes no one, so waits look this often. */
@@ -27,7 +28,6 @@ static const struct table_option defaults[] = {
 	{"sslcert", NO_FILE},
 	{"sslkey", NO_FILE},
 	{"sslrootcert", NO_FILE},
-	{"sslcrl", NO_FILE},
 	/* The account may hold Kerberos tickets, but none for this service. */
 	{"gssencmode", "disable"},
 	{"krbsrvname", "none"},
@@ -66,6 +66,9 @@ char *connection_string(struct option_list options, struct arena *arena)
 	PQconninfoFree(known);
 	for (size_t i = 0; i < COUNT_OF(defaults); i++)
 		put_option(text, defaults[i].name, defaults[i].value);
+	/* A list that cannot be read would hide the folder's. */
+	if (!options_find(options, "sslcrldir"))
+		put_option(text, "sslcrl", NO_FILE);
 	for (size_t i = 0; i < options.count; i++)
 		put_option(text, options.items[i].name, options.items[i].value);
 	return arena_copy(arena, text->str, text->len + 1);
@@ -198,9 +201,7 @@ static void cancel_query(PGconn *link)
 
 void connection_close(struct shard_connection *connection)
 {
-	PGTransactionStatusType status = PQtransactionStatus(connection->link);
-
-	if (status == PQTRANS_ACTIVE)
+	if (PQtransactionStatus(connection->link) == PQTRANS_ACTIVE)
 		cancel_query(connection->link);
 	PQfinish(connection->link);
 	connection->link = NULL;
@@ -222,6 +223,11 @@ static int fail_result(const struct shard_connection *connection, const PGresult
 	return fail(sqlstate, message, err);
 }
 
+static bool is_success(ExecStatusType status)
+{
+	return status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || status == PGRES_COPY_OUT;
+}
+
 /* Leaves the latest result in `last`. */
 static int read_results(struct shard_connection *connection, PGresult **last, struct error *err)
 {
@@ -235,7 +241,7 @@ static int read_results(struct shard_connection *connection, PGresult **last, st
 			break;
 		PQclear(*last);
 		*last = next;
-		if (PQresultStatus(next) == PGRES_FATAL_ERROR)
+		if (!is_success(PQresultStatus(next)))
 			return fail_result(connection, next, err);
 	}
 	return *last ? 0 : fail_lost(connection, err);

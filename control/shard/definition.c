@@ -8,7 +8,6 @@
 #define PARENT "partition_of"
 #define BOUND_SQL "partition_bound"
 #define KEY_BOUNDS "partition_key_bounds"
-#define KEY_SQL "partition_by"
 #define KEY_SHAPE "partition_key_shape"
 #define KEY_COLUMN "partition_key_column"
 /* These go before the name of an option in OPTIONS, and of a column. */
@@ -27,7 +26,7 @@ static void read_partitioning(const struct catalog_table *table, struct definiti
 
 	definition->parent = catalog_option(table, PARENT);
 	definition->bound_sql = catalog_option(table, BOUND_SQL);
-	definition->key.sql = catalog_option(table, KEY_SQL);
+	definition->key.sql = catalog_option(table, OPTION_PARTITION_BY);
 	definition->key.column = catalog_option(table, KEY_COLUMN);
 	if (shape) {
 		definition->key.strategy = (enum partition_strategy)next_number(&shape);
@@ -92,7 +91,7 @@ struct catalog_table definition_table(const struct definition *definition, struc
 	put(&draft, "", SERVER, definition->server);
 	put(&draft, "", PARENT, definition->parent);
 	put(&draft, "", BOUND_SQL, definition->bound_sql);
-	put(&draft, "", KEY_SQL, key->sql);
+	put(&draft, "", OPTION_PARTITION_BY, key->sql);
 	put(&draft, "", KEY_COLUMN, key->column);
 	if (key->strategy)
 		put(&draft, "", KEY_SHAPE,

@@ -11,16 +11,19 @@ static const char *options_clause(struct option_list options, struct arena *aren
 			     : "";
 }
 
-static const char *login_sql(const struct catalog_login *login, struct arena *arena)
+static const char *login_sql(const struct catalog_login *login, const char *user,
+			     struct arena *arena)
 {
 	const char *server = quote_name(arena, login->server);
-	const char *options = options_clause(login->options, arena);
+	const char *options = options_clause(options_without_secrets(login->options, arena), arena);
 
 	if (!*login->user)
 		return arena_printf(arena, "CREATE SERVER %s FOREIGN DATA WRAPPER postgres_fdw%s",
 				    server, options);
 	return arena_printf(arena, "CREATE USER MAPPING FOR %s SERVER %s%s",
-			    quote_name(arena, login->user), server, options);
+			    strcmp(login->user, user) ? quote_name(arena, login->user)
+						      : "CURRENT_USER",
+			    server, options);
 }
 
 /* The key was kept as it was written, and may end in a comment. */
@@ -49,8 +52,8 @@ static const char *table_sql(const struct definition *table, struct arena *arena
 	return keep_sql(arena, &sql);
 }
 
-int shard_dump(struct catalog *catalog, struct catalog_snapshot *snapshot, struct arena *arena,
-	       dump_visitor *visit, void *context, struct error *err)
+int shard_dump(struct catalog *catalog, struct catalog_snapshot *snapshot, const char *user,
+	       struct arena *arena, dump_visitor *visit, void *context, struct error *err)
 {
 	struct catalog_login *logins;
 	struct definitions tables;
@@ -60,7 +63,7 @@ int shard_dump(struct catalog *catalog, struct catalog_snapshot *snapshot, struc
 	TRY(list_definitions(snapshot, arena, &tables, err));
 	for (size_t i = 0; i < count; i++)
 		visit(context, *logins[i].user ? "user mapping" : "server", logins[i].server,
-		      login_sql(&logins[i], arena));
+		      login_sql(&logins[i], user, arena));
 	for (size_t i = 0; i < tables.count; i++)
 		visit(context, "foreign table", tables.items[i].name,
 		      table_sql(&tables.items[i], arena));

@@ -7,5 +7,5 @@ shard_code = custom_target(
 sources += [shard_code[0], files(
   'access.c', 'connection.c', 'declare.c', 'declare_server.c', 'declare_table.c', 'definition.c',
   'deparse.c', 'dump.c', 'fetch.c', 'import.c', 'options.c', 'partition.c', 'portable.c',
-  'pushdown.c', 'read.c', 'source.c', 'split.c')]
+  'pushdown.c', 'read.c', 'regroup.c', 'source.c', 'split.c')]
 libraries += declare_dependency(sources: shard_code[1])

@@ -135,6 +135,12 @@ void options_add_connection(struct option_list *options, struct option_list from
 	}
 }
 
+struct option_list options_without_secrets(struct option_list options, struct arena *arena)
+{
+	options_set(&options, "password", NULL, arena);
+	return options;
+}
+
 const char *options_sql(struct option_list options, struct arena *arena)
 {
 	struct buffer sql = {0};

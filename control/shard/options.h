@@ -27,5 +27,6 @@ WEIR_MUST_CHECK int options_change(struct option_list *options, struct option_ch
 /* Adds those of `from` that are libpq's. */
 void options_add_connection(struct option_list *options, struct option_list from,
 			    struct arena *arena);
+struct option_list options_without_secrets(struct option_list options, struct arena *arena);
 /* Such as "host 'a', port '1'". */
 const char *options_sql(struct option_list options, struct arena *arena);

@@ -51,7 +51,6 @@ static bool has_safe_unit(const struct expr *call)
 	return false;
 }
 
-/* A late date is past the range of timestamps, so a date is not cast. */
 static bool is_safe_cast(const struct expr *call)
 {
 	enum type from = call->arguments[0]->type, to = call->type;
@@ -60,7 +59,7 @@ static bool is_safe_cast(const struct expr *call)
 		return (type_is_integer(to) && to > from) || to == TYPE_NUMERIC ||
 		       to == TYPE_FLOAT8;
 	return (type_is_text(from) && type_is_text(to)) ||
-	       (type_is_datetime(from) && from != TYPE_DATE && type_is_datetime(to)) ||
+	       (type_is_datetime(from) && type_is_datetime(to)) ||
 	       (from == TYPE_FLOAT4 && to == TYPE_FLOAT8) ||
 	       (from == TYPE_CIDR && to == TYPE_INET) || (from == TYPE_BOOL && to == TYPE_INT4);
 }

@@ -1,4 +1,5 @@
 /* Binds FROM and WITH: tables, views, subqueries and joins. */
+#include "control/catalog/foreign.h"
 #include "control/sql/binder.h"
 
 #define JOIN_TYPE(name) PG_QUERY__JOIN_TYPE__JOIN_##name
@@ -129,6 +130,8 @@ static int bind_named(struct binder *binder, const struct scope *scope,
 		return apply_alias(binder, item, name->alias);
 	}
 	TRY(bind_relation(binder, name, &relation));
+	if (!name->inh && relation.table && table_is_partitioned(relation.table))
+		return bind_refuse(binder, name->location, "ONLY on a partitioned table");
 	if (relation.view)
 		TRY(select_view(binder, relation.view, &selection));
 	else if (relation.query)

@@ -172,16 +172,31 @@ static void a_server_is_read_in_one_transaction(const struct target *target)
 		    "2,1\n");
 }
 
+/* The input with fewer rows is a side, which is a stage of its own, ahead of the other's. */
+static void a_join_streams_the_table_that_its_server_finds_larger(const struct target *target)
+{
+	run(target, "CREATE TABLE stored AS SELECT n FROM numbers_0 WHERE n <= 100");
+
+	g_autofree char *large = target_rows(target, "EXPLAIN SELECT 1 FROM stored, numbers");
+	g_autofree char *small = target_rows(target, "EXPLAIN SELECT 1 FROM stored, east_login");
+
+	assert_non_null(strstr(strstr(large, "Scan stored") ?: "", "Fetch"));
+	assert_non_null(strstr(strstr(small, "Fetch") ?: "", "Scan stored"));
+}
+
 static void only_reading_is_allowed(const struct target *target)
 {
 	static const char *const statements[] = {
 		"INSERT INTO numbers VALUES (1, 1)", "INSERT INTO numbers_0 SELECT * FROM numbers",
-		"COPY numbers FROM STDIN", "CALL rebalance('numbers')"};
+		"COPY numbers FROM STDIN",
+		"CREATE MATERIALIZED VIEW v AS SELECT k, count(*) FROM numbers GROUP BY k",
+		"CALL rebalance('numbers')"};
 
 	for (size_t i = 0; i < COUNT_OF(statements); i++)
 		assert_refused(target, statements[i], "foreign tables can only be queried");
 	assert_ends(weir_run("k,n\n1,1\n", "load", target->argument, "numbers", "-"), 1,
 		    "foreign tables can only be queried");
+	assert_refused(target, "SELECT * FROM ONLY numbers", "not supported");
 	assert_refused(target, "ALTER SERVER east OPTIONS (passfile '/etc/passwd')", "lends none");
 	assert_refused(target, "ALTER USER MAPPING FOR PUBLIC SERVER east OPTIONS (sslkey 'key')",
 		       "lends none");
@@ -344,6 +359,7 @@ static const struct shard_case {
 	CLUSTER(a_shard_that_crashes_is_named_and_comes_back),
 	EMBEDDED(a_silent_server_times_out_and_a_skipped_one_is_not_asked),
 	BOTH(a_server_is_read_in_one_transaction),
+	EMBEDDED(a_join_streams_the_table_that_its_server_finds_larger),
 	CLUSTER(only_reading_is_allowed),
 	EMBEDDED(memory_stays_within_the_limit),
 	EMBEDDED(the_environment_lends_nothing),
