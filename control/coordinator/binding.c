@@ -118,6 +118,7 @@ void binding_init(struct binding *binding, struct session *session, struct budge
 
 int binding_renew(struct binding *binding, struct error *err)
 {
+	foreign_finish(binding);
 	g_clear_pointer(&binding->snapshot, catalog_snapshot_close);
 	return sql_bind(binding->syntax, &binding->environment, &binding->arena, &binding->command,
 			err);

@@ -84,7 +84,7 @@ static int plan_chore(struct run *run, const struct sql_query *query, const stru
 {
 	struct plan *plan = &run->planned.plan;
 
-	TRY(plan_query(query, &run->binding.arena, &run->planned, err));
+	TRY(run_plan(run, query, err));
 
 	struct plan_stage *stages =
 		arena_copy(&run->binding.arena, plan->stages, plan->stage_count * sizeof(*stages));

@@ -3,6 +3,7 @@
 #include "control/catalog/ledgers.h"
 #include "control/coordinator/views.h"
 #include "control/maintain/retention.h"
+#include "control/shard/dump.h"
 #include "weir/storage/types/spelling.h"
 
 static const struct column definition_columns[] = {
@@ -111,6 +112,11 @@ static int add_views(struct view_rows *rows, struct error *err)
 	return 0;
 }
 
+static void add_foreign(void *rows, const char *kind, const char *name, const char *statement)
+{
+	add_definition(rows, kind, name, statement);
+}
+
 static int fill_definitions(struct view_rows *rows, struct error *err)
 {
 	const struct catalog_table *tables;
@@ -124,7 +130,10 @@ static int fill_definitions(struct view_rows *rows, struct error *err)
 	TRY(add_views(rows, err));
 	for (size_t i = 0; i < count; i++)
 		add_retention(rows, &tables[i]);
-	return 0;
+	if (!rows->session->is_administrator)
+		return 0;
+	return shard_dump(rows->session->database->catalog, rows->snapshot, rows->session->user,
+			  rows->arena, add_foreign, rows, err);
 }
 
 const struct system_view definition_views[] = {

@@ -61,6 +61,7 @@ int foreign_push_down(struct run *run, struct error *err)
 {
 	struct foreign_use *use = run->binding.foreign;
 
+	run->shards = NULL;
 	if (!use)
 		return 0;
 

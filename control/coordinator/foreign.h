@@ -11,4 +11,5 @@ WEIR_MUST_CHECK int foreign_push_down(struct run *run, struct error *err);
 /* For DROP TABLE, which takes a partitioned table and then drops its partitions too. */
 WEIR_MUST_CHECK int foreign_add_dropped(struct run *run, const struct catalog_table *table,
 					GPtrArray *tables, struct error *err);
+/* Call it before the binding lets go of its snapshot. */
 void foreign_finish(struct binding *binding);

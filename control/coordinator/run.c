@@ -31,15 +31,15 @@ static int begin_read(struct run *run, struct error *err)
 	return rc;
 }
 
-static int plan(struct run *run, struct error *err)
+int run_plan(struct run *run, const struct sql_query *query, struct error *err)
 {
-	TRY(plan_query(run->binding.command.query, &run->binding.arena, &run->planned, err));
+	TRY(plan_query(query, &run->binding.arena, &run->planned, err));
 	return foreign_push_down(run, err);
 }
 
 int run_start_query(struct run *run, struct error *err)
 {
-	return plan(run, err) ?: run_start_planned(run, err);
+	return run_plan(run, run->binding.command.query, err) ?: run_start_planned(run, err);
 }
 
 int run_start_planned(struct run *run, struct error *err)
@@ -166,7 +166,7 @@ int run_explain(struct run *run, const struct sql_command *command, struct error
 	TRY(catalog_list_nodes(run->session->database->catalog, &run->binding.arena, &nodes,
 			       &node_count, err));
 	TRY(run_explain_views(run, &views, err));
-	TRY(command->analyze ? run_start_query(run, err) : plan(run, err));
+	TRY(command->analyze ? run_start_query(run, err) : run_plan(run, command->query, err));
 	if (command->analyze)
 		TRY(run_drain(run, NULL, err));
 	plan_explain(&run->planned, (unsigned)node_count,

@@ -31,6 +31,8 @@ struct run {
 	uint64_t rows;
 };
 
+/* Sets `planned`, and what it needs of foreign servers. */
+WEIR_MUST_CHECK int run_plan(struct run *run, const struct sql_query *query, struct error *err);
 /* Plans the command's query, waits for its turn if it reads or writes tables, and starts it. */
 WEIR_MUST_CHECK int run_start_query(struct run *run, struct error *err);
 WEIR_MUST_CHECK int run_start_planned(struct run *run, struct error *err);

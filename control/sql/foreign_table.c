@@ -100,7 +100,8 @@ static int bind_partition_key(struct binder *binder, const PgQuery__PartitionSpe
 	TRY(sql_split(binder->text + node->location, &spans, &count, binder->err));
 	*key = (struct partition_key){
 		*node->strategy,
-		arena_printf(binder->arena, "%.*s", (int)spans->size, (const char *)spans->data),
+		g_strchomp(arena_printf(binder->arena, "%.*s", (int)spans->size,
+					(const char *)spans->data)),
 		node->n_part_params, *column ? column : NULL};
 	return 0;
 }

@@ -184,11 +184,48 @@ static void a_join_streams_the_table_that_its_server_finds_larger(const struct t
 	assert_non_null(strstr(strstr(small, "Fetch") ?: "", "Scan stored"));
 }
 
+static void a_delete_can_ask_a_foreign_table(const struct target *target)
+{
+	run(target, "CREATE TABLE doomed AS VALUES (1), (5000);"
+		    "DELETE FROM doomed WHERE column1 NOT IN (SELECT n FROM numbers)");
+	assert_rows(target, "TABLE doomed", "1\n");
+}
+
+static void a_backup_keeps_all_but_the_passwords(const struct target *target)
+{
+	static const char definitions[] = "SELECT statement FROM weir.definitions";
+	g_autofree char *folder = g_build_filename(target->folder, "backup", NULL);
+	struct target *restored = target_open_embedded();
+
+	run(target, "CREATE TABLE \"it's\" (\"a b\" varchar(3) NOT NULL, at timestamptz)"
+		    " PARTITION BY RANGE (at, lower(\"a b\")) -- by time\n;"
+		    "CREATE FOREIGN TABLE early (at timestamptz OPTIONS (column_name 'o''clock'),"
+		    " \"a b\" varchar(3)) SERVER east;"
+		    "ALTER TABLE \"it's\" ATTACH PARTITION early"
+		    " FOR VALUES FROM (MINVALUE, MINVALUE) TO ('2024-01-01', 'x''y')");
+	assert_ends(weir_run(NULL, "backup", target->argument, folder), 0, "");
+	assert_ends(weir_run(NULL, "restore", restored->argument, folder), 0, "has no password");
+
+	g_autofree char *before = target_rows(target, definitions);
+
+	assert_rows(restored, definitions, before);
+	assert_refused(restored, "SELECT count(*) FROM numbers_0", "no password supplied");
+	run(restored,
+	    "ALTER USER MAPPING FOR PUBLIC SERVER east OPTIONS (password '" POSTGRES_PASSWORD "')");
+	assert_rows(restored, "SELECT count(*) FROM numbers_0", "1000\n");
+	target_close(restored);
+}
+
 static void only_reading_is_allowed(const struct target *target)
 {
 	static const char *const statements[] = {
-		"INSERT INTO numbers VALUES (1, 1)", "INSERT INTO numbers_0 SELECT * FROM numbers",
+		"INSERT INTO numbers VALUES (1, 1)",
+		"INSERT INTO numbers_0 SELECT * FROM numbers",
 		"COPY numbers FROM STDIN",
+		"DELETE FROM numbers WHERE n = 1",
+		"TRUNCATE numbers_0",
+		"CALL optimize('numbers')",
+		"CALL clone_table('numbers_0', 'copy')",
 		"CREATE MATERIALIZED VIEW v AS SELECT k, count(*) FROM numbers GROUP BY k",
 		"CALL rebalance('numbers')"};
 
@@ -302,7 +339,8 @@ static void passwords_show_nowhere(const struct target *target)
 	struct outcome misplaced =
 		target_sql(target, "ALTER SERVER east OPTIONS (password '" POSTGRES_PASSWORD "')");
 	g_autofree char *shown = target_rows(
-		target, "SELECT * FROM weir.queries; SELECT * FROM weir.user_mappings;"
+		target, "SELECT * FROM weir.definitions; SELECT * FROM weir.queries; SELECT * FROM "
+			"weir.user_mappings;"
 			"SELECT * FROM weir.foreign_servers; SELECT * FROM weir.foreign_tables;"
 			"EXPLAIN ANALYZE " HEADLINE);
 
@@ -360,6 +398,8 @@ static const struct shard_case {
 	EMBEDDED(a_silent_server_times_out_and_a_skipped_one_is_not_asked),
 	BOTH(a_server_is_read_in_one_transaction),
 	EMBEDDED(a_join_streams_the_table_that_its_server_finds_larger),
+	BOTH(a_delete_can_ask_a_foreign_table),
+	EMBEDDED(a_backup_keeps_all_but_the_passwords),
 	CLUSTER(only_reading_is_allowed),
 	EMBEDDED(memory_stays_within_the_limit),
 	EMBEDDED(the_environment_lends_nothing),

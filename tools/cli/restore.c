@@ -132,6 +132,10 @@ static int restore_entry(struct restoration *restoration, size_t index, struct e
 			     entry->name);
 		return 0;
 	}
+	if (rc == 0 && entry_is(entry, "user mapping"))
+		command_note("NOTICE:  a user mapping for server \"%s\" has no password until "
+			     "ALTER USER MAPPING gives it one",
+			     entry->name);
 	if (rc == 0 && entry_is(entry, "retention"))
 		command_note("NOTICE:  the old rows of \"%s\" expire by its retention; "
 			     "--no-retention would keep them",
