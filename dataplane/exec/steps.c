@@ -22,14 +22,15 @@ static int push_to_filter(struct row_sink *sink, unsigned worker, const struct b
 {
 	struct chooser *filter = CONTAINER_OF(sink, struct chooser, base.sink);
 	uint16_t *selection = filter->selection;
-	struct batch output;
+	int count = evaluator_select(filter->evaluator, batch, selection, err);
 
-	TRY(evaluator_run(filter->evaluator, batch, &output, err));
+	TRY(count);
 
-	size_t count = vector_select(output.columns, batch->rows, selection);
+	struct batch output =
+		(size_t)count == batch->rows
+			? *batch
+			: picker_take_batch(&filter->picker, batch, selection, (size_t)count);
 
-	output = count == batch->rows ? *batch
-				      : picker_take_batch(&filter->picker, batch, selection, count);
 	return stepper_emit(&filter->base, worker, &output, err);
 }
 

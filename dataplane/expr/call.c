@@ -20,13 +20,6 @@ static bool gather_nulls(const struct call *call, uint8_t *restrict nulls)
 	return any;
 }
 
-WEIR_VECTORISED
-static void clear_null_rows(const uint8_t *nulls, size_t rows, datum *restrict values)
-{
-	for (size_t row = 0; row < rows; row++)
-		values[row] &= (datum)nulls[row] - 1;
-}
-
 /* Lists the rows in which an operand that is not constant is boxed. */
 WEIR_VECTORISED
 static size_t select_boxed(const struct call *call, uint16_t *selection)
@@ -111,7 +104,7 @@ int call_run(struct call *call, const datum *wanted, struct vector_store *store,
 		has_nulls = gather_nulls(call, store->nulls);
 	if (function->batch && function->batch(call, store->values)) {
 		if (has_nulls)
-			clear_null_rows(store->nulls, call->rows, store->values);
+			values_clear_nulls(store->values, store->nulls, call->rows);
 		rc = run_rows(call, selection, select_boxed(call, selection), wanted, store);
 	} else {
 		rc = run_rows(call, NULL, call->rows, wanted, store);

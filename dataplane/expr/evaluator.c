@@ -112,9 +112,12 @@ static void settle_open(datum decisive, bool has_nulls, size_t rows, struct vect
 		store->values[row] ^= 1;
 }
 
-static int evaluate_connective(struct evaluator *evaluator, const struct expr *expr,
-			       const datum *wanted, struct vector_store *store,
-			       struct operand *result)
+typedef int vector_evaluation(struct evaluator *evaluator, const struct expr *expr,
+			      const datum *wanted, struct operand *result);
+
+static int evaluate_in_turn(struct evaluator *evaluator, const struct expr *expr,
+			    const datum *wanted, vector_evaluation *evaluate_argument,
+			    struct vector_store *store, struct operand *result)
 {
 	size_t rows = evaluator->input.rows;
 	size_t mark = evaluator->stores_used;
@@ -125,7 +128,7 @@ static int evaluate_connective(struct evaluator *evaluator, const struct expr *e
 	for (size_t i = 0; i < expr->argument_count; i++) {
 		struct operand operand;
 
-		TRY(evaluate_vector(evaluator, expr->arguments[i], wanted, &operand));
+		TRY(evaluate_argument(evaluator, expr->arguments[i], wanted, &operand));
 		/* The rows that AND's first argument leaves open are just its true ones. */
 		if (!wanted && !decisive && !operand.nulls) {
 			wanted = operand.values;
@@ -140,6 +143,30 @@ static int evaluate_connective(struct evaluator *evaluator, const struct expr *e
 	}
 	settle_open(decisive, has_nulls, rows, store);
 	*result = (struct operand){store->values, has_nulls ? store->nulls : NULL};
+	return 0;
+}
+
+static int evaluate_connective(struct evaluator *evaluator, const struct expr *expr,
+			       const datum *wanted, struct vector_store *store,
+			       struct operand *result)
+{
+	return evaluate_in_turn(evaluator, expr, wanted, evaluate_vector, store, result);
+}
+
+/* For a condition: gives false in place of NULL, which makes AND and OR much cheaper. */
+static int evaluate_truth(struct evaluator *evaluator, const struct expr *expr, const datum *wanted,
+			  struct operand *result)
+{
+	if (expr->kind == EXPR_AND || expr->kind == EXPR_OR) {
+		struct vector_store *store = take_store(evaluator);
+		size_t mark = evaluator->stores_used;
+
+		TRY(evaluate_in_turn(evaluator, expr, wanted, evaluate_truth, store, result));
+		evaluator->stores_used = mark;
+		return 0;
+	}
+	TRY(evaluate_vector(evaluator, expr, wanted, result));
+	result->nulls = NULL;
 	return 0;
 }
 
@@ -190,10 +217,11 @@ static int evaluate_case(struct evaluator *evaluator, const struct expr *expr, c
 		const datum *asked = i % 2 ? taken : open;
 		struct operand operand;
 
-		TRY(evaluate_vector(evaluator, expr->arguments[i], asked, &operand));
 		if (case_is_condition(i, expr->argument_count)) {
+			TRY(evaluate_truth(evaluator, expr->arguments[i], asked, &operand));
 			take_rows(operand.values, rows, open, taken);
 		} else {
+			TRY(evaluate_vector(evaluator, expr->arguments[i], asked, &operand));
 			merge_rows(operand, asked, rows, store);
 			result->nulls = operand.nulls ? store->nulls : result->nulls;
 		}
@@ -341,13 +369,29 @@ void evaluator_destroy(struct evaluator *evaluator)
 	memory_free(budget, evaluator);
 }
 
-int evaluator_run(struct evaluator *evaluator, const struct batch *input, struct batch *output,
-		  struct error *err)
+static void begin_batch(struct evaluator *evaluator, const struct batch *input, struct error *err)
 {
 	evaluator->input = *input;
 	evaluator->stores_used = 0;
 	evaluator->err = err;
 	arena_reset(&evaluator->arena);
+}
+
+int evaluator_select(struct evaluator *evaluator, const struct batch *input, uint16_t *selection,
+		     struct error *err)
+{
+	struct operand truth;
+
+	begin_batch(evaluator, input, err);
+	TRY(evaluate_truth(evaluator, evaluator->exprs[0], NULL, &truth));
+	return (int)vector_select(&(struct vector){TYPE_BOOL, truth.values}, input->rows,
+				  selection);
+}
+
+int evaluator_run(struct evaluator *evaluator, const struct batch *input, struct batch *output,
+		  struct error *err)
+{
+	begin_batch(evaluator, input, err);
 	for (size_t i = 0; i < evaluator->count; i++) {
 		const struct expr *expr = evaluator->exprs[i];
 		struct operand result;

@@ -1,7 +1,13 @@
 #include "dataplane/group/cuts.h"
 
+#include "weir/storage/types/builder.h"
+
 /* The last partitions are kept for the grid's cuts, which are not optional. */
 #define OPTIONAL_MAX (2 * CUTS_WANTED_MAX)
+
+#define CELL_IS_DIVIDED 0x8000
+
+_Static_assert(CUTS_MAX < CELL_IS_DIVIDED, "the flag lies above a partition's number");
 
 static void cut_at(struct cuts *cuts, uint64_t low)
 {
@@ -65,7 +71,7 @@ void cuts_choose(struct cuts *cuts, const struct cuts_request *request)
 			cut_at(cuts, bounds.low);
 			load = 0;
 		}
-		cuts->firsts[index] = (uint16_t)(cuts->count - 1);
+		cuts->firsts[index] = (uint16_t)(cuts->count - 1) | (heavy ? CELL_IS_DIVIDED : 0);
 		if (heavy)
 			divide_cell(cuts, bounds, sample, count, (count + share / 2) / share);
 		load += count;
@@ -81,6 +87,20 @@ struct interval cuts_interval(const struct cuts *cuts, size_t partition)
 				 last ? cuts->whole.high : cuts->lows[partition + 1] - 1};
 }
 
+WEIR_INLINE void put_some(const uint16_t *values, const uint16_t *chosen, size_t some, uint16_t *to)
+{
+	size_t places[TOGETHER];
+
+	UNROLLED
+	for (size_t i = 0; i < some; i++) {
+		places[i] = chosen[i];
+		PIN(places[i]);
+	}
+	UNROLLED
+	for (size_t i = 0; i < some; i++)
+		to[places[i]] = values[i];
+}
+
 WEIR_VECTORISED
 static void locate(const struct cuts *cuts, const uint64_t *restrict heads, size_t count,
 		   uint16_t *restrict partitions)
@@ -93,12 +113,27 @@ static void locate(const struct cuts *cuts, const uint64_t *restrict heads, size
 #pragma GCC unroll 8
 	for (size_t i = 0; i < count; i++)
 		partitions[i] = cuts->firsts[partitions[i]];
-	for (size_t i = 0; cuts->divided && i < count; i++) {
-		const struct division *division = &cuts->divisions[partitions[i]];
-		uint64_t piece = (MAX(heads[i], division->low) - division->low) >> division->shift;
+	if (!cuts->divided)
+		return;
 
-		partitions[i] += (uint16_t)MIN(piece, division->extra);
+	uint8_t are_divided[BATCH_ROWS];
+	uint16_t chosen[BATCH_ROWS];
+	uint16_t pieces[BATCH_ROWS];
+
+	for (size_t i = 0; i < count; i++) {
+		are_divided[i] = partitions[i] / CELL_IS_DIVIDED;
+		partitions[i] %= CELL_IS_DIVIDED;
 	}
+	count = marks_select(are_divided, 1, count, chosen);
+	for (size_t i = 0; i < count; i++) {
+		size_t first = partitions[chosen[i]];
+		const struct division *division = &cuts->divisions[first];
+		uint64_t piece =
+			(MAX(heads[chosen[i]], division->low) - division->low) >> division->shift;
+
+		pieces[i] = (uint16_t)(first + MIN(piece, division->extra));
+	}
+	FOR_EACH_RUN(at, some, count, put_some(pieces + at, chosen + at, some, partitions));
 }
 
 void cuts_locate(const struct cuts *cuts, const uint64_t *heads, size_t count, uint16_t *partitions)

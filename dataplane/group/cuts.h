@@ -27,7 +27,8 @@ struct cuts {
 	size_t count;
 	bool divided; /* whether any cell is */
 	uint64_t lows[CUTS_MAX];
-	uint16_t firsts[1 << CUTS_CELL_BITS]; /* each cell's first partition */
+	uint16_t firsts[1 << CUTS_CELL_BITS]; /* each cell's first partition, and whether it has
+						 more */
 	struct division divisions[CUTS_MAX];  /* by that partition */
 };
 

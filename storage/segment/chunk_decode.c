@@ -281,8 +281,7 @@ static void patch_nulls(const uint8_t *bitmap, size_t count, struct vector_store
 
 		memcpy(store->nulls + row, &flags, sizeof(flags));
 	}
-	for (size_t row = 0; row < count; row++)
-		store->values[row] &= (datum)store->nulls[row] - 1;
+	values_clear_nulls(store->values, store->nulls, count);
 }
 
 bool chunk_reader_next(struct chunk_reader *reader, size_t count, struct vector *vector)

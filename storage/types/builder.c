@@ -1,8 +1,8 @@
 /* Making batches: row by row, or by picking rows of other batches. */
 #include "weir/storage/types/builder.h"
 
+#include <immintrin.h>
 #include <pthread.h>
-#include <smmintrin.h>
 
 /* For each set of eight rows, as a bit mask, the numbers of its members. */
 static uint16_t members[256][8];
@@ -94,6 +94,27 @@ size_t boxed_select(const datum *values, size_t rows, uint16_t *selection)
 	uint8_t marks[BATCH_ROWS];
 
 	return mark_negative(values, rows, marks) ? marks_select(marks, 1, rows, selection) : 0;
+}
+
+WEIR_AVX2 static size_t clear_nulls_avx2(datum *values, const uint8_t *nulls, size_t rows)
+{
+	size_t row = 0;
+
+	for (; row + 4 <= rows; row += 4) {
+		__m256i *four = (__m256i *)(values + row);
+		__m256i kept = _mm256_add_epi64(_mm256_cvtepu8_epi64(_mm_loadu_si32(nulls + row)),
+						_mm256_set1_epi64x(-1));
+
+		_mm256_storeu_si256(four, _mm256_loadu_si256(four) & kept);
+	}
+	return row;
+}
+
+void values_clear_nulls(datum *values, const uint8_t *nulls, size_t rows)
+{
+	for (size_t row = cpu_has_avx2() ? clear_nulls_avx2(values, nulls, rows) : 0; row < rows;
+	     row++)
+		values[row] &= (datum)nulls[row] - 1;
 }
 
 void words_gather(const uint64_t *from, const uint16_t *selection, size_t count, uint64_t *to)

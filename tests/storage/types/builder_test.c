@@ -37,6 +37,37 @@ static void selection_keeps_the_true_rows(void **state)
 	}
 }
 
+static void marks_choose_and_clear_rows_as_plain_loops_do(void **state)
+{
+	uint64_t seed = 1;
+
+	(void)state;
+	for (size_t rows = 0; rows <= BATCH_ROWS; rows += 1 + rows / 8) {
+		uint8_t marks[BATCH_ROWS] = {0};
+		datum values[BATCH_ROWS] = {0};
+		uint16_t marked[BATCH_ROWS];
+		uint16_t boxed[BATCH_ROWS];
+		size_t found = 0;
+
+		for (size_t row = 0; row < rows; row++) {
+			marks[row] = random_below(&seed, 3) == 0;
+			values[row] = marks[row] ? -1 - (datum)row : 1 + (datum)row;
+		}
+
+		size_t count = marks_select(marks, 1, rows, marked);
+
+		assert_int_equal(boxed_select(values, rows, boxed), count);
+		assert_memory_equal(boxed, marked, count * sizeof(*marked));
+		values_clear_nulls(values, marks, rows);
+		for (size_t row = 0; row < rows; row++) {
+			assert_int_equal(values[row], marks[row] ? 0 : 1 + row);
+			if (marks[row])
+				assert_int_equal(marked[found++], row);
+		}
+		assert_int_equal(found, count);
+	}
+}
+
 static void builder_owns_its_blobs(void **state)
 {
 	static struct vector_store store;
@@ -99,6 +130,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(selection_keeps_the_true_rows),
+		cmocka_unit_test(marks_choose_and_clear_rows_as_plain_loops_do),
 		cmocka_unit_test(builder_owns_its_blobs),
 	};
 

@@ -18,6 +18,10 @@ void evaluator_destroy(struct evaluator *evaluator);
 WEIR_MUST_CHECK int evaluator_run(struct evaluator *evaluator, const struct batch *input,
 				  struct batch *output, struct error *err);
 
+/* Lists the rows of which the one expression is true, as vector_select() does, and counts them. */
+WEIR_MUST_CHECK int evaluator_select(struct evaluator *evaluator, const struct batch *input,
+				     uint16_t *selection, struct error *err);
+
 /* Evaluates an expression that reads no column. A boxed result lives in `arena`. */
 WEIR_MUST_CHECK int expr_evaluate(const struct expr *expr, const struct expr_context *context,
 				  struct arena *arena, struct scalar *result, struct error *err);

@@ -23,6 +23,9 @@ void words_gather(const uint64_t *from, const uint16_t *selection, size_t count,
 struct vector vector_gather(const struct vector *from, const uint16_t *selection, size_t count,
 			    struct vector_store *store);
 
+/* Sets the values of NULL rows to 0, as a vector has them. */
+void values_clear_nulls(datum *values, const uint8_t *nulls, size_t rows);
+
 /* `rows` copies of one value. A blob stays where it is. */
 struct vector vector_repeat(enum type type, datum value, bool is_null, size_t rows,
 			    struct vector_store *store);
