@@ -91,6 +91,8 @@ CREATE TABLE bad (i missing);
 CREATE TABLE bad (i int NULL NOT NULL);
 CREATE TABLE bad (x, y) AS SELECT 1;
 DROP TABLE missing;
+DROP MATERIALIZED VIEW missing;
+DROP MATERIALIZED VIEW flows;
 ALTER TABLE flows ADD i int;
 COPY flows (missing) TO STDOUT;
 COPY flows TO STDOUT (missing);

@@ -5,6 +5,7 @@ SELECT CASE WHEN o THEN 1 END, CASE WHEN o THEN 1 ELSE i END, CASE WHEN o THEN 1
 SELECT (SELECT max(i) FROM few), (SELECT 1 AS one), (SELECT * FROM (VALUES (1)) v), EXISTS (SELECT), 1 IN (SELECT 1);
 SELECT extract(year FROM s), s AT TIME ZONE 'Asia/Tokyo', trim(t), substring(t FROM 2), position('a' IN t) FROM few;
 SELECT interval '1' day, date '2024-02-29', 1::double precision, 'abc'::varchar(2), 1.25::numeric(3, 1), int4(2.5);
+SELECT s + (i % 5) * interval '90 minutes', s - (i % 3) * interval '1 day', s - abs(i % 7) * interval '1 second' FROM few WHERE extract(year FROM s) BETWEEN 1900 AND 2100;
 SELECT current_date = now()::date, current_timestamp(0) IS NULL, localtimestamp IS NULL, current_schema::text;
 SELECT pg_typeof(1.0)::text, current_setting('TimeZone'), current_setting('no.such', true), 1 OPERATOR(pg_catalog.+) 2;
 SELECT count(*), count(t), sum(j), sum(i), sum(b), sum(n), sum(f), sum(f::real), avg(j), avg(b), avg(n), avg(f), avg(f::real) FROM flows;
