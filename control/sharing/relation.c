@@ -5,7 +5,9 @@
 #include "control/sql/window.h"
 
 #define STRANDS_MAX 64
-#define INLINED_NODES_MAX ((size_t)2 * EXPR_NODES_MAX)
+#define WEIGHT_MAX ((size_t)2 * EXPR_NODES_MAX)
+/* About what normal forms take, for each unit of weight. */
+#define BYTES_PER_WEIGHT 128
 
 static const struct expr *substitute(void *columns, const struct expr *expr)
 {
@@ -18,16 +20,31 @@ const struct expr *expr_substitute(struct arena *arena, const struct expr *expr,
 	return expr_rewrite(arena, expr, substitute, (void *)columns);
 }
 
+/* The work of putting it in normal form, where each condition may rebuild all that it holds. */
+static size_t weigh(const struct expr *expr)
+{
+	size_t weight = expr->type == TYPE_BOOL ? expr->nodes : 1;
+
+	for (size_t i = 0; i < (expr->kind == EXPR_IN ? 1 : expr->argument_count); i++)
+		weight += weigh(expr->arguments[i]);
+	return weight;
+}
+
 int inline_expr(struct inliner *inliner, const struct expr *expr, const struct expr *const *columns,
 		const struct expr **result)
 {
 	*result = expr_substitute(inliner->arena, expr, columns);
-	inliner->nodes += (*result)->nodes;
 	/* An AND may yet be put above it. */
-	if (inliner->nodes > INLINED_NODES_MAX || (*result)->nodes > EXPR_NODES_MAX ||
-	    (*result)->depth >= EXPR_DEPTH_MAX)
+	bool fits = (*result)->nodes < EXPR_NODES_MAX && (*result)->depth < EXPR_DEPTH_MAX;
+
+	inliner->weight += fits ? weigh(*result) : 0;
+	if (!fits || inliner->weight > WEIGHT_MAX)
 		return error_sql(inliner->err, "54001",
-				 "the view is too complex once its subqueries are written out");
+				 "the view is too complex, with its subqueries written out");
+	if (inliner->weight * BYTES_PER_WEIGHT > budget_room(inliner->arena->budget))
+		return error_set(inliner->err, -ENOMEM,
+				 "out of memory: planning the view needs more than the memory "
+				 "limit leaves for it");
 	return 0;
 }
 

@@ -35,7 +35,7 @@ struct relation {
 struct inliner {
 	struct arena *arena;
 	struct error *err;
-	size_t nodes; /* in all the expressions that it has made */
+	size_t weight; /* of all the expressions that it has made */
 };
 
 /* Words the error for a query that cannot be a view, and yields its code. */

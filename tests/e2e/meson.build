@@ -9,6 +9,7 @@ e2e_tests += {'full_spill_disk': files('full_spill_disk_test.c', 'members.c')}
 e2e_tests += {'collect': files('collect_test.c', 'members.c'), 'flows': files('flows_test.c')}
 e2e_tests += {'failover': files('failover_test.c', 'members.c')}
 e2e_tests += {'shards': files('shards_test.c', 'members.c')}
+e2e_tests += {'sharing': files('sharing_test.c')}
 e2e_tests += {'backup': files('backup_test.c', 'members.c')}
 e2e_tests += {'maintenance': files('maintenance_test.c', 'members.c')}
 e2e_tests += {'formats': files('formats_test.c')}

@@ -6,29 +6,29 @@
 
 #include "control/sharing/graph.h"
 #include "tests/control/sharing/fixture.h"
+#include "tests/support/process.h"
 
 #define ROWS 400
 #define FAMILY_SIZE 8
 #define OUTCOME_ERROR 'e'
 #define WIDTH 9
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static size_t family_count = 150;
 
 /* For each column of t after ts. */
 static const char *const *const samples[WIDTH - 1] = {
-	WORDS("-32768", "-5", "-4", "-3", "-2", "-1", "0", "1", "2", "3", "4", "5", "32767"),
-	WORDS("-2147483648", "-4", "-3", "-2", "-1", "0", "1", "2", "3", "4", "6", "1073741824",
-	      "2147483647"),
-	WORDS("-9223372036854775808", "-3", "-1", "0", "1", "2", "3", "4", "2147483648",
-	      "9223372036854775807"),
-	WORDS("", "a", "A", "ab", "b", "a long piece of text"),
-	WORDS("0.0.0.0/0", "9.255.255.255", "10.0.0.0/7", "10.0.0.0/8", "10.0.0.1/8", "10.0.0.0/9",
-	      "10.0.0.0", "10.128.0.0/9", "10.255.255.255", "11.0.0.0/8", "255.255.255.255", "::/0",
-	      "::", "::ffff:10.0.0.0", "2001:db8::1", "ffff::/16"),
-	WORDS("-0", "0", "1", "1.5", "2", "1e308", "NaN"),
-	WORDS("-1", "0", "1", "1.0", "1.5", "2", "NaN"),
-	WORDS("true", "false"),
+	ARGUMENTS("-32768", "-5", "-4", "-3", "-2", "-1", "0", "1", "2", "3", "4", "5", "32767"),
+	ARGUMENTS("-2147483648", "-4", "-3", "-2", "-1", "0", "1", "2", "3", "4", "6", "1073741824",
+		  "2147483647"),
+	ARGUMENTS("-9223372036854775808", "-3", "-1", "0", "1", "2", "3", "4", "2147483648",
+		  "9223372036854775807"),
+	ARGUMENTS("", "a", "A", "ab", "b", "a long piece of text"),
+	ARGUMENTS("0.0.0.0/0", "9.255.255.255", "10.0.0.0/7", "10.0.0.0/8", "10.0.0.1/8",
+		  "10.0.0.0/9", "10.0.0.0", "10.128.0.0/9", "10.255.255.255", "11.0.0.0/8",
+		  "255.255.255.255", "::/0", "::", "::ffff:10.0.0.0", "2001:db8::1", "ffff::/16"),
+	ARGUMENTS("-0", "0", "1", "1.5", "2", "1e308", "NaN"),
+	ARGUMENTS("-1", "0", "1", "1.0", "1.5", "2", "NaN"),
+	ARGUMENTS("true", "false"),
 };
 
 struct writer {
@@ -40,7 +40,7 @@ struct writer {
 };
 
 #define TEXT(...) arena_printf(writer->arena, __VA_ARGS__)
-#define PICK(...) pick(writer, WORDS(__VA_ARGS__))
+#define PICK(...) pick(writer, ARGUMENTS(__VA_ARGS__))
 
 static size_t length_of(const char *const *list)
 {

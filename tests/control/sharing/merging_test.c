@@ -257,6 +257,25 @@ static void test_doubling_subqueries_are_refused(void **state)
 	arena_free(&arena);
 }
 
+static void test_deep_and_wide_conditions_are_refused(void **state)
+{
+	g_autoptr(GString) filter = g_string_new(NULL);
+	struct arena arena = {0};
+	struct view_form form;
+	struct error err;
+
+	(void)state;
+	for (int i = 0; i < 400; i++)
+		g_string_append(filter, "NOT ");
+	g_string_append(filter, "(ok");
+	for (int i = 0; i < 2000; i++)
+		g_string_append_printf(filter, " AND a + %d > b", i);
+	assert_true(fixture_form(arena_printf(&arena, WHERE("%s)"), filter->str), &arena, &form,
+				 &err) < 0);
+	assert_string_equal(err.sqlstate, "54001");
+	arena_free(&arena);
+}
+
 /* The two are the same, since no cubes add up to a cube, but the solver cannot show it. */
 static void test_unknown_does_not_merge(void **state)
 {
@@ -295,6 +314,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_doubling_subqueries_are_refused),
+		cmocka_unit_test(test_deep_and_wide_conditions_are_refused),
 		cmocka_unit_test(test_unknown_does_not_merge),
 		cmocka_unit_test(test_long_lists_do_not_stop_proofs),
 	};
