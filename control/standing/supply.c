@@ -1,5 +1,5 @@
 /* Ledgers that have taken the same loads need the same rows. Each thing that they may share is a
- * stock, known by what it is of and by the version that they have reached. A stock is only ever a
+ * stock, known by what it is of and by how far they have come. A stock is only ever a
  * short cut: if it cannot be made, each ledger reads the table, and meets any error itself. */
 #include "control/standing/supply.h"
 
@@ -23,7 +23,7 @@ struct stock_key {
 	uint64_t kind;
 	uint64_t id;
 	uint64_t column;
-	int64_t after_version;
+	int64_t reach; /* for a table, the version taken; otherwise the backlog */
 };
 
 struct stock {
@@ -53,7 +53,7 @@ static guint hash_key(const void *pointer)
 {
 	const struct stock_key *key = pointer;
 
-	return (guint)(key->id * 31 + key->column * 7 + key->kind + (uint64_t)key->after_version);
+	return (guint)(key->id * 31 + key->column * 7 + key->kind + (uint64_t)key->reach);
 }
 
 static gboolean keys_equal(const void *left, const void *right)
@@ -95,10 +95,15 @@ int supply_store(struct supply *supply, const struct expr_builder *build, const 
 			       table, build->arena, build->err);
 }
 
-static struct stock *find_stock(struct supply *supply, const struct ledger_progress *progress,
-				struct stock_key key)
+/* One ledger's request. */
+struct order {
+	struct supply *supply;
+	const struct ledger_progress *progress;
+	struct error *err;
+};
+
+static struct stock *find_stock(struct supply *supply, struct stock_key key)
 {
-	key.after_version = progress->is_filled ? progress->taken_version : -1;
 	struct stock *stock = g_hash_table_lookup(supply->stocks, &key);
 
 	if (!stock) {
@@ -109,21 +114,66 @@ static struct stock *find_stock(struct supply *supply, const struct ledger_progr
 	return stock;
 }
 
-static struct stock *feed_stock(struct supply *supply, const struct ledger_progress *progress,
-				const struct feed *feed)
+/* Its rows are there after look_up_sources(). */
+static struct stock *table_stock(const struct order *order, uint64_t table)
 {
-	return find_stock(supply, progress, (struct stock_key){STOCK_FEED, feed->id});
+	const struct ledger_progress *progress = order->progress;
+
+	return find_stock(
+		order->supply,
+		(struct stock_key){STOCK_TABLE, table,
+				   .reach = progress->is_filled ? progress->taken_version : -1});
 }
 
-static struct stock *sets_stock(struct supply *supply, const struct ledger_progress *progress,
-				const struct state *state)
+/* Finds each table's new rows, and adds up how many they are. */
+static int look_up_sources(const struct order *order, const struct aggregation *aggregation,
+			   uint64_t *rows)
 {
-	return find_stock(supply, progress, (struct stock_key){STOCK_SETS, state->id});
+	uint64_t *sources;
+	size_t count = list_sources(aggregation, &order->supply->arena, &sources);
+
+	for (size_t i = 0; i < count; i++) {
+		struct stock *stock = table_stock(order, sources[i]);
+		const struct catalog_table *table = stock->rows;
+
+		if (!table)
+			TRY(find_untaken_rows(order->supply->snapshot, order->progress, sources[i],
+					      &table, order->err));
+		stock->rows = table;
+		*rows += table->rows;
+	}
+	return 0;
 }
 
-static void expect_branch(struct supply *supply, const struct ledger_progress *progress,
-			  const struct side *side, const struct branch *branch,
-			  const struct feed *feed)
+/* A ledger has yet to take the last so many segments of a table's loads. That is the same for views
+ * that were made at different versions, if no load came between. */
+static int64_t backlog_of(const struct order *order, uint64_t table)
+{
+	return order->progress->is_filled ? (int64_t)table_stock(order, table)->rows->segment_count
+					  : -1;
+}
+
+static struct stock *feed_stock(const struct order *order, const struct feed *feed)
+{
+	return find_stock(
+		order->supply,
+		(struct stock_key){STOCK_FEED, feed->id, .reach = backlog_of(order, feed->table)});
+}
+
+/* The later a version, the shorter every backlog, so equal sums mean equal backlogs. */
+static struct stock *sets_stock(const struct order *order, const struct state *state)
+{
+	const struct side *sides = state->aggregation.sides;
+	struct stock_key key = {STOCK_SETS, state->id};
+
+	for (size_t at = 0; at < state->aggregation.side_count; at++)
+		for (size_t i = 0; i < sides[at].branch_count; i++)
+			key.reach += backlog_of(order, sides[at].branches[i].table);
+	return find_stock(order->supply, key);
+}
+
+static void expect_branch(const struct order *order, const struct side *side,
+			  const struct branch *branch, const struct feed *feed)
 {
 	bool needed[COLUMNS_MAX] = {0};
 
@@ -132,47 +182,33 @@ static void expect_branch(struct supply *supply, const struct ledger_progress *p
 	if (branch->filter)
 		expr_mark_columns(branch->filter, needed);
 	for (; feed && feed->filter; feed = feed->wider) {
-		struct stock *stock = feed_stock(supply, progress, feed);
+		struct stock *stock = feed_stock(order, feed);
 
 		stock->reader_count++;
-		stock->columns = stock->columns ?: ARENA_NEW(&supply->arena, bool, COLUMNS_MAX);
+		stock->columns =
+			stock->columns ?: ARENA_NEW(&order->supply->arena, bool, COLUMNS_MAX);
 		for (size_t i = 0; i < COLUMNS_MAX; i++)
 			stock->columns[i] |= needed[i];
 		expr_mark_columns(feed->filter, needed);
 	}
 }
 
-void supply_expect(struct supply *supply, const struct catalog_ledger *entry,
-		   const struct state *state)
+int supply_expect(struct supply *supply, const struct catalog_ledger *entry,
+		  const struct state *state, struct error *err)
 {
-	for (; state && !sets_stock(supply, &entry->progress, state)->reader_count++;
-	     state = state->finer) {
+	const struct order order = {supply, &entry->progress, err};
+
+	if (state)
+		TRY(look_up_sources(&order, &state->aggregation, &(uint64_t){0}));
+	for (; state && !sets_stock(&order, state)->reader_count++; state = state->finer) {
 		for (size_t at = 0; at < state->aggregation.side_count; at++) {
 			const struct side *side = &state->aggregation.sides[at];
 
 			for (size_t i = 0; i < side->branch_count; i++)
-				expect_branch(supply, &entry->progress, side, &side->branches[i],
+				expect_branch(&order, side, &side->branches[i],
 					      state->feeds[at][i]);
 		}
 	}
-}
-
-/* One ledger's request. */
-struct order {
-	struct supply *supply;
-	const struct ledger_progress *progress;
-	struct error *err;
-};
-
-static int new_rows(const struct order *order, uint64_t table, const struct catalog_table **rows)
-{
-	struct stock *stock =
-		find_stock(order->supply, order->progress, (struct stock_key){STOCK_TABLE, table});
-
-	if (!stock->rows)
-		TRY(find_untaken_rows(order->supply->snapshot, order->progress, table, rows,
-				      order->err));
-	*rows = stock->rows = stock->rows ?: *rows;
 	return 0;
 }
 
@@ -235,9 +271,9 @@ static int branch_source(const struct order *order, const struct branch *branch,
 	g_autoptr(GPtrArray) unsettled = g_ptr_array_new();
 	size_t depth = 0;
 
-	TRY(new_rows(order, branch->table, rows));
+	*rows = table_stock(order, branch->table)->rows;
 	for (; feed && feed->filter; feed = feed->wider) {
-		const struct stock *stock = feed_stock(order->supply, order->progress, feed);
+		const struct stock *stock = feed_stock(order, feed);
 
 		if (stock->is_settled) {
 			*rows = stock->rows;
@@ -247,8 +283,7 @@ static int branch_source(const struct order *order, const struct branch *branch,
 		g_ptr_array_add(unsettled, (void *)feed);
 	}
 	for (size_t i = unsettled->len; i-- > 0;) {
-		struct stock *stock =
-			feed_stock(order->supply, order->progress, unsettled->pdata[i]);
+		struct stock *stock = feed_stock(order, unsettled->pdata[i]);
 
 		stock->is_settled = true;
 		stock->rows = *rows;
@@ -293,19 +328,19 @@ static int make_sets(const struct order *order, const struct state *state, struc
 	struct panes *panes = ARENA_NEW(arena, struct panes, 1);
 	struct side_input input = {0};
 	struct expr_builder *build;
-	const struct query *sets;
+	const struct query *source, *sets;
 
 	TRY(builder_in(order, state->zone, &build));
 	*panes = panes_lay_out(build, &state->aggregation);
 	if (stock->rows && stock->panes->pane_us == panes->pane_us)
 		return 0;
 	if (stock->rows)
-		input.sets = stocked_sets(panes, stock);
+		source = stocked_sets(panes, stock);
 	else
-		TRY(side_rows(order, arena, state->aggregation.sides, state->feeds[0],
-			      &input.rows));
-	if ((input.sets ?: input.rows)->rows * (double)stock->reader_count < STOCK_ROWS_MIN)
+		TRY(side_rows(order, arena, state->aggregation.sides, state->feeds[0], &source));
+	if (source->rows * (double)stock->reader_count < STOCK_ROWS_MIN)
 		return 0;
+	*(stock->rows ? &input.sets : &input.rows) = source;
 	TRY(panes_reduce(panes, input, TIME_START, &sets));
 	TRY(store_stock(order, build, sets, stock));
 	stock->panes = panes;
@@ -332,17 +367,15 @@ static int settle_sets(const struct order *order, const struct state *state)
 	struct supply *supply = order->supply;
 	g_autoptr(GPtrArray) unsettled = g_ptr_array_new();
 
-	for (; state && !sets_stock(supply, order->progress, state)->is_settled;
-	     state = state->finer)
+	for (; state && !sets_stock(order, state)->is_settled; state = state->finer)
 		g_ptr_array_add(unsettled, (void *)state);
 	for (size_t i = unsettled->len; i-- > 0;) {
 		state = unsettled->pdata[i];
-		struct stock *stock = sets_stock(supply, order->progress, state);
+		struct stock *stock = sets_stock(order, state);
 
 		stock->is_settled = true;
 		if (state->finer)
-			inherit_sets(supply, state,
-				     sets_stock(supply, order->progress, state->finer), stock);
+			inherit_sets(supply, state, sets_stock(order, state->finer), stock);
 		if (stock->reader_count > 1)
 			TRY(unless_cancelled(make_sets(order, state, stock), order->err));
 	}
@@ -356,9 +389,8 @@ static int sight(const struct order *order, const struct expr_builder *build,
 {
 	struct supply *supply = order->supply;
 	const struct expr *time = branch->columns[0];
-	const struct catalog_table *table;
+	const struct catalog_table *table = table_stock(order, branch->table)->rows;
 
-	TRY(new_rows(order, branch->table, &table));
 	*sighting = sighting_at(supply->now);
 	if (!table->rows)
 		return 0;
@@ -369,8 +401,8 @@ static int sight(const struct order *order, const struct expr_builder *build,
 				   time, sighting);
 
 	struct stock *stock =
-		find_stock(supply, order->progress,
-			   (struct stock_key){STOCK_TIMES, branch->table, time->index});
+		find_stock(supply, (struct stock_key){STOCK_TIMES, branch->table, time->index,
+						      backlog_of(order, branch->table)});
 
 	if (stock->is_settled)
 		*sighting = stock->sighting;
@@ -378,20 +410,6 @@ static int sight(const struct order *order, const struct expr_builder *build,
 		TRY(probe_column(supply->workshop, build, table, time, sighting));
 	stock->sighting = *sighting;
 	stock->is_settled = true;
-	return 0;
-}
-
-static int count_source_rows(const struct order *order, const struct ledger *ledger, uint64_t *rows)
-{
-	uint64_t *sources;
-	size_t count = list_sources(&ledger->aggregation, ledger->build.arena, &sources);
-
-	for (size_t i = 0; i < count; i++) {
-		const struct catalog_table *table;
-
-		TRY(new_rows(order, sources[i], &table));
-		*rows += table->rows;
-	}
 	return 0;
 }
 
@@ -403,6 +421,7 @@ int supply_deliver(struct supply *supply, const struct ledger *ledger, const str
 	struct sighting *sighting = ARENA_NEW(arena, struct sighting, ledger->clock_count);
 
 	*delivery = (struct delivery){.sightings = sighting};
+	TRY(look_up_sources(&order, &ledger->aggregation, &delivery->source_rows));
 	for (size_t at = 0; at < ledger->aggregation.side_count; at++) {
 		const struct side *side = &ledger->aggregation.sides[at];
 
@@ -413,12 +432,12 @@ int supply_deliver(struct supply *supply, const struct ledger *ledger, const str
 		delivery->inputs[at].rows = delivery->rows[at];
 	}
 	if (state && ledger->aggregation.side_count == 1) {
-		const struct stock *stock = sets_stock(supply, order.progress, state);
+		const struct stock *stock = sets_stock(&order, state);
 
 		TRY(settle_sets(&order, state));
 		if (stock->rows)
 			delivery->inputs[0] =
 				(struct side_input){.sets = stocked_sets(&ledger->panes, stock)};
 	}
-	return count_source_rows(&order, ledger, &delivery->source_rows);
+	return 0;
 }

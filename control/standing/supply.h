@@ -14,8 +14,8 @@ WEIR_MUST_CHECK int supply_open(struct workshop *workshop, struct catalog_snapsh
 				struct supply **supply, struct error *err);
 void supply_close(struct supply *supply);
 /* Announces a ledger of the round. Call it for all of them first. */
-void supply_expect(struct supply *supply, const struct catalog_ledger *entry,
-		   const struct state *state);
+WEIR_MUST_CHECK int supply_expect(struct supply *supply, const struct catalog_ledger *entry,
+				  const struct state *state, struct error *err);
 
 /* What a ledger is to take. */
 struct delivery {

@@ -125,7 +125,8 @@ static int keep_ledgers(struct upkeep *upkeep, struct error *err)
 
 	for (const struct catalog_ledger *ledger = upkeep->ledgers; ledger < end; ledger++)
 		if (ledger->is_behind)
-			supply_expect(upkeep->round.supply, ledger, state_of(upkeep, ledger));
+			TRY(supply_expect(upkeep->round.supply, ledger, state_of(upkeep, ledger),
+					  err));
 	for (const struct catalog_ledger *ledger = upkeep->ledgers; ledger < end; ledger++)
 		if (ledger->is_behind)
 			TRY(keep_ledger(upkeep, ledger, err));

@@ -128,7 +128,6 @@ static const char *write_filter(struct writer *writer, int depth)
 
 struct specimen {
 	const char *sql;
-	struct view_form form;
 	const struct expr *filter;
 	const struct term *term;
 	char outcomes[ROWS];
@@ -185,13 +184,23 @@ static void evaluate(struct specimen *specimen)
 
 static void make_specimen(struct specimen *specimen, struct writer *writer)
 {
+	struct arena arena = {0};
+	struct view_form form;
+	struct buffer bytes = {0};
 	struct error err;
 
 	specimen->sql = TEXT("SELECT tumble(ts, interval '1 hour') FROM t WHERE %s GROUP BY 1",
 			     write_filter(writer, 2));
-	assert_ok(fixture_form(specimen->sql, &world.arena, &specimen->form, &err), &err);
+	assert_ok(fixture_form(specimen->sql, &arena, &form, &err), &err);
+	/* The parser's trees are too large to keep. */
+	aggregation_encode(&form.aggregation, &bytes);
+	arena_free(&arena);
+	assert_ok(aggregation_decode((struct span){bytes.data, bytes.size}, &world.arena,
+				     &form.aggregation, &err),
+		  &err);
+	buffer_free(&bytes);
 	struct meaning filter =
-		meaning_of_filter(&world.arena, specimen->form.aggregation.sides->branches->filter);
+		meaning_of_filter(&world.arena, form.aggregation.sides->branches->filter);
 
 	specimen->filter = filter.expr;
 	specimen->term = filter.term;
@@ -311,16 +320,13 @@ static void test_global_plan(void **state)
 	g_autoptr(GHashTable) founders = g_hash_table_new(NULL, NULL);
 	struct global_plan *plan = global_plan_create(NULL);
 	size_t merged = 0, contained = 0;
-	struct error err;
 
 	(void)state;
 	for (size_t i = 0; i < family_count * FAMILY_SIZE; i++) {
 		struct specimen *specimen = &world.specimens[i];
 		const char *name = arena_printf(&world.arena, "%zu", i);
 
-		assert_ok(global_plan_add(plan, name, &specimen->form,
-					  &(struct view_settings){"UTC"}, &err),
-			  &err);
+		fixture_add(plan, name, specimen->sql);
 		const struct feed *feed = global_plan_find(plan, name)->state->feeds[0][0];
 		const struct specimen *founder = g_hash_table_lookup(founders, feed);
 
