@@ -50,7 +50,9 @@ static int record(struct engine *engine, const struct catalog_table *table,
 				 "this one added nothing",
 				 content->source, table->name);
 	if (*content->fingerprint.head)
-		return *content->follows ? check_growth(engine, table, content, err) : 0;
+		return *content->follows && !content->is_forced
+			       ? check_growth(engine, table, content, err)
+			       : 0;
 	return engine_query(engine,
 			    "DELETE FROM contents WHERE table_id = $1 AND digest <> $2 AND head = "
 			    "$3 AND source = $4",
@@ -85,10 +87,11 @@ int catalog_list_contents(struct catalog *catalog, uint64_t table, int64_t versi
 
 	for (int i = 0; i < count; i++) {
 		const struct cell *cells = result_row(&result, (size_t)i);
+		struct content *content =
+			contents_add(contents, cells[0].text, cells[1].text, cells[2].text);
 
-		content_set_growth(
-			contents_add(contents, cells[0].text, cells[1].text, cells[2].text),
-			(uint64_t)cells[3].number, cells[4].text);
+		content_set_growth(content, (uint64_t)cells[3].number, cells[4].text);
+		content->is_forced = true;
 	}
 	arena_free(&arena);
 	return MIN(count, 0);

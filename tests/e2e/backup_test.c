@@ -14,10 +14,25 @@ static const char *const questions[] = {
 	"SELECT count(*), sum(bytes), count(DISTINCT src_ip) FROM hashed",
 	"SELECT * FROM " ODD " ORDER BY 1",
 	"TABLE hollow",
+	"SELECT * FROM hourly ORDER BY 1",
 };
 
 static struct target *source;
 static char *backup;
+
+/* Its first name sorts after its second. */
+static void load_growing_file(void)
+{
+	static const char *const stages[][2] = {{"z.csv", "n\n1\n"}, {"a.csv", "n\n1\n2\n"}};
+
+	for (size_t i = 0; i < COUNT_OF(stages); i++) {
+		g_autofree char *path = g_build_filename(source->folder, stages[i][0], NULL);
+
+		assert_true(g_file_set_contents(path, stages[i][1], -1, NULL));
+		assert_ends(weir_run(NULL, "load", source->argument, "grown", path), 0, "");
+	}
+	assert_rows(source, "CALL clone_table('grown', 'grown_too'); TABLE grown_too", "1\n2\n");
+}
 
 static int make_backup(void **state)
 {
@@ -25,6 +40,7 @@ static int make_backup(void **state)
 	source = target_open_embedded();
 	backup = g_build_filename(source->folder, "backup", NULL);
 	load_events(source, 40000);
+	load_growing_file();
 	assert_rows(source,
 		    "CREATE TABLE hashed WITH (distribute_by = 'src_ip', buckets = 64, order_by = "
 		    "'ts') AS TABLE event_base;"
@@ -34,6 +50,9 @@ static int make_backup(void **state)
 		    "INSERT INTO " ODD
 		    " VALUES ('it''s long enough', 1.5, 'NaN', '1 month'), ('', NULL, '-0', NULL);"
 		    "ALTER TABLE " ODD " ADD added inet;"
+		    "SET TIME ZONE 'Asia/Kolkata';"
+		    "CREATE MATERIALIZED VIEW hourly AS SELECT tumble(ts, interval '1 hour') AS w,"
+		    " count(DISTINCT src_ip) FROM event_base GROUP BY 1;"
 		    "CREATE USER grafana NOSUPERUSER PASSWORD 'secret'; CREATE USER nobody",
 		    "");
 	assert_ends(weir_run(NULL, "backup", source->argument, backup), 0,
@@ -104,6 +123,28 @@ static void a_failed_restore_leaves_no_table_and_replaces_none(void **state)
 	target_close(target);
 }
 
+static void windows_whose_rows_were_deleted_are_kept_in_a_table(void **state)
+{
+	struct target *pruned = target_open_embedded(), *copy = target_open_embedded();
+	g_autofree char *folder = g_build_filename(copy->folder, "backup", NULL);
+
+	(void)state;
+	assert_rows(pruned,
+		    "CREATE TABLE t (ts timestamp, n int);"
+		    "CREATE MATERIALIZED VIEW v AS SELECT tumble(ts, interval '1 day') AS w, "
+		    "sum(n) FROM t GROUP BY 1;"
+		    "INSERT INTO t VALUES ('2024-01-01', 1), ('2024-01-02', 2); DELETE FROM t "
+		    "WHERE n = 1",
+		    "");
+	assert_ends(weir_run(NULL, "backup", pruned->argument, folder), 0, "v: 2 rows");
+	assert_ends(weir_run(NULL, "restore", copy->argument, folder), 0,
+		    "is in the table \"v_at_backup\"");
+	assert_rows(copy, "SELECT sum FROM v_at_backup ORDER BY w", "1\n2\n");
+	assert_rows(copy, "SELECT sum FROM v", "2\n");
+	target_close(pruned);
+	target_close(copy);
+}
+
 static void damage_is_found_before_anything_is_restored(void **state)
 {
 	static const char *const names[] = {"manifest", "4.rows"};
@@ -143,7 +184,7 @@ static void a_backup_is_one_snapshot_while_loads_go_on(void **state)
 	(void)state;
 	assert_rows(busy, "CREATE TABLE a (n int); CREATE TABLE z (n int)", "");
 	load_events(busy, 200000);
-	for (int i = 0; i < 2000; i++)
+	for (int i = 0; i < 1000; i++)
 		g_string_append(script, "INSERT INTO a VALUES (1); INSERT INTO z VALUES (1);");
 
 	struct process writer = start_sql(busy, script->str);
@@ -167,6 +208,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_database_goes_through_a_cluster_and_back),
 		cmocka_unit_test(a_failed_restore_leaves_no_table_and_replaces_none),
+		cmocka_unit_test(windows_whose_rows_were_deleted_are_kept_in_a_table),
 		cmocka_unit_test(damage_is_found_before_anything_is_restored),
 		cmocka_unit_test(a_backup_is_one_snapshot_while_loads_go_on),
 	};

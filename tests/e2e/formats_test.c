@@ -40,7 +40,29 @@ static void a_stored_database_reads_as_a_new_one_does(void **state)
 	target_close(fresh);
 }
 
+static const struct format_case backup_cases[] = {
+	{"backup format 1", FORMATS "/backup-1"},
+};
+
+static void a_stored_backup_is_restored(void **state)
+{
+	const struct format_case *test = *state;
+	struct target *fresh = target_open_embedded();
+	struct target *restored = target_open_embedded();
+
+	succeed(weir_run(NULL, "sql", fresh->argument, "-f", rows_script));
+	succeed(weir_run(NULL, "restore", restored->argument, test->folder));
+
+	g_autofree char *rows = target_rows(fresh, ALL_ROWS);
+
+	assert_rows(restored, ALL_ROWS, rows);
+	assert_rows(restored, "SELECT source FROM weir.loads", "one.csv\n");
+	target_close(restored);
+	target_close(fresh);
+}
+
 int main(void)
 {
-	return run_cases(format_cases, a_stored_database_reads_as_a_new_one_does);
+	return run_cases(format_cases, a_stored_database_reads_as_a_new_one_does) +
+	       run_cases(backup_cases, a_stored_backup_is_restored);
 }

@@ -1,5 +1,7 @@
 /* Whichever file operation of a statement fails, and wherever the power is cut, the database is
- * the old one or the new one, whole; and it is the new one if the statement succeeded. */
+ * the old one or the new one, whole; and it is the new one if the statement succeeded.
+ *
+ * With --all, operations also fail for good, and more crashes follow each failure. */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -13,12 +15,17 @@ static const struct fault_case {
 	const char *statement;
 } fault_cases[] = {
 	{"a load", "COPY t FROM STDIN"},
-	{"a load that makes its table", "COPY copy FROM STDIN (CREATE 'n bigint, a inet')"},
+
 	{"a delete", "DELETE FROM t WHERE n BETWEEN 2 AND 5"},
-	{"a truncation", "TRUNCATE t"},
+
 	{"a compaction", "CALL optimize('t')"},
 	{"a shallow clone", "CALL clone_table('t', 'copy')"},
 	{"a deep clone", "CALL clone_table('t', 'copy', deep => true)"},
+};
+
+static const struct fault_case further_cases[] = {
+	{"a load that makes its table", "COPY copy FROM STDIN (CREATE 'n bigint, a inet')"},
+	{"a truncation", "TRUNCATE t"},
 };
 
 static struct {
@@ -32,6 +39,7 @@ static struct {
 	GHashTable *acknowledged;
 	GHashTable *examined; /* the description of each, by digest */
 	bool has_succeeded;
+	bool is_thorough;
 } rig;
 
 struct visit {
@@ -73,16 +81,20 @@ static char *describe(const char *folder)
 	return g_string_free(answers, false);
 }
 
+static void take_image(enum loss loss)
+{
+	GTree *image = disk_take_image(loss);
+	char *digest = disk_digest_image(image);
+
+	if (rig.has_succeeded)
+		g_hash_table_add(rig.acknowledged, g_strdup(digest));
+	g_hash_table_replace(rig.images, digest, image);
+}
+
 static void take_images(void)
 {
-	for (enum loss loss = 0; loss < LOSS_COUNT; loss++) {
-		GTree *image = disk_take_image(loss);
-		char *digest = disk_digest_image(image);
-
-		if (rig.has_succeeded)
-			g_hash_table_add(rig.acknowledged, g_strdup(digest));
-		g_hash_table_replace(rig.images, digest, image);
-	}
+	for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+		take_image(loss);
 }
 
 static void examine_images(const struct disk_plan *plan)
@@ -134,9 +146,13 @@ static unsigned attempt(const char *statement, struct disk_plan plan)
 	int log = replace_log(open("/dev/null", O_WRONLY));
 
 	rig.has_succeeded = !strstr(client_ask(&visit.client, statement), "ERROR");
-	take_images();
+	if (rig.is_thorough)
+		take_images();
+	else
+		take_image(rig.has_succeeded ? LOSES_CATALOG | LOSES_SEGMENTS : LOSES_SEGMENTS);
 	leave(&visit);
-	take_images();
+	if (rig.is_thorough || plan.before_change)
+		take_images();
 	close(replace_log(log));
 
 	unsigned operations = disk_unwatch();
@@ -164,8 +180,9 @@ static void the_old_table_or_the_new_one_is_left(void **state)
 	for (unsigned n = 1; n <= operations; n++) {
 		attempt(row->statement, (struct disk_plan){.first_failure = n, .last_failure = n});
 		failures += !rig.has_succeeded;
-		attempt(row->statement,
-			(struct disk_plan){.first_failure = n, .last_failure = UINT_MAX});
+		if (rig.is_thorough)
+			attempt(row->statement,
+				(struct disk_plan){.first_failure = n, .last_failure = UINT_MAX});
 	}
 	assert_in_range(failures, 3, operations);
 	print_message("%u operations, of which %u fail the statement; %u states examined\n",
@@ -193,7 +210,7 @@ static void make_original(void)
 	disk_unwatch();
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	g_autoptr(GHashTable) images = rig.images = g_hash_table_new_full(
 		g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_tree_unref);
@@ -202,6 +219,9 @@ int main(void)
 	g_autoptr(GHashTable) examined = rig.examined =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 
+	rig.is_thorough = argc > 1 && strcmp(argv[1], "--all") == 0;
+	/* Thousands of databases are made, and the real disk has no part in what is tested. */
+	g_setenv("TMPDIR", "/dev/shm", true);
 	disk_install();
 	rig.live = test_make_folder();
 	rig.spare = test_make_folder();
@@ -209,6 +229,8 @@ int main(void)
 
 	int failures = run_cases(fault_cases, the_old_table_or_the_new_one_is_left);
 
+	if (rig.is_thorough)
+		failures += run_cases(further_cases, the_old_table_or_the_new_one_is_left);
 	test_remove_folder(rig.live);
 	test_remove_folder(rig.spare);
 	return failures;

@@ -175,7 +175,8 @@ WEIR_MUST_CHECK int catalog_drop_tables(struct catalog *catalog,
 					const struct catalog_table *const *tables, size_t count,
 					struct error *err);
 
-/* Appends the contents that a table has in a version, but not its receipts. */
+/* Appends the contents that a table has in a version, but not its receipts. They are forced, so
+ * that a copy of the table can record them in any order. */
 WEIR_MUST_CHECK int catalog_list_contents(struct catalog *catalog, uint64_t table, int64_t version,
 					  struct buffer *contents, struct error *err);
 #define CATALOG_NEWEST INT64_MAX
