@@ -34,6 +34,9 @@ if not sanitized
     link_args: ['-Wl,--push-state,--no-as-needed', '-ljemalloc', '-Wl,--pop-state'],
     dependencies: dependency('jemalloc').partial_dependency(compile_args: true))
 endif
+if get_option('b_sanitize') == 'thread'
+  subdir('tests/threads')
+endif
 libraries += last_libraries
 
 core = declare_dependency(

@@ -9,7 +9,7 @@
 #include "weir/storage/base/log.h"
 
 /* Connections that have yet to prove the secret. Past this many, the oldest is dropped. */
-#define STRANGERS_MAX 256
+#define STRANGERS_MAX 64
 /* Between the welcome and its first heartbeat, a node starts DPDK and waits for its port. */
 #define LINK_START_NS (30 * NS_PER_S)
 

@@ -1,6 +1,9 @@
 /* A cluster as its operator sees it: metrics, health, the status page in a browser, logs, and
  * stopping. */
 #include <libpq-fe.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "tests/e2e/members.h"
@@ -59,6 +62,8 @@ static void metrics_agree_with_the_views(void **state)
 		assert_true(value > 0);
 		assert_int_equal(value, target_number(cluster, pairs[i][1]));
 	}
+	g_free(target_rows(cluster, "CREATE MATERIALIZED VIEW v AS SELECT count(*) FROM n"));
+	assert_int_equal(metric("view_running{view=\"v\"}"), 1);
 	assert_true(metric("frames_received_total") > 0);
 	assert_int_equal(metric("frames_dropped_total{reason=\"damaged\"}"), 0);
 	await(metric("node_frames_sent_total{node=\"node2\"}") > 0);
@@ -160,6 +165,29 @@ static void health_follows_the_nodes(void **state)
 	assert_health(200, "ok");
 }
 
+static void silent_peers_keep_no_node_out(void **state)
+{
+	g_autofree char *path = cluster_path(cluster, "node1.conf");
+	g_autofree char *config = file_text(path);
+	const char *port = strchr(strstr(config, "appliance="), ':') + 1;
+	struct sockaddr_in address = {
+		AF_INET, htons((uint16_t)strtol(port, NULL, 10)), {htonl(INADDR_LOOPBACK)}};
+	int silent[100]; /* more than are let wait */
+
+	(void)state;
+	member_signal(cluster, "node1", SIGKILL);
+	for (size_t i = 0; i < COUNT_OF(silent); i++) {
+		silent[i] = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+		assert_int_equal(connect(silent[i], (struct sockaddr *)&address, sizeof(address)),
+				 0);
+	}
+	cluster_run(cluster, "up", NULL);
+	assert_rows(cluster, "SELECT count(*) FROM event_base", "100000\n");
+	assert_int_equal(poll(&(struct pollfd){silent[0], POLLRDHUP}, 1, 60000), 1);
+	for (size_t i = 0; i < COUNT_OF(silent); i++)
+		close(silent[i]);
+}
+
 static void assert_told_of_shutdown(PGconn *connection)
 {
 	PGresult *result = PQgetResult(connection);
@@ -241,6 +269,7 @@ int main(void)
 		cmocka_unit_test(the_page_shows_the_cluster_and_text_stays_text),
 		cmocka_unit_test(another_page_cannot_read_it),
 		cmocka_unit_test(health_follows_the_nodes),
+		cmocka_unit_test(silent_peers_keep_no_node_out),
 		cmocka_unit_test(sigterm_tells_clients_and_leaves_a_log),
 	};
 
