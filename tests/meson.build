@@ -4,7 +4,9 @@ support_sources = []
 
 subdir('support')
 
+# There are over a hundred programs, which gold links in a fifth of the time.
 support = declare_dependency(
+  link_args: '-fuse-ld=gold',
   link_with: static_library('support', support_sources,
     dependencies: [core, dependency('cmocka'), dependency('libpq')]),
   dependencies: [core, dependency('cmocka'), dependency('libpq')])
