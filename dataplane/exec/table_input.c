@@ -261,7 +261,7 @@ int table_reader_read(struct table_reader *reader, unsigned worker, size_t piece
 	reader->after_fetch = chain_connect(&reader->back, &input->back, sink);
 	sink = chain_connect(&reader->front, &input->front,
 			     input->late.count ? &reader->fetcher : reader->after_fetch);
-	TRY(block_cursor_seek(reader->cursor, input->blocks.places[piece], err));
+	TRY(block_cursor_seek(reader->cursor, &input->blocks, piece, err));
 
 	int rc = push_batches(reader, worker, sink, &rows, err);
 

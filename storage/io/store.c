@@ -74,11 +74,10 @@ bool store_is_remote(const struct store *store)
 	return store->kind->prefetch != NULL;
 }
 
-void store_prefetch(struct store *store, const char *name, uint64_t size,
+bool store_prefetch(struct store *store, const char *name, uint64_t size,
 		    const struct store_range *ranges, size_t count)
 {
-	if (store_is_remote(store))
-		store->kind->prefetch(store, name, size, ranges, count);
+	return store_is_remote(store) && store->kind->prefetch(store, name, size, ranges, count);
 }
 
 void store_forget(struct store *store, const char *name, struct store_range range)

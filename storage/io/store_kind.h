@@ -18,7 +18,7 @@ struct store_kind {
 		      struct error *err);
 	void (*close)(struct store *store);
 	/* Only a remote store has these. */
-	void (*prefetch)(struct store *store, const char *name, uint64_t size,
+	bool (*prefetch)(struct store *store, const char *name, uint64_t size,
 			 const struct store_range *ranges, size_t count);
 	void (*forget)(struct store *store, const char *name, struct store_range range);
 };

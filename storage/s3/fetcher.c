@@ -125,33 +125,49 @@ static void enqueue(struct fetcher *fetcher, struct s3_object object, struct sto
 	g_thread_pool_push(fetcher->threads, fetch, NULL);
 }
 
-void fetcher_prefetch(struct fetcher *fetcher, struct s3_object object,
+/* Adds a page to the next fetch, or starts another with it. */
+static void want_page(struct fetcher *fetcher, struct s3_object object, uint64_t page,
+		      struct store_range *next)
+{
+	uint64_t end = MIN(page + fetcher->page_size, object.size);
+
+	if (!next->size || page - (next->offset + next->size) > GAP_SIZE_MAX ||
+	    end - next->offset > FETCH_SIZE_MAX) {
+		enqueue(fetcher, object, *next);
+		next->offset = page;
+	}
+	next->size = end - next->offset;
+}
+
+bool fetcher_prefetch(struct fetcher *fetcher, struct s3_object object,
 		      const struct store_range *ranges, size_t count)
 {
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
 	uint64_t key = fetcher_key(object.name);
 	uint64_t page = 0;
 	struct store_range next = {0};
+	bool lacks = false;
 
 	for (const struct store_range *range = ranges; count-- > 0; range++) {
 		uint64_t end = MIN(range->offset + range->size, object.size);
 
 		page = MAX(page, range->offset & ~(fetcher->page_size - 1));
 		for (; page < end; page += fetcher->page_size) {
-			uint64_t page_end = MIN(page + fetcher->page_size, object.size);
-
-			if (page_cache_has(fetcher->cache, key, page) ||
-			    find_pending(fetcher, key, page))
+			if (page_cache_has(fetcher->cache, key, page))
 				continue;
-			if (!next.size || page - (next.offset + next.size) > GAP_SIZE_MAX ||
-			    page_end - next.offset > FETCH_SIZE_MAX) {
-				enqueue(fetcher, object, next);
-				next.offset = page;
-			}
-			next.size = page_end - next.offset;
+
+			const struct fetch *fetch = find_pending(fetcher, key, page);
+
+			lacks = true;
+			if (fetch) /* on to its last page */
+				page = (fetch->range.offset + fetch->range.size - 1) &
+				       ~(fetcher->page_size - 1);
+			else
+				want_page(fetcher, object, page, &next);
 		}
 	}
 	enqueue(fetcher, object, next);
+	return lacks;
 }
 
 static int await_pending(struct fetcher *fetcher, struct job *job, uint64_t key, uint64_t offset,

@@ -21,5 +21,5 @@ uint64_t fetcher_key(const char *name);
 WEIR_MUST_CHECK int fetcher_read(struct fetcher *fetcher, struct job *job, struct s3_object object,
 				 struct store_range range, void *bytes, struct error *err);
 /* As store_prefetch(). */
-void fetcher_prefetch(struct fetcher *fetcher, struct s3_object object,
+bool fetcher_prefetch(struct fetcher *fetcher, struct s3_object object,
 		      const struct store_range *ranges, size_t count);

@@ -97,11 +97,11 @@ static void close_file(struct store_file *file)
 	g_free(own);
 }
 
-static void prefetch(struct store *store, const char *name, uint64_t size,
+static bool prefetch(struct store *store, const char *name, uint64_t size,
 		     const struct store_range *ranges, size_t count)
 {
-	fetcher_prefetch(s3_store_of(store)->fetcher, (struct s3_object){name, size}, ranges,
-			 count);
+	return fetcher_prefetch(s3_store_of(store)->fetcher, (struct s3_object){name, size}, ranges,
+				count);
 }
 
 static void forget(struct store *store, const char *name, struct store_range range)

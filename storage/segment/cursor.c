@@ -3,8 +3,8 @@
  * it is asked for. */
 #include "weir/storage/segment/cursor.h"
 
+#include "storage/segment/ahead.h"
 #include "storage/segment/chunk.h"
-#include "storage/segment/reader.h"
 
 struct column_cursor {
 	/* The block and the batch that it is on, as the cursor counts them. */
@@ -26,6 +26,7 @@ struct block_cursor {
 	struct cache_pass *pass;
 	const struct segment_info *open;
 	struct segment_reader reader;
+	struct ahead *ahead; /* absent if the store is local */
 
 	uint64_t seeks;
 	size_t block;
@@ -54,6 +55,7 @@ struct block_cursor *block_cursor_create(struct job *job, const struct segment_s
 	cursor->pass = pass;
 	cursor->held.budget = &job->budget;
 	segment_reader_init(&cursor->reader, job);
+	cursor->ahead = ahead_create(&cursor->set, &cursor->reader);
 	return cursor;
 }
 
@@ -81,6 +83,7 @@ void block_cursor_destroy(struct block_cursor *cursor)
 		memory_free(&cursor->job->budget, column);
 	}
 	buffer_free(&cursor->held);
+	ahead_destroy(cursor->ahead);
 	segment_reader_free(&cursor->reader);
 	memory_free(&cursor->job->budget, cursor);
 }
@@ -96,11 +99,15 @@ static void flag_held_rows(struct block_cursor *cursor)
 	}
 }
 
-int block_cursor_seek(struct block_cursor *cursor, struct block_place place, struct error *err)
+int block_cursor_seek(struct block_cursor *cursor, const struct block_list *list, size_t piece,
+		      struct error *err)
 {
+	struct block_place place = list->places[piece];
 	const struct segment_info *segment = &cursor->set.segments[place.segment];
 	struct segment_reader *reader = &cursor->reader;
 
+	if (cursor->ahead)
+		ahead_seek(cursor->ahead, list, piece);
 	if (cursor->open != segment) {
 		cursor->open = NULL;
 		TRY(segment_reader_open(reader, cursor->set.store, segment, err));
@@ -159,9 +166,10 @@ size_t block_cursor_next(struct block_cursor *cursor)
 	return 0;
 }
 
-static int fetch_chunks(struct block_cursor *cursor, struct column_cursor *column, size_t stored_at,
+static int fetch_chunks(struct block_cursor *cursor, size_t position, size_t stored_at,
 			struct error *err)
 {
+	struct column_cursor *column = cursor->columns[position];
 	struct stored_extent extent =
 		segment_reader_chunk_extent(&cursor->reader, cursor->block, stored_at);
 	struct cache_key key = {cursor->open->id, extent.offset};
@@ -174,6 +182,8 @@ static int fetch_chunks(struct block_cursor *cursor, struct column_cursor *colum
 		column->unread = (struct field_reader){column->cached, extent.size};
 		return 0;
 	}
+	if (cursor->ahead)
+		ahead_read(cursor->ahead, position, extent);
 	TRY(segment_reader_read_chunk(&cursor->reader, cursor->block, stored_at, &column->own,
 				      err));
 	if (cursor->pass)
@@ -192,7 +202,7 @@ static int reach_block(struct block_cursor *cursor, size_t position, struct erro
 				       err));
 	column->is_stored = stored_at < cursor->reader.column_count;
 	if (column->is_stored)
-		TRY(fetch_chunks(cursor, column, stored_at, err));
+		TRY(fetch_chunks(cursor, position, stored_at, err));
 	else
 		column->vector =
 			vector_repeat(column->chunk.type, 0, true, BATCH_ROWS, column->chunk.store);

@@ -158,6 +158,7 @@ static int export_blocks(struct exporter *exporter, size_t first, size_t end, st
 			  segment_reader_has_section(&exporter->reader,
 						     index_section_kind(INDEX_STRIPES, i)),
 			  1);
+	segment_reader_prefetch_blocks(&exporter->reader, first, 2 * (end - first));
 	for (size_t block = first; block < end; block++)
 		TRY(export_block(exporter, block, parcel, err));
 	return 0;

@@ -1,4 +1,5 @@
 sources += files(
+  'ahead.c',
   'arrangement.c',
   'bitpack.c',
   'bucket.c',

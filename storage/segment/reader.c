@@ -9,6 +9,8 @@
 
 /* Enough for the sections that every reader needs, and for all of a small segment. */
 #define TAIL_SIZE (64 * KIB)
+/* A remote store sends this much in little more time, and it has most indexes too. */
+#define PREFETCHED_TAIL_SIZE (192 * KIB)
 
 void segment_reader_init(struct segment_reader *reader, struct job *job)
 {
@@ -32,6 +34,8 @@ void segment_reader_free(struct segment_reader *reader)
 int segment_reader_damaged(const struct segment_reader *reader, const char *cause,
 			   struct error *err)
 {
+	store_forget(reader->file.store, reader->name.text,
+		     (struct store_range){0, reader->file.size});
 	return error_set(err, -EBADMSG, "the segment %s is damaged: %s", reader->file.path, cause);
 }
 
@@ -66,8 +70,8 @@ int segment_reader_read(const struct segment_reader *reader, uint64_t offset, vo
 	return store_read(&reader->file, offset, bytes, size, err);
 }
 
-int segment_reader_read_extent(const struct segment_reader *reader, struct stored_extent extent,
-			       struct buffer *bytes, struct error *err)
+static int read_extent(const struct segment_reader *reader, struct stored_extent extent,
+		       struct buffer *bytes, struct error *err)
 {
 	TRY(check_place(reader, extent.offset, extent.size, err));
 	bytes->size = 0;
@@ -77,6 +81,52 @@ int segment_reader_read_extent(const struct segment_reader *reader, struct store
 		return segment_reader_fail_checksum(reader, extent.offset, err);
 	bytes->size = extent.size;
 	return 0;
+}
+
+/* Whether a read that failed may have had damaged bytes from a cache, which has now dropped them.
+ */
+static bool deserves_retry(const struct segment_reader *reader, int rc)
+{
+	return rc == -EBADMSG && store_is_remote(reader->file.store);
+}
+
+int segment_reader_read_extent(const struct segment_reader *reader, struct stored_extent extent,
+			       struct buffer *bytes, struct error *err)
+{
+	int rc = read_extent(reader, extent, bytes, err);
+
+	return deserves_retry(reader, rc) ? read_extent(reader, extent, bytes, err) : rc;
+}
+
+bool segment_reader_prefetch(const struct segment_reader *reader, const struct store_range *ranges,
+			     size_t count)
+{
+	return store_prefetch(reader->file.store, reader->name.text, reader->file.size, ranges,
+			      count);
+}
+
+void segment_reader_prefetch_blocks(const struct segment_reader *reader, size_t first, size_t count)
+{
+	size_t end = MIN(first + count, reader->block_count);
+
+	if (first >= end || !reader->column_count)
+		return;
+
+	uint64_t start = segment_reader_chunk_extent(reader, first, 0).offset;
+	struct stored_extent last =
+		segment_reader_chunk_extent(reader, end - 1, reader->column_count - 1);
+
+	segment_reader_prefetch(reader,
+				&(struct store_range){start, last.offset + last.size - start}, 1);
+}
+
+void segment_prefetch_tail(struct store *store, const struct segment_info *segment)
+{
+	uint64_t size = MIN(segment->bytes, PREFETCHED_TAIL_SIZE);
+
+	if (store_is_remote(store))
+		store_prefetch(store, segment_name(segment->id).text, segment->bytes,
+			       &(struct store_range){segment->bytes - size, size}, 1);
 }
 
 static const struct stored_section *find_section(const struct segment_reader *reader, uint64_t kind)
@@ -189,14 +239,11 @@ static bool index_matches(struct segment_reader *reader, const struct segment_in
 	return rows == segment->rows;
 }
 
-int segment_reader_open(struct segment_reader *reader, struct store *store,
-			const struct segment_info *segment, struct error *err)
+static int read_index(struct segment_reader *reader, const struct segment_info *segment,
+		      struct error *err)
 {
 	struct stored_trailer trailer;
 
-	store_file_close(&reader->file);
-	TRY(store_open(store, reader->job, segment_name(segment->id).text, segment->bytes,
-		       &reader->file, err));
 	TRY(read_tail(reader, err));
 	TRY(read_trailer(reader, segment, &trailer, err));
 	TRY(read_sections(reader, &trailer, err));
@@ -206,6 +253,18 @@ int segment_reader_open(struct segment_reader *reader, struct store *store,
 	if (!index_matches(reader, segment))
 		return segment_reader_damaged(reader, "its index disagrees with the catalog", err);
 	return 0;
+}
+
+int segment_reader_open(struct segment_reader *reader, struct store *store,
+			const struct segment_info *segment, struct error *err)
+{
+	store_file_close(&reader->file);
+	reader->name = segment_name(segment->id);
+	TRY(store_open(store, reader->job, reader->name.text, segment->bytes, &reader->file, err));
+
+	int rc = read_index(reader, segment, err);
+
+	return deserves_retry(reader, rc) ? read_index(reader, segment, err) : rc;
 }
 
 int segment_reader_find_column(const struct segment_reader *reader,

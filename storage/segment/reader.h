@@ -7,6 +7,7 @@
 struct segment_reader {
 	struct job *job;
 	struct store_file file;
+	struct segment_name name;
 	struct buffer tail; /* the file's last bytes, which are read at once */
 	struct buffer directory;
 	struct buffer sections[SECTION_KIND_COUNT];
@@ -49,7 +50,17 @@ WEIR_MUST_CHECK int segment_reader_read_chunk(const struct segment_reader *reade
 					      struct error *err);
 bool segment_reader_has_section(const struct segment_reader *reader, uint64_t kind);
 
-/* These word the error for a file that is not as it was written, and return -EBADMSG. */
+/* As store_prefetch(): for ranges, for whole blocks, and for what opening a segment will read. */
+bool segment_reader_prefetch(const struct segment_reader *reader, const struct store_range *ranges,
+			     size_t count);
+void segment_reader_prefetch_blocks(const struct segment_reader *reader, size_t first,
+				    size_t count);
+void segment_prefetch_tail(struct store *store, const struct segment_info *segment);
+/* How many segments ahead that is worth doing. */
+#define SEGMENT_TAILS_AHEAD 32
+
+/* These word the error for a file that is not as it was written, and return -EBADMSG. The
+ * fault may be a cache's, so they have the store forget the file. */
 int segment_reader_fail_checksum(const struct segment_reader *reader, uint64_t offset,
 				 struct error *err);
 int segment_reader_damaged(const struct segment_reader *reader, const char *cause,

@@ -29,7 +29,7 @@ static int read_piece(struct row_source *source, unsigned worker, size_t piece,
 
 	if (!seat->cursor)
 		seat->cursor = block_cursor_create(scan->job, &scan->set, NULL);
-	TRY(block_cursor_seek(seat->cursor, place, err));
+	TRY(block_cursor_seek(seat->cursor, &scan->blocks, piece, err));
 	if (!atomic_exchange(&scan->opened[place.segment], true))
 		scan->job->counters.segments_read++;
 	while (rc == 0 && (batch.rows = block_cursor_next(seat->cursor))) {

@@ -120,6 +120,10 @@ static int screen_by_file(void *context, unsigned worker, size_t index, struct e
 	struct segment_reader reader;
 
 	(void)worker;
+	for (size_t i = index ? index + SEGMENT_TAILS_AHEAD : 0;
+	     i <= index + SEGMENT_TAILS_AHEAD && i < screening->count; i++)
+		segment_prefetch_tail(screening->set->store,
+				      &screening->set->segments[screening->segments[i]]);
 	segment_reader_init(&reader, screening->job);
 
 	int rc = segment_reader_open(&reader, screening->set->store,

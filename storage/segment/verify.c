@@ -2,6 +2,8 @@
 #include "storage/segment/probe.h"
 #include "weir/storage/segment/transfer.h"
 
+#define BLOCKS_AHEAD ((size_t)16)
+
 static int verify_parts(const struct segment_reader *reader, struct buffer *bytes,
 			struct error *err)
 {
@@ -9,6 +11,8 @@ static int verify_parts(const struct segment_reader *reader, struct buffer *byte
 
 	for (size_t block = 0; block < reader->block_count; block++) {
 		TRY(job_check(reader->job, err));
+		if (block % BLOCKS_AHEAD == 0)
+			segment_reader_prefetch_blocks(reader, block, 2 * BLOCKS_AHEAD);
 		for (size_t column = 0; column < reader->column_count; column++)
 			TRY(segment_reader_read_chunk(reader, block, column, bytes, err));
 	}
@@ -26,6 +30,9 @@ int segment_verify(struct job *job, struct store *store, const struct segment_in
 	struct segment_reader reader;
 
 	segment_reader_init(&reader, job);
+	/* It is the store's copy that must be sound. */
+	store_forget(store, segment_name(segment->id).text,
+		     (struct store_range){0, segment->bytes});
 
 	int rc = segment_reader_open(&reader, store, segment, err);
 

@@ -45,8 +45,9 @@ struct store_range {
 /* Whether the files are on another host, and are read through a cache. If not, the next two do
  * nothing. */
 bool store_is_remote(const struct store *store);
-/* Starts to fetch ranges of a file that will soon be read. They are in rising order. */
-void store_prefetch(struct store *store, const char *name, uint64_t size,
+/* Starts to fetch ranges of a file that will soon be read. They are in rising order. Returns
+ * whether any of their bytes is yet to come. */
+bool store_prefetch(struct store *store, const char *name, uint64_t size,
 		    const struct store_range *ranges, size_t count);
 /* Drops what is cached of a range, so that the next read gives what the store itself has. */
 void store_forget(struct store *store, const char *name, struct store_range range);

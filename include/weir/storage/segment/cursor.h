@@ -14,9 +14,10 @@ struct block_cursor *block_cursor_create(struct job *job, const struct segment_s
 /* Takes NULL. */
 void block_cursor_destroy(struct block_cursor *cursor);
 
-/* Goes to just before the block's first batch. */
-WEIR_MUST_CHECK int block_cursor_seek(struct block_cursor *cursor, struct block_place place,
-				      struct error *err);
+/* Goes to just before the first batch of one of the list's blocks. Those that follow it may be
+ * fetched ahead. */
+WEIR_MUST_CHECK int block_cursor_seek(struct block_cursor *cursor, const struct block_list *list,
+				      size_t piece, struct error *err);
 /* Goes to the block's next batch, and returns its number of rows: 0 after the last. */
 size_t block_cursor_next(struct block_cursor *cursor);
 /* Gives a column of that batch, by its position in the set. It lives until the cursor moves. */
