@@ -148,6 +148,7 @@ void catalog_table_set_segments(struct catalog_table *table, const struct segmen
 {
 	struct segment_set set = {.segment_count = count, .segments = segments};
 	struct bounds *bounds = ARENA_NEW(arena, struct bounds, table->column_count);
+	g_autoptr(GHashTable) counted = g_hash_table_new(g_int64_hash, g_int64_equal);
 
 	for (size_t i = 0; i < table->column_count; i++)
 		bounds[i] = segment_set_bounds(&set, i);
@@ -157,7 +158,10 @@ void catalog_table_set_segments(struct catalog_table *table, const struct segmen
 	table->rows = table->bytes = 0;
 	for (size_t i = 0; i < count; i++) {
 		table->rows += segments[i].rows;
-		table->bytes += segments[i].bytes;
+		/* In an object store, several nodes can each have some rows of one file. */
+		if (!segments[i].rows_moved ||
+		    g_hash_table_add(counted, (void *)&segments[i].id.serial))
+			table->bytes += segments[i].bytes;
 	}
 }
 

@@ -2,10 +2,12 @@
  * answer in full; any other may be down. With an object store, a node that is down has a
  * stand-in, which takes all its segments, so that buckets stay whole. */
 #include "control/cluster/cluster.h"
+#include "control/cluster/depot.h"
 #include "control/cluster/fronts.h"
 #include "control/cluster/tap.h"
 #include "control/rpc/convert.h"
 #include "weir/control/rpc/preamble.h"
+#include "weir/dataplane/exec/chore.h"
 
 /* A request of this size fits in a socket's buffer. A larger one goes to each node on a thread of
  * its own, so that a node that is slow to take it holds up no other. */
@@ -238,8 +240,13 @@ static bool has_lost_node(const struct table_read *read, const struct error *fai
 	}
 }
 
-static int allow_stand_ins(struct reading *reading)
+static int prepare_for_store(struct reading *reading, struct error *err)
 {
+	const struct plan *plan = reading->read->plan;
+	const struct chore *chore = plan->stages[plan->stage_count - 1].chore;
+
+	if (chore && chore->kind != CHORE_CHECK)
+		TRY(depot_allow_write(reading->cluster->depot, reading->read->job, err));
 	for (unsigned i = reading->members->len; i-- > 0;)
 		if (member_is_gone(reading->members->pdata[i]))
 			g_ptr_array_remove_index(reading->members, i);
@@ -263,7 +270,8 @@ int cluster_begin_read(struct backend *backend, struct table_read *read, struct 
 				    .tap = {read->job, read->capture}};
 	read->remote = &reading->remote;
 
-	int rc = cluster->depot ? allow_stand_ins(reading) : check_holders_are_up(reading, err);
+	int rc = cluster->depot ? prepare_for_store(reading, err)
+				: check_holders_are_up(reading, err);
 
 	if (rc == 0 && !reading->members->len)
 		rc = error_set(err, -EIO, "no node is up");

@@ -4,10 +4,12 @@
 
 #include "storage/s3/settings.h"
 #include "weir/storage/base/clock.h"
+#include "weir/storage/base/log.h"
 
 #define PAUSE_FIRST_NS (50 * NS_PER_MS)
 #define PAUSE_MAX_NS (2 * NS_PER_S)
 #define NAP_NS (10 * NS_PER_MS)
+#define LOG_INTERVAL_NS (10 * NS_PER_S)
 #define RESPONSE_SIZE_MAX (8 * MIB)
 
 struct attempt {
@@ -198,6 +200,18 @@ static uint64_t note_failure(struct s3 *s3, uint64_t start_ns)
 	return MIN(since_ns, start_ns) + timeout_ns;
 }
 
+static void log_failure(const struct attempt *attempt, const struct error *err)
+{
+	struct s3 *s3 = attempt->s3;
+	uint64_t now_ns = clock_now_ns(), quiet_until_ns = s3->quiet_until_ns;
+
+	if (now_ns >= quiet_until_ns &&
+	    atomic_compare_exchange_strong(&s3->quiet_until_ns, &quiet_until_ns,
+					   now_ns + LOG_INTERVAL_NS))
+		log_warning("an attempt to %s %s/%s failed: %s", attempt->call->action, s3->place,
+			    attempt->call->name ?: "", err->message);
+}
+
 static int pause_for(const struct attempt *attempt, uint64_t pause_ns, struct error *err)
 {
 	uint64_t end_ns = clock_now_ns() + pause_ns;
@@ -219,6 +233,7 @@ static int persist(struct attempt *attempt, struct error *err)
 			s3->failing_since_ns = 0;
 		if (rc != -EAGAIN)
 			return rc;
+		log_failure(attempt, err);
 		if (clock_now_ns() >= note_failure(s3, start_ns) || attempt->call->is_optional)
 			return rc;
 		/* Clients that failed together must not return together. */

@@ -15,6 +15,7 @@ struct s3 {
 	/* The first and the latest failure since a request last went well; 0 if there is none. */
 	_Atomic uint64_t failing_since_ns;
 	_Atomic uint64_t failed_ns;
+	_Atomic uint64_t quiet_until_ns; /* when a failure may next be logged */
 };
 
 struct s3_call {

@@ -90,10 +90,11 @@ int s3_list_objects(struct s3 *s3, s3_visit *visit, void *context, struct error 
 	return list(s3, &objects, visit, context, err);
 }
 
+/* MinIO finds nothing under a prefix that is not a whole key, so this asks for all the bucket's. */
 static char *uploads_query(const char *prefix, char *const *marks)
 {
-	return s3_query("key-marker", marks[0], "prefix", prefix, "upload-id-marker", marks[1],
-			"uploads", "", NULL);
+	(void)prefix;
+	return s3_query("key-marker", marks[0], "upload-id-marker", marks[1], "uploads", "", NULL);
 }
 
 int s3_list_uploads(struct s3 *s3, s3_visit *visit, void *context, struct error *err)

@@ -4,9 +4,12 @@
 #include <stdlib.h>
 
 #include "tests/support/postgres.h"
+#include "tests/support/s3_server.h"
 
 static GSList *open_targets;
-static struct postgres *catalogs; /* if the environment asks for them */
+/* These two are there if the environment asks for them. */
+static struct postgres *catalogs;
+static struct s3_server *stores;
 
 const char *weir_program(void)
 {
@@ -18,6 +21,7 @@ static void close_open_targets(void)
 	while (open_targets)
 		target_close(open_targets->data);
 	g_clear_pointer(&catalogs, postgres_stop);
+	g_clear_pointer(&stores, s3_server_stop);
 }
 
 static struct target *target_new(void)
@@ -55,6 +59,15 @@ static void choose_catalog(GStrvBuilder *command)
 	g_strv_builder_add_many(command, "--catalog", url, NULL);
 }
 
+static void choose_store(GStrvBuilder *command)
+{
+	if (g_strcmp0(getenv("WEIR_TEST_STORE"), "s3") != 0)
+		return;
+	stores = stores ?: s3_server_start();
+	assert_non_null(stores);
+	g_strv_builder_add_many(command, "--store", TEST_BUCKET_URL, NULL);
+}
+
 struct target *target_open_cluster(unsigned nodes, const char *const *options)
 {
 	struct target *target = target_new();
@@ -64,6 +77,7 @@ struct target *target_open_cluster(unsigned nodes, const char *const *options)
 	g_strv_builder_add_many(builder, weir_program(), "cluster", "up", "--dir", target->data,
 				count, NULL);
 	choose_catalog(builder);
+	choose_store(builder);
 	if (options)
 		g_strv_builder_addv(builder, (const char **)options);
 

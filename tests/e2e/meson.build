@@ -15,6 +15,7 @@ e2e_tests += {'maintenance': files('maintenance_test.c', 'members.c')}
 e2e_tests += {'formats': files('formats_test.c')}
 e2e_tests += {'known_faults': files('known_faults_test.c')}
 e2e_tests += {'limits': files('limits_test.c')}
+e2e_tests += {'object_store': files('object_store_test.c', 'members.c')}
 e2e_tests += {'operations': files('operations_test.c', 'members.c')}
 e2e_tests += {'sql_model': files('model.c', 'model_test.c')}
 e2e_tests += {'standing': files('standing_test.c', 'members.c')}

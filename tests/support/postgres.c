@@ -2,7 +2,6 @@
 
 #include <glib.h>
 #include <libpq-fe.h>
-#include <netinet/in.h>
 #include <pwd.h>
 #include <signal.h>
 #include <unistd.h>
@@ -44,21 +43,6 @@ static void initialise(const char *folder)
 	outcome_free(&outcome);
 }
 
-/* It must still be free after a restart, so it lies below those that the kernel hands out. */
-static unsigned free_port(void)
-{
-	for (;;) {
-		uint16_t port = (uint16_t)g_random_int_range(14000, 20000);
-		struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
-		int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-		bool is_free = bind(fd, &address, sizeof(address)) == 0;
-
-		close(fd);
-		if (is_free)
-			return port;
-	}
-}
-
 void postgres_resume(struct postgres *postgres)
 {
 	const char *server = PROGRAMS "postgres";
@@ -86,7 +70,7 @@ static struct postgres *start(bool is_on_loopback)
 	postgres->folder = test_make_folder();
 	initialise(postgres->folder);
 	postgres->is_on_loopback = is_on_loopback;
-	postgres->port = is_on_loopback ? free_port() : 5432;
+	postgres->port = is_on_loopback ? test_free_port() : 5432;
 	postgres->url = g_strdup_printf("postgresql:///postgres?user=postgres&port=%u&host=%s",
 					postgres->port, postgres->folder);
 	postgres_resume(postgres);

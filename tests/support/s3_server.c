@@ -1,11 +1,9 @@
 #include "tests/support/s3_server.h"
 
-#include <netinet/in.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PORT_COUNT 8
 #define STATUS_NOT_INSTALLED 77
 
 void s3_set_environment(const char *endpoint)
@@ -20,33 +18,6 @@ void s3_set_environment(const char *endpoint)
 	g_setenv("AWS_ACCESS_KEY_ID", TEST_KEY_ID, true);
 	g_setenv("AWS_SECRET_ACCESS_KEY", TEST_SECRET, true);
 	g_setenv("AWS_ENDPOINT_URL", endpoint, true);
-}
-
-static bool are_free(uint16_t first)
-{
-	bool all = true;
-
-	for (uint16_t port = first; all && port < first + PORT_COUNT; port++) {
-		struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
-		int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-		all = bind(fd, &address, sizeof(address)) == 0;
-		close(fd);
-	}
-	return all;
-}
-
-/* Below those of local clusters, and those that the kernel hands out. */
-static uint16_t free_ports(void)
-{
-	for (int tries = 0; tries < 100; tries++) {
-		uint16_t first = (uint16_t)(10000 + PORT_COUNT * g_random_int_range(0, 400));
-
-		if (are_free(first))
-			return first;
-	}
-	fail_msg("there are no free ports");
-	return 0;
 }
 
 static bool has_ended(pid_t pid)
@@ -74,14 +45,14 @@ static int dismantle(struct s3_server *server)
 struct s3_server *s3_server_start(void)
 {
 	struct s3_server *server = g_new(struct s3_server, 1);
-	uint16_t port = free_ports();
+	uint16_t port = (uint16_t)test_free_port();
 	g_autofree char *port_text = g_strdup_printf("%u", port);
 
 	server->proxy = s3_proxy_start(port);
 	server->folder = test_make_folder();
 	s3_set_environment(s3_proxy_endpoint(server->proxy));
 	server->process =
-		process_start(ARGUMENTS("tests/support/seaweedfs", server->folder, port_text), "");
+		process_start(ARGUMENTS("tests/support/minio", server->folder, port_text), "");
 
 	g_autofree char *ready = g_build_filename(server->folder, "ready", NULL);
 
@@ -91,8 +62,8 @@ struct s3_server *s3_server_start(void)
 		g_usleep(10000);
 	}
 	if (dismantle(server) != STATUS_NOT_INSTALLED)
-		fail_msg("SeaweedFS did not start");
-	print_message("SeaweedFS is not installed: tools/install-seaweedfs installs it\n");
+		fail_msg("MinIO did not start");
+	print_message("MinIO is not installed: tools/install-minio installs it\n");
 	return NULL;
 }
 

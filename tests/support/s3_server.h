@@ -1,4 +1,4 @@
-/* A private S3 server, which is SeaweedFS, behind a proxy that can misbehave. Both are on loopback.
+/* A private S3 server, which is MinIO, behind a proxy that can misbehave. Both are on loopback.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct s3_server {
 };
 
 /* Sets the AWS_* variables to it, for this program and its children, so call it before any other
- * thread starts. Returns NULL, and says why, if SeaweedFS is not installed. */
+ * thread starts. Returns NULL, and says why, if MinIO is not installed. */
 struct s3_server *s3_server_start(void);
 void s3_server_stop(struct s3_server *server);
 

@@ -2,8 +2,10 @@
 
 #include <ftw.h>
 #include <glib.h>
+#include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 void test_fail(const char *call, const struct error *err, const char *file, int line)
 {
@@ -48,4 +50,19 @@ void test_remove_folder(char *folder)
 {
 	assert_int_equal(nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS), 0);
 	g_free(folder);
+}
+
+/* It must still be free after a restart, so it lies below those that the kernel hands out. */
+unsigned test_free_port(void)
+{
+	for (;;) {
+		uint16_t port = (uint16_t)g_random_int_range(14000, 20000);
+		struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+		int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+		bool is_free = bind(fd, &address, sizeof(address)) == 0;
+
+		close(fd);
+		if (is_free)
+			return port;
+	}
 }

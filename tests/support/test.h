@@ -30,3 +30,6 @@ int test_run_cases(const char *group, const void *cases, size_t count, size_t si
 /* Makes an empty folder, which test_remove_folder() deletes with all that it holds. */
 char *test_make_folder(void);
 void test_remove_folder(char *folder);
+
+/* A TCP port of 127.0.0.1 that nothing has now. */
+unsigned test_free_port(void);

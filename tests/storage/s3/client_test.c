@@ -215,8 +215,7 @@ static void open_uploads_are_listed_page_by_page(void **state)
 	s3_proxy_add_fault(
 		mock,
 		(struct fault){
-			"key-marker=f%2Fa&prefix=f%2F&upload-id-marker=1%262&uploads= ",
-			FAULT_ANSWER, 1, 200,
+			"key-marker=f%2Fa&upload-id-marker=1%262&uploads= ", FAULT_ANSWER, 1, 200,
 			UPLOADS("<Upload><UploadId>3</UploadId><Key>f/a</Key></Upload>"
 				"<Upload><Key>elsewhere/b</Key><UploadId>4</UploadId></Upload>")});
 	s3_proxy_add_fault(
