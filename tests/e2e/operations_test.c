@@ -62,7 +62,9 @@ static void metrics_agree_with_the_views(void **state)
 		assert_true(value > 0);
 		assert_int_equal(value, target_number(cluster, pairs[i][1]));
 	}
-	g_free(target_rows(cluster, "CREATE MATERIALIZED VIEW v AS SELECT count(*) FROM n"));
+	g_free(target_rows(cluster,
+			   "CREATE MATERIALIZED VIEW v AS SELECT tumble(ts, interval '1 day'), "
+			   "count(*) FROM event_base GROUP BY 1"));
 	assert_int_equal(metric("view_running{view=\"v\"}"), 1);
 	assert_true(metric("frames_received_total") > 0);
 	assert_int_equal(metric("frames_dropped_total{reason=\"damaged\"}"), 0);
