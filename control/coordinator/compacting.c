@@ -1,3 +1,4 @@
+/* Steps of compaction, and CALL optimize. */
 #include "control/coordinator/compacting.h"
 
 #include "control/coordinator/chores.h"
@@ -27,32 +28,39 @@ static int find_afresh(struct run *run, const char *name, const struct catalog_t
 	return run_find_stored(run, name, "optimize", table, err);
 }
 
-/* Later loads are left alone, or under a steady stream of them it would never end. */
+/* Takes a step over the segments up to a position, which the first step sets. Later loads are left
+ * alone, or under a steady stream of them the steps would never end. */
+static int compact_further(struct run *run, const char *name, uint64_t *last_position,
+			   struct error *err)
+{
+	static const struct compaction_policy policy = {.is_thorough = true, .reclaims = true};
+	struct arena arena = {&run->query->job.budget};
+	const struct catalog_table *table;
+
+	TRY(find_afresh(run, name, &table, err));
+
+	struct catalog_table earlier = *table;
+
+	while (earlier.segment_count &&
+	       earlier.segments[earlier.segment_count - 1].position > *last_position)
+		earlier.segment_count--;
+	if (earlier.segment_count)
+		*last_position = earlier.segments[earlier.segment_count - 1].position;
+
+	struct compaction compaction = compaction_choose(&earlier, policy, &arena);
+	int rc = compaction.segment_count ? compact_once(run, table, &compaction, 0, err) : 0;
+
+	arena_free(&arena);
+	return rc;
+}
+
 static int compact_fully(struct run *run, const char *name, struct error *err)
 {
-	struct arena *arena = &run->binding.arena;
 	uint64_t last_position = UINT64_MAX;
-	const struct catalog_table *table;
-	int rc = 1;
+	int rc;
 
-	while (rc > 0) {
-		TRY(find_afresh(run, name, &table, err));
-
-		struct catalog_table earlier = *table;
-
-		while (earlier.segment_count &&
-		       earlier.segments[earlier.segment_count - 1].position > last_position)
-			earlier.segment_count--;
-		if (!earlier.segment_count)
-			return 0;
-		last_position = earlier.segments[earlier.segment_count - 1].position;
-
-		struct compaction compaction = compaction_choose(
-			&earlier, (struct compaction_policy){.is_thorough = true, .reclaims = true},
-			arena);
-
-		rc = compaction.segment_count ? compact_once(run, table, &compaction, 0, err) : 0;
-	}
+	while ((rc = compact_further(run, name, &last_position, err)) > 0)
+		continue;
 	return rc;
 }
 

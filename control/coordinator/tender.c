@@ -20,6 +20,7 @@
 
 /* What is remembered of a table. Times are on GLib's monotonic clock. */
 struct ward {
+	uint64_t table;
 	int64_t due_us;
 	int64_t retry_us; /* the wait after the last step, if that failed */
 	int64_t next_expiry_us;
@@ -100,12 +101,14 @@ static int judge(const struct tender *tender, struct binding *binding, const cha
 	TRY(catalog_find_table(snapshot, name, &verdict->table, err));
 	if (!verdict->table)
 		return 0;
+	ward->table = verdict->table->id;
 	TRY(judge_retention(ward, now_us, verdict, err));
 	if (compaction_is_automatic(verdict->table))
 		judge_compaction(tender, ward, now_us, verdict, &binding->arena);
 	return 0;
 }
 
+/* The turn comes after the grant, so that no one who waits for it waits for memory too. */
 static int take_step(struct tender *tender, struct run *run, const char *name, struct ward *ward,
 		     struct error *err)
 {
@@ -114,6 +117,9 @@ static int take_step(struct tender *tender, struct run *run, const char *name, s
 	if (tender->is_stopping)
 		return 0;
 	TRY(query_admit(run->query, APPETITE_FIXED, err));
+	TRY(catalog_turn_take(tender->database->catalog, ward->table, NULL, &run->turn, err));
+	if (!run->turn)
+		return 0;
 	TRY(judge(tender, &run->binding, name, ward, &verdict, err));
 	if (is_idle(&verdict))
 		return 0;
@@ -136,13 +142,14 @@ static int run_step(struct tender *tender, const char *name, struct ward *ward, 
 
 	int rc = take_step(tender, &run, name, ward, err);
 
+	catalog_turn_end(run.turn);
 	binding_finish(&run.binding);
 	query_end(run.query, rc < 0 ? err : NULL);
 	return rc;
 }
 
-/* Returns 1 if it took a step, after which there may be another. The first look takes no turn and
- * lists no statement, since most find nothing to do. */
+/* Returns 1 if it took a step, after which there may be another. The first look lists no statement,
+ * since most find nothing to do or the turn taken. */
 static int visit(struct tender *tender, const char *name, struct ward *ward, struct error *err)
 {
 	struct catalog_turn *turn = NULL;
@@ -154,15 +161,14 @@ static int visit(struct tender *tender, const char *name, struct ward *ward, str
 	int rc = judge(tender, &binding, name, ward, &verdict, err);
 
 	if (rc == 0 && !is_idle(&verdict)) {
-		rc = catalog_turn_take(tender->database->catalog, verdict.table->id, NULL, &turn,
-				       err);
+		rc = catalog_turn_take(tender->database->catalog, ward->table, NULL, &turn, err);
 		ward->due_us = g_get_monotonic_time() + TICK_US;
 	}
 	binding_finish(&binding);
-	if (turn)
-		rc = run_step(tender, name, ward, err);
+	if (!turn)
+		return rc;
 	catalog_turn_end(turn);
-	return rc;
+	return run_step(tender, name, ward, err);
 }
 
 static bool tend(struct tender *tender, const char *name, struct ward *ward)

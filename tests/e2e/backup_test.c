@@ -3,8 +3,8 @@
 
 #include "tests/e2e/members.h"
 
-#define ODD "\"a \"\"b';\n\t\\\""
-#define DEFINITIONS "SELECT kind, name, statement FROM weir.definitions ORDER BY 1, 2"
+#define ODD "\"a \"\"b';\n\t\\ \""
+#define DEFINITIONS "SELECT kind, name, rtrim(statement, ';') FROM weir.definitions ORDER BY 1, 2"
 #define TABLES "SELECT count(*) FROM weir.tables"
 
 static const char *const questions[] = {

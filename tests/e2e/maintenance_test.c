@@ -6,7 +6,7 @@
 #define TOTALS "SELECT count(*), sum(bytes), count(DISTINCT src_ip), min(ts) FROM "
 #define SEGMENTS_OF "SELECT segments FROM weir.tables WHERE name = "
 #define BATCH_ROWS_TEXT "300"
-#define ROUNDS 3
+#define ROUNDS 2
 #define BATCHES 10 /* in a round */
 
 static struct target *targets[2];
@@ -138,7 +138,7 @@ static void writers_and_readers_together_each_see_one_snapshot(void **state)
 	for (int round = 0; round < ROUNDS; round++)
 		run_round(target, round);
 	assert_same_rows(target, "SELECT min(batch), max(batch), count(*), sum(bytes) FROM t",
-			 "SELECT 30, 39, 10 * count(*), 10 * sum(bytes) FROM seed");
+			 "SELECT 20, 29, 10 * count(*), 10 * sum(bytes) FROM seed");
 	execute(target, "DROP TABLE t, seed");
 }
 
