@@ -81,6 +81,7 @@ void catalog_close(struct catalog *catalog)
 		return;
 	engine_close(catalog->reader);
 	engine_close(catalog->writer);
+	recent_tables_free(&catalog->recent);
 	g_free(catalog->claims_path);
 	g_free(catalog->identity);
 	g_free(catalog);

@@ -17,7 +17,7 @@ struct catalog_snapshot {
 	int holder;
 	int64_t version;
 	struct arena arena;
-	GHashTable *tables; /* those found so far, by name */
+	GHashTable *tables; /* the shared_tables found so far, by name */
 };
 
 /* Every version is claimed first, so that none is collected between reading and claiming it. */
@@ -38,8 +38,10 @@ static int open_at(struct catalog *catalog, int64_t version, struct catalog_snap
 
 	struct catalog_snapshot *fresh = g_new(struct catalog_snapshot, 1);
 
-	*fresh = (struct catalog_snapshot){catalog, holder, version,
-					   .tables = g_hash_table_new(g_str_hash, g_str_equal)};
+	*fresh = (struct catalog_snapshot){
+		catalog, holder, version,
+		.tables =
+			g_hash_table_new_full(g_str_hash, g_str_equal, NULL, shared_table_release)};
 
 	int rc = pin(fresh, err);
 
@@ -221,22 +223,44 @@ int catalog_describe_table(struct catalog_snapshot *snapshot, const char *name, 
 	return 0;
 }
 
+/* Reads a table into an arena of its own. Leaves `shared` NULL if there is no such table. */
+static int read_shared(const struct catalog_snapshot *snapshot, const char *name,
+		       struct shared_table **shared, struct error *err)
+{
+	struct catalog_snapshot reading = {snapshot->catalog, .version = snapshot->version};
+	struct catalog_table *found;
+	int rc = describe(&reading, name, 0, CATALOG_NEWEST, &found, err);
+
+	if (rc >= 0 && found)
+		rc = read_segments(&reading,
+				   SELECT_SEGMENTS " AND " VISIBLE
+						   " ORDER BY sequence, created, place",
+				   0, found, err);
+	if (rc < 0 || !found) {
+		arena_free(&reading.arena);
+		return rc;
+	}
+	*shared = g_atomic_rc_box_new(struct shared_table);
+	**shared = (struct shared_table){snapshot->version, reading.arena, found};
+	recent_tables_offer(&snapshot->catalog->recent, *shared);
+	return 0;
+}
+
 int catalog_find_table(struct catalog_snapshot *snapshot, const char *name,
 		       const struct catalog_table **table, struct error *err)
 {
-	struct catalog_table *found;
+	struct shared_table *shared = g_hash_table_lookup(snapshot->tables, name);
 
-	*table = g_hash_table_lookup(snapshot->tables, name);
-	if (*table)
+	*table = shared ? shared->table : NULL;
+	if (shared)
 		return 0;
-	TRY(describe(snapshot, name, 0, CATALOG_NEWEST, &found, err));
-	if (!found)
+	shared = recent_tables_find(&snapshot->catalog->recent, snapshot->version, name);
+	if (!shared)
+		TRY(read_shared(snapshot, name, &shared, err));
+	if (!shared)
 		return 0;
-	TRY(read_segments(snapshot,
-			  SELECT_SEGMENTS " AND " VISIBLE " ORDER BY sequence, created, place", 0,
-			  found, err));
-	g_hash_table_insert(snapshot->tables, (char *)found->name, found);
-	*table = found;
+	g_hash_table_insert(snapshot->tables, (char *)shared->table->name, shared);
+	*table = shared->table;
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/catalog/engine.h"
+#include "control/catalog/recent_tables.h"
 #include "weir/control/catalog/catalog.h"
 
 /* An appliance's folder has one of these: the catalog, or the identity of one in PostgreSQL. */
@@ -16,6 +17,7 @@ struct catalog {
 	/* Apart, so that a reader never waits for a commit. */
 	struct engine *reader;
 	struct engine *writer;
+	struct recent_tables recent;
 };
 
 /* Gives one with no identity or engines yet. */

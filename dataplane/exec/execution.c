@@ -4,6 +4,7 @@
 
 #include "dataplane/exec/request.h"
 #include "dataplane/exec/stage.h"
+#include "weir/storage/base/thread.h"
 
 struct execution {
 	struct environment environment;
@@ -17,8 +18,7 @@ struct execution {
 
 	atomic_size_t stages_done;
 	atomic_bool is_over;
-	bool has_thread;
-	pthread_t thread;
+	struct thread *thread; /* may be absent */
 	/* The outcome, which the closing of the result publishes. */
 	int rc;
 	struct error failure;
@@ -115,7 +115,7 @@ static void finish(struct execution *execution, int rc)
 	spool_close(execution->result);
 }
 
-static void *drive(void *argument)
+static void drive(void *argument)
 {
 	struct execution *execution = argument;
 	int rc = 0;
@@ -125,7 +125,6 @@ static void *drive(void *argument)
 		execution->stages_done++;
 	}
 	finish(execution, rc);
-	return NULL;
 }
 
 /* Such as `SELECT 1`, with which drivers test a connection. */
@@ -153,9 +152,8 @@ struct execution *execution_start(struct job *job, const struct plan *plan,
 	spool_cursor_init(&execution->cursor, execution->result);
 
 	/* The work never waits for the reader, so without a thread it is only less prompt. */
-	execution->has_thread = !is_trivial(plan) &&
-				pthread_create(&execution->thread, NULL, drive, execution) == 0;
-	if (!execution->has_thread)
+	execution->thread = is_trivial(plan) ? NULL : thread_start(drive, execution);
+	if (!execution->thread)
 		drive(execution);
 	return execution;
 }
@@ -247,8 +245,8 @@ void execution_destroy(struct execution *execution)
 
 	if (!execution->is_over)
 		job_fail(job, error_set(&err, -ECANCELED, "the query was abandoned"), &err);
-	if (execution->has_thread)
-		pthread_join(execution->thread, NULL);
+	if (execution->thread)
+		thread_join(execution->thread);
 	spool_cursor_free(&execution->cursor);
 	environment_free(&execution->environment);
 	memory_free(&job->budget, execution);

@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include "weir/storage/base/thread.h"
+
 struct run {
 	struct job *job;
 	job_task *task;
@@ -13,7 +15,7 @@ struct run {
 struct worker {
 	struct run *run;
 	unsigned number;
-	pthread_t thread;
+	struct thread *thread;
 };
 
 void job_init(struct job *job, struct budget *parent, size_t memory_limit, unsigned workers,
@@ -49,7 +51,7 @@ int job_check(struct job *job, struct error *err)
 	return rc;
 }
 
-static void *work(void *argument)
+static void work(void *argument)
 {
 	struct worker *worker = argument;
 	struct run *run = worker->run;
@@ -65,7 +67,6 @@ static void *work(void *argument)
 			break;
 		}
 	}
-	return NULL;
 }
 
 int job_run(struct job *job, size_t count, job_task *task, void *context, struct error *err)
@@ -77,13 +78,14 @@ int job_run(struct job *job, size_t count, job_task *task, void *context, struct
 	/* Tasks do not depend on the number of workers, so a refused thread only costs time. */
 	for (; started < MIN(job->workers, count); started++) {
 		workers[started] = (struct worker){.run = &run, .number = started};
-		if (pthread_create(&workers[started].thread, NULL, work, &workers[started]) != 0)
+		workers[started].thread = thread_start(work, &workers[started]);
+		if (!workers[started].thread)
 			break;
 	}
 	workers[0] = (struct worker){.run = &run};
 	work(&workers[0]);
 	while (--started > 0)
-		pthread_join(workers[started].thread, NULL);
+		thread_join(workers[started].thread);
 	memory_free(NULL, workers);
 	return job_check(job, err);
 }
