@@ -37,7 +37,7 @@ static const struct metric {
 	{"queries_total", &totals, "queries_failed", NULL, "state=\"failed\""},
 	{"queries_total", &totals, "queries_cancelled", NULL, "state=\"cancelled\""},
 	{"scanned_rows_total", &totals, "rows_scanned", "Rows read from stored tables."},
-	{"read_segments_total", &totals, "segments_read", "Segments that scans opened."},
+	{"read_segments_total", &totals, "segments_read", "Segments that scans read from."},
 	{"skipped_segments_total", &totals, "segments_skipped", "Segments that scans ruled out."},
 	{"merged_tuples_total", &totals, "tuples_merged", "Tuples that the merge took in."},
 	{"wire_bytes_total", &totals, "wire_bytes", "Tuple traffic from the nodes."},
