@@ -12,7 +12,7 @@ static const char *const questions[] = {
 	"SELECT table_name, source, digest FROM weir.loads ORDER BY 1, 2",
 	"SELECT count(*), sum(bytes), count(DISTINCT (src_ip, ts)) FROM event_base",
 	"SELECT count(*), sum(bytes), count(DISTINCT src_ip) FROM hashed",
-	"SELECT * FROM " ODD " ORDER BY 1",
+	("SELECT * FROM " ODD " ORDER BY 1"),
 	"TABLE hollow",
 	"SELECT * FROM hourly ORDER BY 1",
 };

@@ -1,19 +1,21 @@
 """Times the reference queries after many small loads, and after one load of the same rows.
 
-Each small load is a `weir load` of its own, and nothing asks for compaction. The tables are kept,
-so a run that is interrupted goes on where it stopped.
+Each small load is a COPY, or a `weir load` of its own, and nothing asks for compaction. The tables
+are kept, so a run that is interrupted goes on where it stopped.
 """
 
 import argparse
 import itertools
 import statistics
 from pathlib import Path
+from typing import Iterator
 
 from bench import make_events, print_table, read_queries
 from engines import COLUMNS, WEIR, Result, Weir, WeirCluster, execute
 
 LAYOUTS = {"plain": "", "hashed": "WITH (distribute_by = 'src_ip')"}
 ROUNDS = 3
+SESSION_LOADS = 500
 
 
 def parse_options() -> argparse.Namespace:
@@ -22,6 +24,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--rows", type=int, default=1000, help="in each load")
     parser.add_argument("--nodes", type=int, nargs="+", default=[0, 4], help="0 is embedded")
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
+    parser.add_argument("--processes", action="store_true", help="one for each load")
     parser.add_argument("--dir", type=Path, default=WEIR.parent / "bench")
     return parser.parse_args()
 
@@ -30,7 +33,20 @@ def table_fact(weir: Weir, table: str, fact: str) -> int:
     return int(weir.run(f"SELECT {fact} FROM weir.tables WHERE name = '{table}'").text.split()[1])
 
 
-def fill(weir: Weir, layout: str, events: Path, rows: int) -> None:
+def load_each(weir: Weir, table: str, batches: Iterator[str], in_processes: bool) -> None:
+    if in_processes:
+        path = weir.folder.with_suffix(".csv")
+        for batch in batches:
+            path.write_text(batch)
+            execute([WEIR, "load", *weir.target(), table, path])
+    while script := "".join(f"COPY {table} FROM STDIN (FORMAT csv, HEADER);\n{batch}\\.\n"
+                            for batch in itertools.islice(batches, SESSION_LOADS)):
+        path = weir.folder.with_suffix(".sql")
+        path.write_text(script)
+        execute([WEIR, "sql", *weir.target(), "-f", path])
+
+
+def fill(weir: Weir, layout: str, events: Path, options: argparse.Namespace) -> None:
     columns = ", ".join(f"{column[0]} {column[1]}" for column in COLUMNS)
     for table in (f"{layout}_bulk", f"{layout}_small"):
         weir.run(f"CREATE TABLE IF NOT EXISTS {table} ({columns}) {LAYOUTS[layout]}")
@@ -39,8 +55,8 @@ def fill(weir: Weir, layout: str, events: Path, rows: int) -> None:
     with events.open() as file:
         header = next(file)
         lines = itertools.islice(file, table_fact(weir, f"{layout}_small", "row_count"), None)
-        while batch := "".join(itertools.islice(lines, rows)):
-            execute([WEIR, "load", *weir.target(), f"{layout}_small", "-"], header + batch)
+        batches = iter(lambda: "".join(itertools.islice(lines, options.rows)), "")
+        load_each(weir, f"{layout}_small", (header + rows for rows in batches), options.processes)
 
 
 def slowdown(weir: Weir, layout: str, query: str) -> float:
@@ -62,13 +78,14 @@ def main() -> None:
     queries = read_queries()
     results = {}
     for nodes, layout in itertools.product(options.nodes, options.layouts):
-        place = folder / f"loads-of-{options.rows}-on-{nodes}"
+        way = "processes" if options.processes else "copies"
+        place = folder / f"{way}-of-{options.rows}-on-{nodes}"
         weir = WeirCluster(place, nodes) if nodes else Weir(place)
         with weir.serving():
-            fill(weir, layout, events, options.rows)
+            fill(weir, layout, events, options)
             ratios = [slowdown(weir, layout, query) for query in queries.values()]
-            segments = [table_fact(weir, f"{layout}_{way}", "segments")
-                        for way in ("small", "bulk")]
+            segments = [table_fact(weir, f"{layout}_{size}", "segments")
+                        for size in ("small", "bulk")]
         results[f"{weir.name}, {layout}"] = [
             *(f"{ratio:.2f}" for ratio in [*ratios, statistics.geometric_mean(ratios)]),
             *map(str, segments)]

@@ -50,16 +50,12 @@ static GTree *read_folder(const char *folder)
 	return image;
 }
 
-#define FOR_EACH_FILE(node, image)                                                                 \
-	for (GTreeNode *node = g_tree_node_first(image); node; node = g_tree_node_next(node))
-
 GTree *disk_take_image(enum loss loss)
 {
 	g_autoptr(GTree) now = read_folder(disk.plan.folder);
 	GTree *image = image_new();
 
-	FOR_EACH_FILE(node, now)
-	{
+	for (GTreeNode *node = g_tree_node_first(now); node; node = g_tree_node_next(node)) {
 		const char *name = g_tree_node_key(node);
 		bool is_segment = g_str_has_prefix(name, SEGMENTS);
 		GBytes *bytes = g_tree_node_value(node);
@@ -81,8 +77,7 @@ void disk_lay_image(GTree *image, const char *folder)
 	g_mkdir(folder, 0700);
 	test_remove_folder(g_strdup(folder));
 	assert_int_equal(g_mkdir_with_parents(segments, 0700), 0);
-	FOR_EACH_FILE(node, image)
-	{
+	for (GTreeNode *node = g_tree_node_first(image); node; node = g_tree_node_next(node)) {
 		g_autofree char *path = g_build_filename(folder, g_tree_node_key(node), NULL);
 		size_t size;
 		const char *bytes = g_bytes_get_data(g_tree_node_value(node), &size);
@@ -96,10 +91,10 @@ char *disk_digest_image(GTree *image)
 {
 	GString *digest = g_string_new("");
 
-	FOR_EACH_FILE(node, image)
-	g_string_append_printf(digest, "%s %zu %x;", (char *)g_tree_node_key(node),
-			       g_bytes_get_size(g_tree_node_value(node)),
-			       g_bytes_hash(g_tree_node_value(node)));
+	for (GTreeNode *node = g_tree_node_first(image); node; node = g_tree_node_next(node))
+		g_string_append_printf(digest, "%s %zu %x;", (char *)g_tree_node_key(node),
+				       g_bytes_get_size(g_tree_node_value(node)),
+				       g_bytes_hash(g_tree_node_value(node)));
 	return g_string_free(digest, false);
 }
 
