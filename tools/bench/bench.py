@@ -1,69 +1,76 @@
-"""Times the reference queries on Weir, ClickHouse and DuckDB, and compares their answers."""
+"""Times a workload's queries on Weir, ClickHouse and DuckDB, and compares their answers."""
 
 import argparse
-import re
 import statistics
-import subprocess
 import sys
 from pathlib import Path
 
-from engines import HERE, WEIR, ClickHouse, DuckDB, Engine, Result, Weir, WeirCluster
+from engines import WEIR, ClickHouse, DuckDB, Engine, Result, Weir, WeirCluster
+from report import print_table
+from workloads import WORKLOADS, Workload
 
 Results = dict[Engine, dict[str, Result]]
 
 
-def read_queries() -> dict[str, str]:
-    text = (HERE / "queries.sql").read_text()
-    return dict(re.findall(r"^-- (\w+)\n([^;]+);", text, re.MULTILINE))
-
-
-def parse_options(queries: list[str]) -> argparse.Namespace:
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/bench/run", description=__doc__)
-    parser.add_argument("--rows", type=int, default=48_000_000)
+    parser.add_argument("--workload", choices=WORKLOADS, default="reference")
+    parser.add_argument("--rows", type=int, default=0, help="48 M for the reference, else 8 M")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--ipv6", type=int, default=0, help="percent; not for the reference")
+    parser.add_argument("--queries", nargs="+", help="their names")
     parser.add_argument("--runs", type=int, default=3, help="timed runs, after one to warm up")
     parser.add_argument("--nodes", type=int, nargs="*", default=[4], help="the clusters' sizes")
-    parser.add_argument("--queries", nargs="+", choices=queries, default=queries)
+    parser.add_argument("--links", nargs="+", choices=["memif", "udp"], default=["memif"])
+    parser.add_argument("--no-peers", action="store_true")
+    manner = parser.add_mutually_exclusive_group()
+    manner.add_argument("--cold", action="store_true", help="one run, with empty caches")
+    manner.add_argument("--clients", type=int, help="that ask at once; gives the time for each")
     parser.add_argument("--dir", type=Path, default=WEIR.parent / "bench",
-                        help="where the events and the peers' tables are kept")
+                        help="where the data and the peers' tables are kept")
     return parser.parse_args()
 
 
-def make_events(folder: Path, rows: int, seed: int) -> Path:
-    events = folder / "events.csv"
-    if not events.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        partial = events.with_suffix(".partial")
-        with partial.open("w") as output:
-            subprocess.run([str(WEIR), "gen", "--rows", str(rows), "--seed", str(seed)],
-                           stdout=output, check=True)
-        partial.rename(events)
-    return events
+def measure(engine: Engine, workload: Workload, options: argparse.Namespace) -> dict[str, Result]:
+    queries = workload.queries(engine)
+    results = {}
+    if unknown := set(options.queries or []) - set(queries):
+        sys.exit(f"the workload has no query {min(unknown)}")
+    print(f"{engine.name}: loading", file=sys.stderr)
+    with engine.loaded(workload.make(), workload.load):
+        for name in options.queries or queries:
+            query, ordered = queries[name], "ORDER BY" in queries[name]
+            if options.cold:
+                results[name] = engine.measure_cold(query, ordered)
+            elif options.clients:
+                results[name] = engine.measure_clients(query, options.clients, ordered)
+            else:
+                results[name] = engine.measure(query, options.runs, ordered)
+            print(f"{engine.name}: {name} {results[name].seconds:.4f} s", file=sys.stderr)
+    return results
 
 
-def print_table(title: str, queries: list[str], rows: dict[str, list[str]]) -> None:
-    print(f"\n| {title} | {' | '.join(queries)} |\n|---|{'---:|' * len(queries)}")
-    for name, cells in rows.items():
-        print(f"| {name} | {' | '.join(cells)} |")
+def milliseconds(seconds: float) -> str:
+    return f"{seconds * 1000:.{0 if seconds > 0.01 else 1}f}"
 
 
-def report(results: Results, queries: list[str]) -> None:
-    fastest = {query: min(by_query[query].seconds
-                          for engine, by_query in results.items() if engine.is_peer)
-               for query in queries}
-    seconds, ratios, memory = {}, {}, {}
-    for engine, by_query in results.items():
-        seconds[engine.name] = [f"{by_query[query].seconds:.3f}" for query in queries]
-        if engine.is_one_process:
-            memory[engine.name] = [f"{(by_query[query].peak_bytes or 0) >> 20}"
-                                   for query in queries]
-        if not engine.is_peer:
-            gains = [fastest[query] / by_query[query].seconds for query in queries]
-            ratios[engine.name] = [f"{gain:.1f}"
-                                   for gain in [*gains, statistics.geometric_mean(gains)]]
-    print_table("Seconds", queries, seconds)
-    print_table("Times the faster peer", [*queries, "Geometric mean"], ratios)
-    print_table("Peak MiB", queries, memory)
+def report(results: Results) -> None:
+    queries = list(next(iter(results.values())))
+    peers = [engine for engine in results if engine.is_peer]
+    ours = [engine for engine in results if not engine.is_peer]
+    gains = {engine: [min(results[peer][query].seconds for peer in peers)
+                      / results[engine][query].seconds for query in queries]
+             for engine in ours if peers}
+    rows = {query: [milliseconds(by_query[query].seconds) for by_query in results.values()]
+            + [f"{gain[at]:.1f}" for gain in gains.values()] for at, query in enumerate(queries)}
+    if gains:
+        rows["Geometric mean"] = [""] * len(results) + [f"{statistics.geometric_mean(gain):.1f}"
+                                                        for gain in gains.values()]
+    print_table("ms", [engine.name for engine in results] + [f"Times, {engine.name}"
+                                                             for engine in gains], rows)
+    peaks = {engine.name: [str(result.peak_bytes >> 20) for result in by_query.values()
+                           if result.peak_bytes] for engine, by_query in results.items()}
+    print_table("Peak MiB", queries, {name: cells for name, cells in peaks.items() if cells})
 
 
 def disagreements(results: Results) -> list[str]:
@@ -74,26 +81,20 @@ def disagreements(results: Results) -> list[str]:
 
 
 def main() -> None:
-    queries = read_queries()
-    options = parse_options(list(queries))
-    folder = options.dir.resolve() / f"{options.rows}-{options.seed}"
-    events = make_events(folder, options.rows, options.seed)
-    engines = [ClickHouse(folder / "clickhouse"), DuckDB(folder / "duckdb"), Weir(folder / "weir"),
-               *(WeirCluster(folder / "cluster", nodes) for nodes in options.nodes)]
-    results: Results = {}
-    for engine in engines:
-        print(f"{engine.name}: loading", file=sys.stderr)
-        results[engine] = {}
-        with engine.loaded(events):
-            for name in options.queries:
-                result = engine.measure(queries[name], options.runs, "ORDER BY" in queries[name])
-                results[engine][name] = result
-                print(f"{engine.name}: {name} {result.seconds:.3f} s", file=sys.stderr)
-    print(f"{options.rows:,} rows on {engines[0].threads} cores; best of {options.runs} warm runs")
-    report(results, options.queries)
+    options = parse_options()
+    workload = WORKLOADS[options.workload](options.dir.resolve(), options.rows, options.seed,
+                                           options.ipv6)
+    folder = workload.folder
+    peers = [ClickHouse(folder / "clickhouse"), DuckDB(folder / "duckdb")]
+    clusters = [WeirCluster(folder / "cluster", nodes, link)
+                for nodes in ([] if options.cold else options.nodes) for link in options.links]
+    engines = [*([] if options.no_peers else peers), Weir(folder / "weir"), *clusters]
+    results = {engine: measure(engine, workload, options) for engine in engines}
+    print(f"{workload.rows:,} rows on {engines[0].threads} cores")
+    report(results)
     if wrong := disagreements(results):
         sys.exit("\n".join(wrong))
-    print("\nAll answers agree.")
+    print("\nAll answers agree." if len(engines) > 1 else "")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ const { Session } = require("chdb");
 const [folder, threads] = process.argv.slice(2);
 const session = new Session(folder);
 
-session.query(`SET max_threads = ${threads}, session_timezone = 'UTC'`);
+session.query(`SET max_threads = ${threads}, session_timezone = 'UTC', group_by_use_nulls = 1`);
 for (const statement of require("fs").readFileSync(0, "utf8").split(";\n")) {
   if (!statement.trim()) continue;
   const start = process.hrtime.bigint();

@@ -8,14 +8,21 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator, Optional, Sequence
+from typing import Callable, Iterator, Optional, Sequence
 
 HERE = Path(__file__).resolve().parent
 WEIR = HERE.parents[1] / "build" / "weir"
+BASELINES = WEIR.parent / "tools" / "bench" / "weir-baselines"
 
 Command = Sequence[object]
+
+MOMENT = re.compile(r"\d{4}-\d\d-\d\d ")
+ADDRESS = re.compile(r"\d+\.\d+\.\d+\.|[\da-f]*:")
+FRACTION = re.compile(r"-?\d+\.\d+(e[-+]?\d+)?")
 
 # Each column's name, and its type in Weir, DuckDB and ClickHouse.
 COLUMNS = [
@@ -60,8 +67,22 @@ def quoted(path: Path) -> str:
 
 
 def comparable(value: str) -> str:
-    """The peers hold addresses as numbers."""
-    return str(int(ipaddress.IPv4Address(value))) if value.count(".") == 3 else value
+    """One spelling for what the engines print differently. The peers hold addresses as numbers."""
+    if value in ("\\N", "NULL"):
+        return ""
+    if MOMENT.match(value):
+        return re.sub(r"\.?0*$", "", value.removesuffix("+00")) if "." in value else value[:19]
+    if ADDRESS.match(value):
+        return str(int(ipaddress.ip_address(value.partition("/")[0])))
+    return f"{float(value):.9g}" if FRACTION.fullmatch(value) else value
+
+
+def forget_files(folder: Path) -> None:
+    """Drops a folder's files from the page cache."""
+    os.sync()
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 class Engine:
@@ -70,6 +91,7 @@ class Engine:
     is_one_process = True
     timing = re.compile(r"^Time: ([\d.]+) ms\n", re.MULTILINE)
     timing_unit = 1e-3
+    timing_step = 1e-3  # in that unit
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -82,30 +104,54 @@ class Engine:
         raise NotImplementedError
 
     @contextlib.contextmanager
-    def loaded(self, events: Path) -> Iterator[None]:
-        """A peer's table is kept for the next run."""
+    def loaded(self, events: Path, load: Optional["Loader"] = None) -> Iterator[None]:
+        """A peer's tables are kept for the next run. `load` may make others than event_base."""
         mark = self.folder / "loaded"
         if not mark.exists():
             shutil.rmtree(self.folder, ignore_errors=True)
             self.folder.mkdir()
-            self.load(events)
+            (load or type(self).load)(self, events)
             mark.touch()
         yield
 
+    def read_result(self, output: Output, repeats: int, ordered: bool) -> Result:
+        """Takes the output of one query run `repeats` times. The first of several is not timed."""
+        times = self.timing.findall(output.messages + output.text)[-max(repeats - 1, 1):]
+        lines = self.timing.sub("", output.text).splitlines()
+        size = len(lines) // repeats or 1
+        answers = [lines[start + 1:start + size] for start in range(0, size * repeats, size)]
+        if any(sorted(answer) != sorted(answers[0]) for answer in answers):
+            raise SystemExit(f"{self.name} changed its answer")
+        rows = [[comparable(value) for value in row] for row in csv.reader(answers[0])]
+        return Result(max(min(map(float, times)), self.timing_step / 2) * self.timing_unit,
+                      rows if ordered else sorted(rows),
+                      output.peak_bytes if self.is_one_process else None)
+
     def measure(self, query: str, runs: int, ordered: bool) -> Result:
         """Runs the query once to warm up and `runs` times more, and takes the best of those."""
-        output = self.run(f"{query};\n" * (runs + 1))
-        times = self.timing.findall(output.messages + output.text)[-runs:]
-        lines = list(csv.reader(self.timing.sub("", output.text).splitlines()))
-        size = len(lines) // (runs + 1)
-        answers = []
-        for start in range(0, len(lines), size):
-            rows = [[comparable(value) for value in row] for row in lines[start + 1:start + size]]
-            answers.append(rows if ordered else sorted(rows))
-        if any(answer != answers[0] for answer in answers):
-            raise SystemExit(f"{self.name} changed its answer to: {query}")
-        peak = output.peak_bytes if self.is_one_process else None
-        return Result(min(map(float, times)) * self.timing_unit, answers[0], peak)
+        return self.read_result(self.run(f"{query};\n" * (runs + 1)), runs + 1, ordered)
+
+    def measure_cold(self, query: str, ordered: bool) -> Result:
+        """One run by a new process, with no stored byte in memory."""
+        forget_files(self.folder)
+        return self.read_result(self.run(f"{query};\n"), 1, ordered)
+
+    def measure_clients(self, query: str, clients: int, ordered: bool) -> Result:
+        """Starts that many programs at once, and gives the time that they took for each."""
+        start = time.perf_counter()
+        with ThreadPoolExecutor(clients) as pool:
+            outputs = list(pool.map(self.run_beside_others, [f"{query};\n"] * clients))
+        seconds = (time.perf_counter() - start) / clients
+        first, *others = (self.read_result(output, 1, ordered).rows for output in outputs)
+        if any(rows != first for rows in others):
+            raise SystemExit(f"{self.name} gave its clients different answers")
+        return Result(seconds, first, None)
+
+    def run_beside_others(self, script: str) -> Output:
+        return self.run(script)
+
+
+Loader = Callable[[Engine, Path], None]
 
 
 class Weir(Engine):
@@ -123,12 +169,15 @@ class Weir(Engine):
         execute([WEIR, "load", *self.target(), "event_base", events])
 
     @contextlib.contextmanager
-    def loaded(self, events: Path) -> Iterator[None]:
-        shutil.rmtree(self.folder, ignore_errors=True)
+    def loaded(self, events: Path, load: Optional["Loader"] = None) -> Iterator[None]:
+        self.remove()
         with self.serving():
-            self.load(events)
+            (load or type(self).load)(self, events)
             yield
-        shutil.rmtree(self.folder)
+        self.remove()
+
+    def remove(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     @contextlib.contextmanager
     def serving(self) -> Iterator[None]:
@@ -138,9 +187,12 @@ class Weir(Engine):
 class WeirCluster(Weir):
     is_one_process = False
 
-    def __init__(self, folder: Path, nodes: int) -> None:
+    def __init__(self, folder: Path, nodes: int, link: str = "memif") -> None:
         super().__init__(folder)
         self.name = f"Weir, {nodes} node{'s' if nodes > 1 else ''}"
+        self.name += "" if link == "memif" else f", {link.upper()}"
+        self.link = link
+        self.program = WEIR
         self.nodes = nodes
         self.url = ""
 
@@ -149,12 +201,24 @@ class WeirCluster(Weir):
 
     @contextlib.contextmanager
     def serving(self) -> Iterator[None]:
-        started = execute([WEIR, "cluster", "up", "--dir", self.folder, "--nodes", self.nodes])
+        started = execute([self.program, "cluster", "up", "--dir", self.folder, "--nodes",
+                           self.nodes, "--link", self.link])
         self.url = started.text.splitlines()[-1]
         try:
             yield
         finally:
             execute([WEIR, "cluster", "down", "--dir", self.folder])
+
+    def pid_of(self, member: str) -> int:
+        return int((self.folder / f"{member}.pid").read_text())
+
+    def cpu_seconds(self) -> dict[str, float]:
+        """What each member has used so far."""
+        def used(member: str) -> float:
+            fields = Path(f"/proc/{self.pid_of(member)}/stat").read_text().rpartition(")")[2]
+            return sum(map(int, fields.split()[11:13])) / os.sysconf("SC_CLK_TCK")
+
+        return {path.stem: used(path.stem) for path in self.folder.glob("*.pid")}
 
 
 class DuckDB(Engine):
@@ -163,9 +227,13 @@ class DuckDB(Engine):
     timing = re.compile(r"^Run Time \(s\): real ([\d.]+).*\n", re.MULTILINE)
     timing_unit = 1.0
 
-    def run(self, script: str) -> Output:
+    def run(self, script: str, options: Command = ()) -> Output:
         settings = f"SET threads = {self.threads};\n.timer on\n"
-        return execute(["duckdb", "-csv", "-bail", self.folder / "events.db"], settings + script)
+        return execute(["duckdb", "-csv", "-bail", *options, self.folder / "events.db"],
+                       settings + script)
+
+    def run_beside_others(self, script: str) -> Output:
+        return self.run(script, ["-readonly"])
 
     def load(self, events: Path) -> None:
         types = ", ".join(f"{column[0]}: '{column[2]}'" for column in COLUMNS)
@@ -184,6 +252,11 @@ class ClickHouse(Engine):
     def run(self, script: str) -> Output:
         return execute(["node", HERE / "clickhouse.js", self.folder, self.threads],
                        "CREATE DATABASE IF NOT EXISTS bench;\nUSE bench;\n" + script)
+
+    def measure_clients(self, query: str, clients: int, ordered: bool) -> Result:
+        """Only one process can open its folder, so the clients take turns in a warm one."""
+        result = self.measure(query, 1, ordered)
+        return Result(result.seconds, result.rows, None)
 
     def load(self, events: Path) -> None:
         columns = ", ".join(f"{column[0]} {column[3]}" for column in COLUMNS)

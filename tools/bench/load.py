@@ -7,9 +7,9 @@ import time
 from pathlib import Path
 from typing import Callable, Optional
 
-from bench import make_events
 from engines import WEIR, ClickHouse, DuckDB, Output, Weir, execute, quoted
 from formats import FORMATS, make_flows
+from workloads import make_events
 
 # A format's file repeats this many flows. It is more than an engine compresses at once.
 DISTINCT_FLOWS = 200_000

@@ -18,8 +18,9 @@ import tempfile
 from pathlib import Path
 from typing import Iterator
 
-from bench import make_events, print_table
 from engines import COLUMNS, WEIR, Command, Engine, Output, Result, Weir, WeirCluster, execute
+from report import print_table
+from workloads import make_events
 
 PROGRAMS = Path("/usr/lib/postgresql/15/bin")
 PASSWORD = "bench"

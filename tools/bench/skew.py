@@ -10,8 +10,9 @@ import re
 import shutil
 from pathlib import Path
 
-from bench import make_events, print_table
 from engines import WEIR, WeirCluster, execute
+from report import print_table
+from workloads import make_events
 
 QUERY = "SELECT dev_id, count(DISTINCT src_ip), count(DISTINCT dst_ip) FROM skewed GROUP BY 1"
 BUSY_SOURCES = 32

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
-from bench import make_events, print_table
 from engines import WEIR, ClickHouse, DuckDB, Engine, Weir, WeirCluster, comparable
+from report import print_table
+from workloads import make_events
 
 RARE_ROWS_MAX = 10
 READ_SHARE_MAX = 0.05

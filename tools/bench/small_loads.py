@@ -10,8 +10,9 @@ import statistics
 from pathlib import Path
 from typing import Iterator
 
-from bench import make_events, print_table, read_queries
 from engines import COLUMNS, WEIR, Result, Weir, WeirCluster, execute
+from report import print_table
+from workloads import make_events, read_queries
 
 LAYOUTS = {"plain": "", "hashed": "WITH (distribute_by = 'src_ip')"}
 ROUNDS = 3

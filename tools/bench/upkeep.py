@@ -15,8 +15,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from bench import print_table
 from engines import COLUMNS, WEIR, execute
+from report import print_table
 
 UNSHARED = WEIR.parent / "tools" / "bench" / "weir-unshared"
 PLANNING = UNSHARED.with_name("planning")
