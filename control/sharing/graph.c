@@ -76,7 +76,7 @@ void graph_link(struct node *node, struct node *parent, const uint32_t *columns)
 	struct state *state = &AS_STATE(node)->state;
 
 	state->finer = parent ? &AS_STATE(parent)->state : NULL;
-	if (parent)
+	if (parent && columns)
 		memcpy((uint32_t *)state->finer_columns, columns,
 		       aggregation_width(&state->aggregation) * sizeof(*columns));
 }

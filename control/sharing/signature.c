@@ -123,7 +123,6 @@ static int sign_sides(struct signer *signer, const struct state *state, struct s
 		signature->branch_counts[place] = sides[side].branch_count;
 		signature->times[place] = sign_value(signer, columns[0]);
 		signature->feeds_hash = hash_more(signature->feeds_hash, hashes[side]);
-		signature->keys_hash += signature->times[place].term->hash;
 	}
 	return 0;
 }

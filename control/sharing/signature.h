@@ -28,7 +28,7 @@ struct signature {
 	struct aggregate_signature *aggregates;
 
 	uint64_t feeds_hash;
-	uint64_t keys_hash; /* and of the feeds, times and condition */
+	uint64_t keys_hash; /* and of the feeds and condition */
 	uint64_t aggregates_hash;
 };
 

@@ -54,7 +54,7 @@ struct term {
 /* The type that stands for all those whose datums mean the same. */
 enum type type_domain(enum type type);
 
-/* Terms live in `arena`, and no longer than their expressions. */
+/* Terms live in `arena`, and borrow their expressions' constants. */
 const struct term *term_of_value(struct arena *arena, const struct expr *expr);
 /* True where the filter is, and otherwise false. NULL is the filter that keeps every row. */
 const struct term *term_of_filter(struct arena *arena, const struct expr *filter);

@@ -122,5 +122,4 @@ const struct merging_method merging_methods[] = {
 	{"no sharing", add_alone},
 	{"syntax hashing", add_by_syntax},
 	{"pair by pair", add_by_solving, true},
-	{0},
 };

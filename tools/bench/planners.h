@@ -22,8 +22,9 @@ struct merging_method {
 	bool is_slow;
 };
 
-/* The first is Weir's. The last has no name. */
-extern const struct merging_method merging_methods[];
+/* The first is Weir's. */
+#define MERGING_METHOD_COUNT 4
+extern const struct merging_method merging_methods[MERGING_METHOD_COUNT];
 
 void planner_state_init(struct planner_state *state);
 void planner_state_free(struct planner_state *state);

@@ -11,7 +11,6 @@
 #include "weir/storage/base/clock.h"
 
 #define TABLE "event_base"
-#define METHODS_MAX 4
 /* The run is reported in this many parts, to show whether planning slows. */
 #define PARTS 6
 #define SLICE_QUERIES 100
@@ -150,13 +149,13 @@ static int run_trials(const struct options *options, char *const *queries, struc
 
 static int compare_methods(const struct options *options, char *const *queries, struct error *err)
 {
-	struct trial trials[METHODS_MAX];
-	size_t count = 0;
+	struct trial trials[MERGING_METHOD_COUNT];
+	size_t count = COUNT_OF(trials);
 
-	for (; merging_methods[count].name; count++) {
-		trials[count] = (struct trial){&merging_methods[count],
-					       .plans = g_new(uint64_t, options->queries + 1)};
-		planner_state_init(&trials[count].state);
+	for (size_t i = 0; i < count; i++) {
+		trials[i] = (struct trial){&merging_methods[i],
+					   .plans = g_new(uint64_t, options->queries + 1)};
+		planner_state_init(&trials[i].state);
 	}
 	int rc = run_trials(options, queries, trials, count, err);
 
@@ -199,24 +198,27 @@ int main(int count, char **arguments)
 		{0},
 	};
 	struct options options = {12000, 100, 1, 600};
+	struct arena arena = {0};
 	struct buffer sql = {0};
 	struct error err;
 
 	argp_parse(&(struct argp){known, parse_option, NULL,
 				  "Times the planning of standing queries."},
 		   count, arguments, 0, NULL, &options);
-	g_auto(GStrv) queries = g_new0(char *, options.queries + 2);
+	char **queries = ARENA_NEW(&arena, char *, options.queries + 1);
 
 	for (size_t i = 0; i <= options.queries; i++) {
 		sql.size = 0;
 		rule_write(options.seed, i % options.classes, i / options.classes, TABLE, &sql);
-		queries[i] = g_strdup((char *)sql.data);
+		queries[i] = arena_copy(&arena, sql.data, sql.size + 1);
 		if (options.prints && i < options.queries)
 			printf("CREATE MATERIALIZED VIEW v%zu AS %s;\n", i, queries[i]);
 	}
 	buffer_free(&sql);
-	if (options.prints || compare_methods(&options, queries, &err) == 0)
-		return EXIT_SUCCESS;
-	fprintf(stderr, "%s\n", err.message);
-	return EXIT_FAILURE;
+	int rc = options.prints ? 0 : compare_methods(&options, queries, &err);
+
+	if (rc < 0)
+		fprintf(stderr, "%s\n", err.message);
+	arena_free(&arena);
+	return rc < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
