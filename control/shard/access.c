@@ -35,6 +35,10 @@ int access_find_server(struct shard_access *access, const char *name, Shard__Ser
 	options_set(&options, "user", access->user, access->arena);
 	options_add_connection(&options, login->options, access->arena);
 	options_add_connection(&options, mapping->options, access->arena);
+	if (g_str_has_prefix(options_find(options, "sslmode") ?: "", "verify") &&
+	    !options_find(options, "sslrootcert"))
+		return error_sql(err, "08001",
+				 "server \"%s\": its sslmode needs the option sslrootcert", name);
 
 	*server = ARENA_NEW(access->arena, Shard__Server, 1);
 	shard__server__init(*server);

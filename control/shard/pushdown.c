@@ -155,14 +155,15 @@ static int add_scan(struct pusher *pusher, const struct catalog_table *root,
 	return 0;
 }
 
-static int push_stage(struct pusher *pusher, struct plan_stage *stage)
+static int push_stage(struct pusher *pusher, const struct catalog_table *const *tables,
+		      struct plan_stage *stage)
 {
 	struct plan_input *inputs =
 		arena_copy(pusher->arena, stage->inputs, stage->input_count * sizeof(*inputs));
 
 	stage->inputs = inputs;
 	for (size_t i = 0; i < stage->input_count; i++) {
-		const struct catalog_table *root = pusher->tables[inputs[i].source.index];
+		const struct catalog_table *root = tables[inputs[i].source.index];
 		struct split split;
 
 		if (!table_is_foreign(root))
@@ -189,7 +190,7 @@ int shard_push_down(struct shard_access *access, struct planned_query *planned,
 	}
 	for (size_t i = 0; i < plan->stage_count; i++)
 		if (stage_reads_tables(&stages[i]))
-			TRY(push_stage(&pusher, &stages[i]));
+			TRY(push_stage(&pusher, planned->tables, &stages[i]));
 	plan->stages = stages;
 	plan->table_count = pusher.request.table_count = (uint32_t)pusher.table_count;
 	plan->tables = pusher.plan_tables;

@@ -67,7 +67,7 @@ bool splitter_find_outputs(const struct splitter *splitter, struct exprs *output
 {
 	const struct plan_step *step = splitter->rest.items;
 
-	*outputs = (struct exprs){0};
+	*outputs = (struct exprs){0, EXPRS_NEW(splitter->arena, 0)};
 	if (!splitter->takes_whole_filter || splitter->rest.count > 1 ||
 	    (splitter->rest.count && step->kind != STEP_PROJECT))
 		return false;

@@ -271,6 +271,8 @@ static void the_environment_lends_nothing(const struct target *target)
 
 	assert_string_equal(outcome.output, "program,memory\nweir,4MB\n");
 	assert_ends(outcome, 1, "no password supplied");
+	assert_refused(target, "ALTER SERVER bare OPTIONS (sslmode 'verify-ca'); TABLE bare_login",
+		       "needs the option sslrootcert");
 }
 
 /* The same cluster, as another user. For g_free(), with its argument. */
