@@ -1,4 +1,5 @@
 /* The views of tables and where their rows are. docs/system-views.md describes their columns. */
+#include "control/catalog/foreign.h"
 #include "control/coordinator/views.h"
 #include "control/placement/survey.h"
 #include "weir/storage/base/clock.h"
@@ -23,6 +24,8 @@ static int fill_each_table(struct view_rows *rows, table_filler *fill, struct er
 	layout.in_service = nodes_in_service(layout.nodes, layout.node_count, rows->arena);
 	TRY(catalog_list_tables(rows->snapshot, &listed, &count, err));
 	for (size_t i = 0; i < count; i++) {
+		if (table_is_foreign(&listed[i]))
+			continue;
 		TRY(catalog_find_table(rows->snapshot, listed[i].name, &table, err));
 		TRY(survey_take(catalog, table, rows->arena, &layout.survey, err));
 		fill(rows, &layout);

@@ -203,6 +203,8 @@ static void a_backup_keeps_all_but_the_passwords(const struct target *target)
 		    " \"a b\" varchar(3)) SERVER east;"
 		    "ALTER TABLE \"it's\" ATTACH PARTITION early"
 		    " FOR VALUES FROM (MINVALUE, MINVALUE) TO ('2024-01-01', 'x''y')");
+	assert_rows(target, "SELECT name FROM weir.tables WHERE row_count = 0", "");
+	assert_ends(weir_run(NULL, "check", target->argument), 0, "");
 	assert_ends(weir_run(NULL, "backup", target->argument, folder), 0, "");
 	assert_ends(weir_run(NULL, "restore", restored->argument, folder), 0, "has no password");
 
