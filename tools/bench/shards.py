@@ -36,7 +36,7 @@ TABLE = "event_base (" + ", ".join(f"{column[0]} {column[1]}" for column in COLU
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="tools/bench/shards.py", description=__doc__)
+    parser = argparse.ArgumentParser(prog="tools/bench/run shards", description=__doc__)
     parser.add_argument("--rows", type=int, default=4_000_000)
     parser.add_argument("--shards", type=int, default=4)
     parser.add_argument("--runs", type=int, default=2, help="after one to warm up; the best counts")
