@@ -274,6 +274,24 @@ static int tend_table(struct balancer *balancer, struct job *job, const char *na
 	return verdict.reason || verdict.waits;
 }
 
+/* Views may have thousands of hidden tables, which change with each load and move only off a node
+ * that is out of service. */
+static int list_movable(struct catalog *catalog, struct catalog_snapshot *snapshot,
+			const struct catalog_table **tables, size_t *count, struct error *err)
+{
+	struct arena arena = {0};
+	struct catalog_node *nodes;
+	size_t node_count;
+	unsigned kinds = 1U << TABLE_PLAIN;
+	int rc = catalog_list_nodes(catalog, &arena, &nodes, &node_count, err);
+
+	for (size_t i = 0; rc >= 0 && i < node_count; i++)
+		if (nodes[i].rows && (nodes[i].is_draining || nodes[i].is_absent))
+			kinds = KINDS_WITH_ROWS;
+	arena_free(&arena);
+	return rc < 0 ? rc : catalog_list_kinds(snapshot, kinds, tables, count, err);
+}
+
 /* Gives no names if there is nothing new. It pins no version afterwards, so as to keep no garbage.
  */
 static int list_tables(struct balancer *balancer, GPtrArray *names, struct error *err)
@@ -285,7 +303,7 @@ static int list_tables(struct balancer *balancer, GPtrArray *names, struct error
 
 	TRY(catalog_snapshot_open(balancer->cluster->catalog, &snapshot, err));
 	if (catalog_snapshot_version(snapshot) != balancer->settled_version)
-		rc = catalog_list_kinds(snapshot, KINDS_WITH_ROWS, &tables, &count, err);
+		rc = list_movable(balancer->cluster->catalog, snapshot, &tables, &count, err);
 	for (size_t i = 0; i < count; i++)
 		g_ptr_array_add(names, g_strdup(tables[i].name));
 	balancer->settled_version = catalog_snapshot_version(snapshot);
