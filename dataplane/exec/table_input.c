@@ -6,6 +6,7 @@
 
 /* What a value is taken to cost, at least, in judging whether a scan is large. */
 #define VALUE_BYTES_MIN 4
+#define GATE_RANGES_MAX 256
 
 struct tally {
 	_Atomic uint32_t rows;
@@ -98,13 +99,34 @@ static void divide_steps(struct table_input *input, const struct pipeline *pipel
 	}
 }
 
+/* In a block that is in order, this rules out most batches before any step sees them. */
+static const struct screen *find_gate(const struct table_input *input, const struct screen *screen)
+{
+	const struct screen *gate = NULL;
+
+	for (size_t i = 0; screen->kind == SCREEN_VALUES && i < input->early.count; i++)
+		if (input->early.positions[i] == *screen->columns.positions)
+			return screen;
+	for (size_t i = 0; screen->kind == SCREEN_ALL && !gate && i < screen->part_count; i++)
+		gate = find_gate(input, screen->parts[i]);
+	return gate;
+}
+
 static int choose_blocks(struct table_input *input, const struct pipeline *pipeline,
 			 struct arena *arena, struct error *err)
 {
 	struct arena scratch = {.budget = arena->budget};
 	const struct screen *screen = pruning_screen(pipeline, &scratch);
+	const struct screen *gate = screen ? find_gate(input, screen) : NULL;
 	int rc = 0;
 
+	if (gate && gate->values.range_count <= GATE_RANGES_MAX) {
+		struct rank_range *ranges = arena_copy(arena, gate->values.ranges,
+						       gate->values.range_count * sizeof(*ranges));
+
+		input->gate = rank_set_of_ranges(ranges, gate->values.range_count);
+		input->gate_column = *gate->columns.positions;
+	}
 	if (screen)
 		rc = segment_set_screen(input->job, input->set, screen, arena, &input->blocks, err);
 	else
@@ -241,13 +263,17 @@ static void tally_piece(struct table_input *input, size_t piece, uint32_t rows, 
 static int push_batches(struct table_reader *reader, unsigned worker, struct row_sink *sink,
 			uint32_t *rows, struct error *err)
 {
-	struct batch batch = {0, reader->input->front.input.width, reader->scanned};
+	const struct table_input *input = reader->input;
+	struct batch batch = {0, input->front.input.width, reader->scanned};
 
 	while ((batch.rows = block_cursor_next(reader->cursor))) {
 		*rows += (uint32_t)batch.rows;
-		TRY(job_check(reader->input->job, err));
-		TRY(read_columns(reader, reader->input->early, reader->scanned, err));
-		TRY_PUSH(sink->push(sink, worker, &batch, err));
+		TRY(job_check(input->job, err));
+		TRY(read_columns(reader, input->early, reader->scanned, err));
+		if (!input->gate.range_count ||
+		    rank_set_may_meet_rows(&input->gate, &reader->scanned[input->gate_column],
+					   batch.rows))
+			TRY_PUSH(sink->push(sink, worker, &batch, err));
 	}
 	return 0;
 }

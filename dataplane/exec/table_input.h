@@ -18,6 +18,9 @@ struct table_input {
 	struct column_positions early;
 	struct column_positions late;
 	const bool *is_late;
+	/* Values that one early column must have, if there are any ranges. */
+	struct rank_set gate;
+	uint32_t gate_column;
 	struct tally *tallies;	   /* one for each block */
 	atomic_bool *segments_met; /* one for each of the set's */
 };

@@ -78,6 +78,7 @@ static const struct layout_case {
 	{"segments from before there were indexes", "", .hides_indexes = true},
 	{"Bloom filters", "", true},
 	{"ordered by address", "order_by = 'address, word'", true},
+	{"ordered by a number", "order_by = 'small, big'"},
 	{"in Z-order", "zorder_by = 'ratio, word, network'"},
 	{"moved by blocks", "order_by = 'ratio'", true, .nodes = 1},
 	{"moved by buckets", "distribute_by = 'id', buckets = 64", true, .nodes = 2},
