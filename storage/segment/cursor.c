@@ -116,10 +116,14 @@ int block_cursor_seek(struct block_cursor *cursor, const struct block_list *list
 	cursor->seeks++;
 	cursor->block = place.block;
 	cursor->slices = segment_reader_slices(reader, place.block);
-	cursor->has_moved_rows = segment_reader_rows_held(reader, segment, place.block) <
-				 segment_reader_block_rows(reader, place.block);
+
+	size_t rows_held = segment_reader_rows_held(reader, segment, place.block);
+
+	cursor->has_moved_rows = rows_held < segment_reader_block_rows(reader, place.block);
 	cursor->chunk = cursor->first = cursor->rows = 0;
-	if (cursor->has_moved_rows && !slices_are_split(cursor->slices))
+	if (!rows_held)
+		cursor->chunk = slices_chunk_count(cursor->slices);
+	else if (cursor->has_moved_rows && !slices_are_split(cursor->slices))
 		flag_held_rows(cursor);
 	return 0;
 }

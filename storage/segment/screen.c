@@ -23,6 +23,7 @@ struct screening {
 	size_t count;
 	uint32_t *segments;	   /* that their bounds let pass */
 	struct block_mask *passed; /* of each of those */
+	_Atomic uint64_t rows;	   /* that the table has in those blocks */
 };
 
 static int find_probe(struct trial *trial, uint32_t position, struct probe **probe,
@@ -115,7 +116,7 @@ static int run_trial(const struct screening *screening, size_t segment,
 
 static int screen_by_file(void *context, unsigned worker, size_t index, struct error *err)
 {
-	const struct screening *screening = context;
+	struct screening *screening = context;
 	size_t segment = screening->segments[index];
 	struct segment_reader reader;
 
@@ -134,6 +135,10 @@ static int screen_by_file(void *context, unsigned worker, size_t index, struct e
 			block_mask_add(&screening->passed[index], block);
 	if (rc == 0)
 		rc = run_trial(screening, segment, &reader, &screening->passed[index], err);
+	for (size_t block = 0; rc == 0 && block < reader.block_count; block++)
+		if (block_mask_has(&screening->passed[index], block))
+			screening->rows += segment_reader_rows_held(
+				&reader, &screening->set->segments[segment], block);
 	segment_reader_free(&reader);
 	return rc;
 }
@@ -169,7 +174,7 @@ static struct block_list list_passed(const struct screening *screening, struct a
 {
 	struct job_counters *counters = &screening->job->counters;
 	size_t skipped = screening->set->segment_count;
-	struct block_list list = {0};
+	struct block_list list = {.rows = screening->rows};
 
 	for (size_t i = 0; i < screening->count; i++)
 		list.count += block_mask_count(&screening->passed[i]);
@@ -184,7 +189,6 @@ static struct block_list list_passed(const struct screening *screening, struct a
 		for (uint32_t block = 0; block < info->block_count; block++)
 			if (block_mask_has(passed, block))
 				*place++ = (struct block_place){screening->segments[i], block};
-		list.rows += info->rows * block_mask_count(passed) / MAX(info->block_count, 1);
 		skipped -= block_mask_count(passed) > 0;
 	}
 	counters->segments_skipped += skipped;
