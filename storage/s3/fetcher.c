@@ -5,8 +5,7 @@
 #include <xxhash.h>
 
 #define FETCH_SIZE_MAX (1 * MIB)
-/* A further request costs more than this many bytes that nobody wants. */
-#define GAP_SIZE_MAX (32 * KIB)
+#define GAP_SIZE_FREE (32 * KIB)
 #define CONNECTION_COST (512 * KIB)
 #define PENDING_MAX 1024
 #define JOB_CHECK_US (10 * G_TIME_SPAN_MILLISECOND)
@@ -125,18 +124,26 @@ static void enqueue(struct fetcher *fetcher, struct s3_object object, struct sto
 	g_thread_pool_push(fetcher->threads, fetch, NULL);
 }
 
-/* Adds a page to the next fetch, or starts another with it. */
+/* The next fetch, while pages are being added. */
+struct gathering {
+	struct store_range range;
+	uint64_t wanted; /* of its bytes */
+};
+
+/* Adds a page to the next fetch, or starts another with it. A request is dear, so one may span gaps
+ * that come to as much as the bytes that are wanted. */
 static void want_page(struct fetcher *fetcher, struct s3_object object, uint64_t page,
-		      struct store_range *next)
+		      struct gathering *next)
 {
 	uint64_t end = MIN(page + fetcher->page_size, object.size);
 
-	if (!next->size || page - (next->offset + next->size) > GAP_SIZE_MAX ||
-	    end - next->offset > FETCH_SIZE_MAX) {
-		enqueue(fetcher, object, *next);
-		next->offset = page;
+	if (!next->wanted || page - next->range.offset > 2 * next->wanted + GAP_SIZE_FREE ||
+	    end - next->range.offset > FETCH_SIZE_MAX) {
+		enqueue(fetcher, object, next->range);
+		*next = (struct gathering){{page}};
 	}
-	next->size = end - next->offset;
+	next->range.size = end - next->range.offset;
+	next->wanted += end - page;
 }
 
 bool fetcher_prefetch(struct fetcher *fetcher, struct s3_object object,
@@ -145,7 +152,7 @@ bool fetcher_prefetch(struct fetcher *fetcher, struct s3_object object,
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
 	uint64_t key = fetcher_key(object.name);
 	uint64_t page = 0;
-	struct store_range next = {0};
+	struct gathering next = {0};
 	bool lacks = false;
 
 	for (const struct store_range *range = ranges; count-- > 0; range++) {
@@ -166,7 +173,7 @@ bool fetcher_prefetch(struct fetcher *fetcher, struct s3_object object,
 				want_page(fetcher, object, page, &next);
 		}
 	}
-	enqueue(fetcher, object, next);
+	enqueue(fetcher, object, next.range);
 	return lacks;
 }
 

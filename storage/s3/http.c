@@ -11,15 +11,20 @@
 #define LIBRARY "libcurl.so.4"
 #define IDLE_CONNECTIONS_MAX 40
 
-#define CURL_FUNCTIONS(X)                                                                          \
-	X(global_init)                                                                             \
-	X(easy_init) X(easy_cleanup) X(easy_reset) X(easy_setopt) X(easy_perform) X(easy_getinfo)  \
-		X(easy_header) X(easy_strerror) X(slist_append) X(slist_free_all)
-#define DECLARE(name) typeof(curl_##name) *name;
-#define LOOK_UP(name) is_whole &= (curl.name = dlsym(library, "curl_" #name)) != NULL;
+#define LOOK_UP(name) ((curl.name = dlsym(library, "curl_" #name)) != NULL)
 
 static struct {
-	CURL_FUNCTIONS(DECLARE)
+	typeof(curl_global_init) *global_init;
+	typeof(curl_easy_init) *easy_init;
+	typeof(curl_easy_cleanup) *easy_cleanup;
+	typeof(curl_easy_reset) *easy_reset;
+	typeof(curl_easy_setopt) *easy_setopt;
+	typeof(curl_easy_perform) *easy_perform;
+	typeof(curl_easy_getinfo) *easy_getinfo;
+	typeof(curl_easy_header) *easy_header;
+	typeof(curl_easy_strerror) *easy_strerror;
+	typeof(curl_slist_append) *slist_append;
+	typeof(curl_slist_free_all) *slist_free_all;
 } curl;
 
 struct http {
@@ -41,13 +46,14 @@ struct exchange {
 static void *load_library(void *unused)
 {
 	void *library = dlopen(LIBRARY, RTLD_NOW);
-	bool is_whole = true;
 
 	(void)unused;
 	if (!library)
 		return g_strdup(dlerror());
-	CURL_FUNCTIONS(LOOK_UP)
-	if (!is_whole)
+	if (!(LOOK_UP(global_init) && LOOK_UP(easy_init) && LOOK_UP(easy_cleanup) &&
+	      LOOK_UP(easy_reset) && LOOK_UP(easy_setopt) && LOOK_UP(easy_perform) &&
+	      LOOK_UP(easy_getinfo) && LOOK_UP(easy_header) && LOOK_UP(easy_strerror) &&
+	      LOOK_UP(slist_append) && LOOK_UP(slist_free_all)))
 		return "it is too old";
 	return curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? NULL : "it does not start";
 }

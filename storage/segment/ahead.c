@@ -3,8 +3,6 @@
  * So a query that stops early fetches little. */
 #include "storage/segment/ahead.h"
 
-#include <glib.h>
-
 #define WINDOW_MAX 128
 #define WINDOW_SIZE_MAX (32 * MIB)
 /* A cursor that leaps over more blocks than this, for each worker, is sampling. */
@@ -92,7 +90,7 @@ static void ask_for_window(const struct ahead *ahead)
 	const struct block_place *end =
 		place + MIN(ahead->window, ahead->list->count - ahead->piece);
 	const struct segment_info *segment = &ahead->set->segments[place->segment];
-	g_autofree bool *is_usual = g_new0(bool, reader->column_count + 1);
+	bool *is_usual = memory_zalloc(&reader->job->budget, reader->column_count + 1);
 	struct buffer ranges = {&reader->job->budget};
 	uint64_t size = 0;
 
@@ -117,6 +115,7 @@ static void ask_for_window(const struct ahead *ahead)
 	segment_reader_prefetch(reader, (const void *)ranges.data,
 				ranges.size / sizeof(struct store_range));
 	buffer_free(&ranges);
+	memory_free(&reader->job->budget, is_usual);
 }
 
 void ahead_read(struct ahead *ahead, size_t position, struct stored_extent chunk)

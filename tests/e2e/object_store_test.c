@@ -22,9 +22,10 @@ static char *expected;
 
 static struct target *open_cluster(unsigned nodes, const char *store)
 {
-	if (!server)
+	if (server)
+		s3_proxy_reset(server->proxy);
+	else
 		skip();
-	s3_proxy_reset(server->proxy);
 	return target_open_cluster(
 		nodes, ARGUMENTS("--store", store, "--link=udp", "--memory-limit=256M"));
 }
@@ -396,6 +397,9 @@ static void a_cluster_with_rows_keeps_to_where_they_are(void **state)
 /* With its nodes' folders gone too, only the store can tell that the catalog is old. */
 static void an_old_copy_of_the_catalog_changes_nothing_unless_told_to(void **state)
 {
+	if (g_getenv("WEIR_TEST_CATALOG"))
+		skip(); /* a copy of the folder would not be one of the catalog */
+
 	struct target *target = open_cluster(1, TEST_BUCKET_URL "/copied");
 	g_autofree char *copy = g_build_filename(target->folder, "copy", NULL);
 	const char *script = "rm -r \"$0\" && mv \"$1\" \"$0\" && rm -r \"$0/node1\"";

@@ -65,13 +65,14 @@ static int write_file(const char *name, size_t size, bool finishes)
 
 static int read_range(const char *name, size_t size, struct store_range range)
 {
-	g_autofree uint8_t *bytes = g_malloc(range.size);
+	uint8_t *bytes = g_malloc(range.size);
 	struct store_file file;
 	int rc = store_open(rig.store, &rig.job, name, size, &file, &err)
 			 ?: store_read(&file, range.offset, bytes, range.size, &err);
 
 	store_file_close(&file);
 	assert_true(rc < 0 || memcmp(bytes, contents + range.offset, range.size) == 0);
+	g_free(bytes);
 	return rc;
 }
 
