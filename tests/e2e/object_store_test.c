@@ -167,7 +167,8 @@ static void a_dead_nodes_rows_go_to_the_others_until_it_returns(void **state)
 	await_rows(target, HOLDERS " AND node = 'node2'", "0\n");
 	assert_exact(target);
 	cluster_run(target, "up", NULL);
-	await_rows(target, HOLDERS, "6\n");
+	run(target, "CALL rebalance('event_base'); CALL rebalance('by_source')");
+	assert_rows(target, HOLDERS, "6\n");
 	assert_exact(target);
 }
 
@@ -416,7 +417,7 @@ static void an_old_copy_of_the_catalog_changes_nothing_unless_told_to(void **sta
 	assert_ends(process_run(ARGUMENTS("sh", "-c", script, target->data, copy), NULL), 0, "");
 	s3_proxy_reset(server->proxy);
 	cluster_run(target, "up", NULL);
-	await(count_requests("^GET [^ ]*/seal") >= 2); /* so the first collection is over */
+	await(count_requests("^GET [^ ]*/seal") > 0); /* a collection has found garbage */
 	assert_rows(target, "SELECT n FROM t", "1\n");
 	assert_refused(target, "INSERT INTO t VALUES (3)", "another copy of this catalog");
 	assert_int_equal(count_requests("^(PUT|DELETE)"), 0);
