@@ -49,10 +49,12 @@ static int bind_partition_value(struct binder *binder, const PgQuery__Node *node
 	struct scope outer = scope_within(NULL), scope = scope_for(&outer, "partition bound");
 	const char *name = is_range ? bare_column_name(node) : NULL;
 
-	if (g_strcmp0(name, "minvalue") == 0 || g_strcmp0(name, "maxvalue") == 0) {
-		value->word = name[1] == 'i' ? "MINVALUE" : "MAXVALUE";
+	if (g_strcmp0(name, "minvalue") == 0)
+		value->word = "MINVALUE";
+	else if (g_strcmp0(name, "maxvalue") == 0)
+		value->word = "MAXVALUE";
+	if (value->word)
 		return 0;
-	}
 	TRY(bind_expr(binder, &scope, node, &value->constant));
 	if (value->constant->kind != EXPR_CONSTANT)
 		return bind_fail(binder, node_location(node), "42P17",

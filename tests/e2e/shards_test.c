@@ -245,8 +245,8 @@ static void memory_stays_within_the_limit(const struct target *target)
 {
 	struct outcome outcome = weir_run(
 		NULL, "sql", target->argument, "--memory-limit=64M", "--format=csv", "-c",
-		"SELECT count(DISTINCT upper(t)) AS n FROM wordy;"
-		"SELECT max(spill_bytes) > 0 AS spilled FROM weir.queries; SELECT t FROM huge");
+		("SELECT count(DISTINCT upper(t)) AS n FROM wordy;"
+		 "SELECT max(spill_bytes) > 0 AS spilled FROM weir.queries; SELECT t FROM huge"));
 
 	assert_string_equal(outcome.output, "n\n300000\nspilled\nt\n");
 #ifndef __SANITIZE_ADDRESS__
