@@ -224,7 +224,8 @@ def main() -> None:
     folder.mkdir(exist_ok=True)
     contenders: list[tuple[Engine, list[Layout]]] = [
         (Weir(folder / "weir"), WEIR_LAYOUTS),
-        *((WeirCluster(folder / f"cluster-{nodes}", nodes), WEIR_LAYOUTS) for nodes in options.nodes),
+        *((WeirCluster(folder / f"cluster-{nodes}", nodes), WEIR_LAYOUTS)
+          for nodes in options.nodes),
         (ClickHouse(folder / "clickhouse"), CLICKHOUSE_LAYOUTS),
         (DuckDB(folder / "duckdb"), DUCKDB_LAYOUTS),
     ]
