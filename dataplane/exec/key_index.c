@@ -81,12 +81,12 @@ WEIR_INLINE size_t flag_of(datum value)
 	return (uint64_t)value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - FLAG_BITS);
 }
 
-static uint8_t *make_flags(struct budget *budget, const struct vector *key, size_t rows)
+static bool *make_flags(struct budget *budget, const struct vector *key, size_t rows)
 {
-	uint8_t *flags = memory_zalloc(budget, (size_t)1 << FLAG_BITS);
+	bool *flags = memory_zalloc(budget, (size_t)1 << FLAG_BITS);
 
 	for (size_t row = 0; row < rows; row++)
-		flags[flag_of(key->values[row])] = 1;
+		flags[flag_of(key->values[row])] = true;
 	return flags;
 }
 
@@ -147,18 +147,17 @@ static void forget_nulls(const uint8_t *nulls, size_t rows, uint32_t *restrict f
 }
 
 /* A boxed datum says nothing of its value, so it is always listed. */
-WEIR_INLINE size_t list_flagged(const uint8_t *flags, const struct vector *key, size_t rows,
+WEIR_INLINE size_t list_flagged(const bool *flags, const struct vector *key, size_t rows,
 				uint16_t *listed)
 {
-	uint64_t may_be_boxed = type_is_boxable(key->type);
+	datum least_inline = type_is_boxable(key->type) ? 0 : INT64_MIN;
 	const datum *values = key->values;
 	size_t count = 0;
 
 #pragma GCC unroll 4
-	for (size_t row = 0; row < rows; row++) {
-		listed[count] = (uint16_t)row;
-		count += flags[flag_of(values[row])] | ((uint64_t)values[row] >> 63 & may_be_boxed);
-	}
+	for (size_t row = 0; row < rows; row++)
+		if (flags[flag_of(values[row])] || values[row] < least_inline)
+			listed[count++] = (uint16_t)row;
 	return count;
 }
 
@@ -168,7 +167,7 @@ static bool find_by_flags(const struct key_index *index, const struct vector *ke
 {
 	uint16_t listed[BATCH_ROWS];
 
-	if (list_flagged(index->flags, key, MIN(rows, TRIAL_ROWS), listed) > TRIAL_ROWS / 4)
+	if (list_flagged(index->flags, key, MIN(rows, TRIAL_ROWS), listed) > TRIAL_ROWS / 16)
 		return false;
 
 	size_t count = list_flagged(index->flags, key, rows, listed);
