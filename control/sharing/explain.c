@@ -182,6 +182,9 @@ static void print_feed(struct explainer *explainer, const struct feed *feed,
 
 	buffer_printf(explainer->text, "    Feed %" PRIu64 ": %s\n", feed->id,
 		      word_filter(explainer, feed));
+	/* With no filter there is no work to share: each state reads the table. */
+	if (!feed->filter)
+		return;
 	print_company(explainer, 3, "Shares these rows with", node->users, &state->node);
 	print_company(explainer, 3, "Narrower filters that read them", node->children, NULL);
 	if (!feed->wider)
