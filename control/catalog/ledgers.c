@@ -97,33 +97,53 @@ static int retire_progress(struct engine *engine, const struct catalog_ledger *l
 	return found ?: ledger_conflict(err);
 }
 
-/* Of the running ledgers that read the table own.source. */
-#define FROM_READERS                                                                               \
-	" FROM ledger_sources s JOIN ledger_progress p ON p.ledger = s.ledger"                     \
-	" WHERE s.source = own.source AND p.dropped IS NULL AND has_failed = 0"
-
-/* Each source keeps the loads that its slowest ledger has yet to take. A round goes from the oldest
- * ledger to the newest, so until its end the newest shows at once that the hold is still right. */
+/* Each source of a ledger, or with 0 of any, keeps the loads that its slowest one has yet to take.
+ */
 static int hold_sources(struct engine *engine, uint64_t ledger, struct error *err)
 {
 	struct arena arena = {0};
 	struct result result = {&arena};
 	int rc = engine_query(
 		engine,
-		"SELECT own.source, (SELECT min(taken_version)" FROM_READERS ")"
-		" FROM ledger_sources own WHERE own.ledger = $1 AND (SELECT s.ledger" FROM_READERS
-		" AND taken_version = (SELECT after_version FROM load_holds h"
-		" WHERE h.table_id = own.source AND h.dropped IS NULL)"
-		" ORDER BY s.ledger DESC LIMIT 1) IS NULL",
+		"SELECT source, min(taken_version), (SELECT min(after_version)"
+		" FROM load_holds h WHERE h.table_id = s.source AND h.dropped IS NULL)"
+		" FROM ledger_sources s LEFT JOIN ledger_progress p ON p.ledger = s.ledger"
+		" AND p.dropped IS NULL AND has_failed = 0 WHERE $1 = 0 OR source IN"
+		" (SELECT source FROM ledger_sources WHERE ledger = $1) GROUP BY source",
 		PARAMETERS(cell_number(ledger)), &result, err);
 
 	for (size_t i = 0; rc >= 0 && i < result.row_count; i++) {
 		const struct cell *cells = result_row(&result, i);
 
-		rc = loads_hold(engine, cells[0].number, cells[1].number ?: LOADS_NONE, err);
+		if (cells[1].number != cells[2].number)
+			rc = loads_hold(engine, cells[0].number, cells[1].number ?: LOADS_NONE,
+					err);
 	}
 	arena_free(&arena);
 	return rc;
+}
+
+int catalog_release_loads(struct catalog *catalog, struct error *err)
+{
+	TRY(change_begin(catalog->writer, err));
+	return engine_end(catalog->writer, hold_sources(catalog->writer, 0, err), err);
+}
+
+/* A hold that the table has already is an earlier one. */
+static int add_source(struct engine *engine, uint64_t ledger, const struct catalog_table *source,
+		      struct error *err)
+{
+	const struct cell parameters[] = {cell_number(source->id), cell_number(ledger)};
+
+	TRY(change_touch_table(engine, source, err));
+	TRY(engine_query(engine, "INSERT INTO ledger_sources VALUES ($2, $1)", parameters, NULL,
+			 err));
+
+	int is_held = engine_query(
+		engine, "SELECT 1 FROM load_holds WHERE table_id = $1 AND dropped IS NULL",
+		parameters, NULL, err);
+
+	return is_held ?: loads_hold(engine, source->id, (int64_t)ledger, err);
 }
 
 /* A table's id is the version that makes it, so each takes a version of its own. */
@@ -162,16 +182,12 @@ int change_create_ledger(struct engine *engine, const struct new_ledger *made, u
 				    cell_span(ledger->aggregation),
 				    cell_number(ledger->side_count)),
 			 NULL, err));
-	for (size_t i = 0; i < made->source_count; i++) {
-		TRY(change_touch_table(engine, made->sources[i], err));
-		TRY(engine_query(engine, "INSERT INTO ledger_sources VALUES ($1, $2)",
-				 PARAMETERS(cell_number(*id), cell_number(made->sources[i]->id)),
-				 NULL, err));
-	}
+	for (size_t i = 0; i < made->source_count; i++)
+		TRY(add_source(engine, *id, made->sources[i], err));
+
 	struct ledger_progress start = {.taken_version = (int64_t)*id, .closed_until = INT64_MIN};
 
-	TRY(insert_progress(engine, *id, &start, err));
-	return hold_sources(engine, *id, err);
+	return insert_progress(engine, *id, &start, err);
 }
 
 int change_check_ledger(struct engine *engine, uint64_t id, struct error *err)
@@ -217,7 +233,7 @@ static int advance(struct engine *engine, const struct catalog_ledger *ledger,
 			TRY(change_add_segments(engine, &table, swap->added, swap->added_count,
 						false, err));
 	}
-	return hold_sources(engine, ledger->id, err);
+	return 0;
 }
 
 int catalog_advance_ledger(struct catalog *catalog, const struct catalog_ledger *ledger,

@@ -147,6 +147,8 @@ WEIR_MUST_CHECK int catalog_advance_ledger(struct catalog *catalog,
 					   const struct catalog_ledger *ledger,
 					   const struct segment_swap swaps[LEDGER_TABLES_MAX],
 					   struct error *err);
+/* Lets go of the loads that every ledger has now taken. Until then their files are kept. */
+WEIR_MUST_CHECK int catalog_release_loads(struct catalog *catalog, struct error *err);
 /* Moves a ledger's views to one that has the same open windows. Its closed ones become their
  * history. */
 WEIR_MUST_CHECK int catalog_merge_ledger(struct catalog *catalog,

@@ -41,20 +41,12 @@ int catalog_set_draining(struct catalog *catalog, const char *name, bool is_drai
 				   name);
 }
 
-int catalog_list_nodes(struct catalog *catalog, struct arena *arena, struct catalog_node **nodes,
-		       size_t *count, struct error *err)
+static int list_nodes(struct catalog *catalog, const char *sql, struct arena *arena,
+		      struct catalog_node **nodes, size_t *count, struct error *err)
 {
 	struct result result = {arena};
 
-	TRY(engine_query(catalog->reader,
-			 "SELECT id, name, identity, row_count, byte_count, draining, absent"
-			 " FROM nodes LEFT JOIN"
-			 " (SELECT node, sum(row_count) AS row_count, sum(byte_count) AS byte_count"
-			 " FROM tables JOIN table_segments ON table_id = id"
-			 " JOIN segments USING (write_id, serial) WHERE tables.dropped IS NULL"
-			 " AND table_segments.dropped IS NULL"
-			 " GROUP BY node) AS held ON node = id ORDER BY id",
-			 NULL, &result, err));
+	TRY(engine_query(catalog->reader, sql, NULL, &result, err));
 	*count = result.row_count;
 	*nodes = ARENA_NEW(arena, struct catalog_node, *count);
 	for (size_t i = 0; i < *count; i++) {
@@ -66,6 +58,29 @@ int catalog_list_nodes(struct catalog *catalog, struct arena *arena, struct cata
 			cells[6].number != 0};
 	}
 	return 0;
+}
+
+int catalog_list_nodes(struct catalog *catalog, struct arena *arena, struct catalog_node **nodes,
+		       size_t *count, struct error *err)
+{
+	return list_nodes(
+		catalog,
+		"SELECT id, name, identity, row_count, byte_count, draining, absent"
+		" FROM nodes LEFT JOIN"
+		" (SELECT node, sum(row_count) AS row_count, sum(byte_count) AS byte_count"
+		" FROM tables JOIN table_segments ON table_id = id"
+		" JOIN segments USING (write_id, serial) WHERE tables.dropped IS NULL"
+		" AND table_segments.dropped IS NULL"
+		" GROUP BY node) AS held ON node = id ORDER BY id",
+		arena, nodes, count, err);
+}
+
+int catalog_list_node_states(struct catalog *catalog, struct arena *arena,
+			     struct catalog_node **nodes, size_t *count, struct error *err)
+{
+	return list_nodes(
+		catalog, "SELECT id, name, identity, 0, 0, draining, absent FROM nodes ORDER BY id",
+		arena, nodes, count, err);
 }
 
 /* Returns how many rows the statement gave back. */

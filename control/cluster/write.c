@@ -189,7 +189,7 @@ static int choose_members(struct writing *writing, const struct catalog_table *t
 	struct catalog_node *nodes;
 	size_t count;
 
-	TRY(catalog_list_nodes(catalog, &writing->arena, &nodes, &count, err));
+	TRY(catalog_list_node_states(catalog, &writing->arena, &nodes, &count, err));
 
 	struct node_set in_service = nodes_in_service(nodes, count, &writing->arena);
 

@@ -130,6 +130,7 @@ static int keep_ledgers(struct upkeep *upkeep, struct error *err)
 	for (const struct catalog_ledger *ledger = upkeep->ledgers; ledger < end; ledger++)
 		if (ledger->is_behind)
 			TRY(keep_ledger(upkeep, ledger, err));
+	TRY(catalog_release_loads(upkeep->round.workshop->catalog, err));
 	return merge_ledgers(upkeep, err);
 }
 

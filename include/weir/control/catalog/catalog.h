@@ -235,6 +235,10 @@ WEIR_MUST_CHECK int catalog_set_draining(struct catalog *catalog, const char *na
 WEIR_MUST_CHECK int catalog_list_nodes(struct catalog *catalog, struct arena *arena,
 				       struct catalog_node **nodes, size_t *count,
 				       struct error *err);
+/* The same without their rows and bytes, which take every segment to add up. */
+WEIR_MUST_CHECK int catalog_list_node_states(struct catalog *catalog, struct arena *arena,
+					     struct catalog_node **nodes, size_t *count,
+					     struct error *err);
 
 struct catalog_user {
 	const char *name;
