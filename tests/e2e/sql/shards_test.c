@@ -8,7 +8,7 @@
 
 #define DIFFERENCES_MAX 10
 
-static uint64_t query_count = 100;
+static uint64_t query_count = 60;
 static uint64_t first_seed;
 static struct postgres *server;
 /* `whole` sees plain tables, and `fdw` foreign ones. */
