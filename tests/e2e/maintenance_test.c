@@ -142,6 +142,14 @@ static void writers_and_readers_together_each_see_one_snapshot(void **state)
 	execute(target, "DROP TABLE t, seed");
 }
 
+static void need_local_files(const struct target *target)
+{
+	if (!target->url || !getenv("WEIR_TEST_STORE"))
+		return;
+	print_message("skipped: the cluster's segments are in an object store\n");
+	skip();
+}
+
 static char *any_file(const char *folder)
 {
 	g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
@@ -170,6 +178,8 @@ static void damage_is_named_and_never_counted(void **state)
 	g_autofree char *folder =
 		g_build_filename(target->data, row->is_cluster ? "node1" : "", "segments", NULL);
 	GStatBuf status;
+
+	need_local_files(target);
 
 	execute(target, "CREATE TABLE t %s AS TABLE event_base; DROP TABLE event_base",
 		row->options);
@@ -227,6 +237,7 @@ static void files_that_lost_rows_to_a_rebalancing_shrink_unasked(void **state)
 	struct target *target = targets[1];
 
 	(void)state;
+	need_local_files(target);
 	execute(target, "CREATE TABLE t WITH (distribute_by = 'src_ip', buckets = 64, auto_compact "
 			"= off) AS TABLE event_base; DROP TABLE event_base");
 
