@@ -164,7 +164,8 @@ WEIR_INLINE void file_some_records(struct shelf *shelf, const struct records *re
 			waiting |= 1U << i;
 		else
 			*end += size;
-		__builtin_prefetch(places[i] + size + 64, 1, 2);
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): the place may be NULL */
+		__builtin_prefetch((void *)((uintptr_t)places[i] + size + 64), 1, 2);
 	}
 	UNROLLED
 	for (size_t i = 0; i < some; i++)

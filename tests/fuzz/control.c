@@ -40,7 +40,8 @@ static int read_stage(struct call *call, struct error *err)
 	return preamble_decode(bytes_to_span(stage->preamble), &preamble, err);
 }
 
-/* The payload stands for that of the `rows` that would follow. */
+/* The payload stands for that of the `rows` that would follow. A node takes their values on trust,
+ * since the appliance has validated them. */
 static int write_rows(struct call *call, struct error *err)
 {
 	const Rpc__BeginWrite *begin = call->message->begin_write;
@@ -64,7 +65,7 @@ static int write_rows(struct call *call, struct error *err)
 		table_writer_create(&call->job, call->store, 1, columns, count, &arrangement, true);
 	struct row_sink *sink = table_writer_sink(writer);
 	int rc = batch_decode(decoder, call->payload, &batch, err)
-			 ?: sink->push(sink, 0, &batch, err)
+			 ?: batch_validate(&batch, err) ?: sink->push(sink, 0, &batch, err)
 			 ?: table_writer_finish(writer, &segments, &count, err);
 
 	table_writer_destroy(writer);

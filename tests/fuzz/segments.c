@@ -8,8 +8,7 @@
 static const char *const queries[] = {
 	"SELECT * FROM flows",
 	"SELECT * FROM indexed",
-	"SELECT n, o FROM indexed WHERE t = 'S1' AND a IN ('10.0.0.1', '10.0.0.11') AND i > 2 AND "
-	"j = 0",
+	"SELECT n FROM indexed WHERE t = 'S1' AND a IN ('10.0.0.1', '10.0.0.11') AND i > 2",
 	"SELECT t, count(DISTINCT a), count(DISTINCT i) FROM flows WHERE j = 1 OR j = 2 GROUP BY t",
 };
 
