@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -60,6 +61,15 @@ def execute(command: Command, script: str = "") -> Output:
         if done.returncode != 0:
             raise SystemExit(f"{command[0]} failed:\n{done.stderr}")
         return Output(done.stdout, done.stderr, int(usage.read()) * 1024)
+
+
+def enter_own_network() -> None:
+    """Starts this program again in a network namespace that has only a loopback."""
+    if not os.environ.get("WEIR_BENCH_ISOLATED"):
+        os.environ["WEIR_BENCH_ISOLATED"] = "yes"
+        as_root = ["--map-root-user"] if os.geteuid() else []
+        os.execvp("unshare", ["unshare", *as_root, "--net", sys.executable, *sys.argv])
+    execute(["ip", "link", "set", "lo", "up"])
 
 
 def quoted(path: Path) -> str:

@@ -1,11 +1,10 @@
 """Times the merge alone, through `weir replay`, beside a heap merge and one locked hash set.
 
-It captures B1's encrypted frames with tcpdump, from a cluster of its own over UDP on loopback, so
-it needs the right to capture.
+It captures B1's encrypted frames with tcpdump, which needs root, from a cluster over UDP in a
+network namespace of its own.
 """
 
 import argparse
-import configparser
 import os
 import re
 import signal
@@ -13,13 +12,13 @@ import subprocess
 import time
 from pathlib import Path
 
-from engines import BASELINES, WEIR, WeirCluster, execute
+from engines import BASELINES, WEIR, WeirCluster, enter_own_network, execute
 from report import draw_chart, print_table
 from workloads import make_events, read_queries
 
 LINK_GBIT = 10
-# What a full frame on Ethernet carries for Weir: 1500 less IPv4 and UDP, of 1538 on the wire.
-FRAME_SHARE = 1472 / 1538
+# What a jumbo frame on Ethernet carries for Weir: 9000 less IPv4 and UDP, of 9038 on the wire.
+FRAME_SHARE = 8972 / 9038
 RATES = re.compile(r"([\d.]+) M tuples/s, ([\d.]+) Gbit/s")
 
 
@@ -35,11 +34,8 @@ def parse_options() -> argparse.Namespace:
 
 def capture(cluster: WeirCluster, path: Path) -> list[str]:
     """Returns the query's answer."""
-    config = configparser.ConfigParser()
-    config.read(cluster.folder / "appliance.conf")
-    port = config["cluster"]["appliance"].rpartition(":")[2]
     with path.open("wb") as file, subprocess.Popen(
-            ["tcpdump", "-i", "lo", "-B", "1048576", "-w", "-", f"udp dst port {port}"],
+            ["tcpdump", "-i", "lo", "-B", "1048576", "-w", "-", "udp"],
             stdout=file, stderr=subprocess.PIPE, text=True) as tcpdump:
         assert tcpdump.stderr
         if "listening" not in (message := tcpdump.stderr.readline()):
@@ -66,6 +62,7 @@ def replay(cluster: WeirCluster, path: Path, baseline: str, threads: int,
 
 def main() -> None:
     options = parse_options()
+    enter_own_network()
     folder = options.dir.resolve() / f"{options.rows}-{options.seed}"
     events = make_events(folder, options.rows, options.seed)
     merges = {"Weir, 2 cores": ("", 2), "Weir, 1 core": ("", 1), "Heap, 1 core": ("heap", 1),

@@ -9,13 +9,12 @@ import hashlib
 import os
 import shutil
 import subprocess
-import sys
 import time
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from engines import COLUMNS, WEIR, execute
+from engines import COLUMNS, WEIR, enter_own_network, execute
 from report import print_table
 
 UNSHARED = WEIR.parent / "tools" / "bench" / "weir-unshared"
@@ -43,7 +42,6 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--minutes", type=int, default=5, help="of event time in each load")
     parser.add_argument("--nodes", type=int, default=2)
     parser.add_argument("--dir", type=Path, default=WEIR.parent / "bench")
-    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     return parser.parse_args()
 
 
@@ -92,12 +90,9 @@ def measure(program: Path, cluster: Path, nodes: int, views: str,
 
 def main() -> None:
     options = parse_options()
-    if not options.isolated:
-        programs = [path.relative_to(WEIR.parent) for path in (WEIR, UNSHARED, PLANNING)]
-        execute(["ninja", "-C", WEIR.parent, *programs])
-        os.execvp("unshare", ["unshare", "--map-root-user", "--net", sys.executable, *sys.argv,
-                              "--isolated"])
-    execute(["ip", "link", "set", "lo", "up"])
+    programs = [path.relative_to(WEIR.parent) for path in (WEIR, UNSHARED, PLANNING)]
+    execute(["ninja", "-C", WEIR.parent, *programs])
+    enter_own_network()
     folder = options.dir.resolve() / "upkeep"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
