@@ -100,7 +100,7 @@ static int take_turn(struct cluster *cluster, struct job *job, const char *name,
 static int run_rounds(struct balancer *balancer, struct job *job, bool plans,
 		      struct migration_report report, struct error *err)
 {
-	struct catalog_turn *turn;
+	struct catalog_turn *turn = NULL;
 	int rc = 1;
 
 	TRY(take_turn(balancer->cluster, job, report.status->table, &turn, err));
