@@ -13,10 +13,12 @@ enum field {
 	NOT_NULL
 };
 
-/* A schema with no tables gives one row of NULLs. */
+/* A schema with no tables gives one row of NULLs. A domain may be over another. */
 #define COLUMNS_SQL                                                                                \
 	"SELECT relname, relispartition, attname,"                                                 \
-	" CASE typtype WHEN 'd' THEN typbasetype ELSE t.oid END, attnotnull"                       \
+	" (WITH RECURSIVE bases AS (SELECT t.oid, t.typbasetype UNION ALL"                         \
+	" SELECT b.oid, b.typbasetype FROM bases JOIN pg_type b ON b.oid = bases.typbasetype)"     \
+	" SELECT oid FROM bases WHERE typbasetype = 0), attnotnull"                                \
 	" FROM pg_namespace n LEFT JOIN (pg_class c JOIN pg_attribute ON attrelid = c.oid"         \
 	" JOIN pg_type t ON t.oid = atttypid) ON relnamespace = n.oid AND attnum > 0"              \
 	" AND NOT attisdropped AND relkind IN ('r', 'v', 'f', 'm', 'p')"                           \

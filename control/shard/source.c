@@ -11,6 +11,7 @@
 
 /* A batch of long values is pushed before it is full. */
 #define BATCH_BLOB_BYTES (256 * KIB)
+#define OID_PADDED_TEXT 1042 /* char(n) */
 
 static const char copy_header[19] = "PGCOPY\n\377\r\n";
 
@@ -48,7 +49,7 @@ static int describe(const struct source *source, const bool *is_read, struct are
 
 /* As in postgres_fdw, a value of another type is read from its text. A cast does the same only
  * between integers and between texts: it would round 1.5 to an integer, and add /32 to an address.
- */
+ * A char(n) is cast all the same, to drop the padding that PostgreSQL's comparisons ignore. */
 static const char *convert_type(const char *column, Oid oid, enum type declared,
 				struct arena *arena)
 {
@@ -57,7 +58,7 @@ static const char *convert_type(const char *column, Oid oid, enum type declared,
 			   (type == declared || (type_is_text(type) && type_is_text(declared)) ||
 			    (type_is_integer(type) && type_is_integer(declared)));
 
-	if (!casts_alike)
+	if (!casts_alike && !(oid == OID_PADDED_TEXT && type_is_text(declared)))
 		column = arena_printf(arena, "(CASE WHEN num_nulls(%s) = 0 THEN concat(%s) END)",
 				      column, column);
 	return arena_printf(arena, "%s::%s", column, type_short_name(declared));

@@ -152,6 +152,8 @@ static void changes_match_postgres_fdw(void **state)
 	(void)state;
 	if (!server)
 		skip();
+	/* postgres_fdw imports a domain by its name. */
+	subject_run(fdw, "CREATE DOMAIN low_port AS int");
 	compare_script("shards/changes", fdw, embedded);
 }
 

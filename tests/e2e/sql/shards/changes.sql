@@ -5,7 +5,8 @@ SELECT * FROM quoted WHERE v > 1;
 CREATE FOREIGN TABLE odd (wide text, fraction numeric(4, 2), address text, flag text, padded text,
                           single float8, instant text, id text, mood text, port bigint, pair text,
                           long varchar(6), span text, missing int, CHECK (port > 0)) SERVER english;
-SELECT wide, fraction, address, flag, padded, single, instant, id, mood, port, pair, long, span FROM odd;
+SELECT wide, fraction, address, flag, single, instant, id, mood, port, pair, long, span FROM odd;
+SELECT wide, rtrim(padded) FROM odd WHERE padded = 'ab' OR padded = '';
 SELECT missing FROM odd;
 ALTER FOREIGN TABLE odd DROP COLUMN missing, DROP IF EXISTS absent, ALTER wide TYPE int;
 SELECT wide FROM odd;
@@ -81,6 +82,8 @@ IMPORT FOREIGN SCHEMA imported EXCEPT (plain) FROM SERVER english INTO public;
 SELECT * FROM unwanted;
 IMPORT FOREIGN SCHEMA imported LIMIT TO (unwanted) FROM SERVER english INTO public;
 SELECT * FROM seen FULL JOIN unwanted USING (k);
+SELECT port, length(code) FROM services WHERE code IN ('ssh', 'http');
+SELECT max(port) FROM services;
 
 CREATE TABLE parted (k int) PARTITION BY RANGE (absent);
 CREATE TABLE parted (k int) PARTITION BY RANGE (k);

@@ -28,5 +28,8 @@ INSERT INTO odd VALUES
 CREATE SCHEMA imported;
 CREATE TABLE imported.plain (k int NOT NULL, "A b" text, port port);
 CREATE TABLE imported.unwanted (k int);
+CREATE DOMAIN low_port AS port CHECK (VALUE < 1024);
+CREATE TABLE imported.services (code char(4), port low_port);
+INSERT INTO imported.services VALUES ('ssh', 22), ('http', 80), ('ntp', 123);
 CREATE VIEW imported.seen AS SELECT 1 AS k;
 INSERT INTO imported.plain VALUES (1, 'x', 22);
