@@ -131,6 +131,16 @@ int depot_allow_write(struct depot *depot, struct job *job, struct error *err)
 	return 0;
 }
 
+int depot_allow_commit(struct depot *depot, struct job *job, struct error *err)
+{
+	int rc = clock_now_ns() < depot->sealed_until_ns ? check_seal(depot, job, err) : -ENOENT;
+
+	if (rc == 0)
+		return 0;
+	depot->sealed_until_ns = 0;
+	return rc == -ENOENT ? depot_allow_write(depot, job, err) : rc;
+}
+
 static int remove_garbage(struct depot *depot, struct arena *arena, struct error *err)
 {
 	struct segment_id *ids;

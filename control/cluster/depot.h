@@ -17,5 +17,8 @@ void depot_close(struct depot *depot);
 
 /* Call it before files are written. Fails if another copy of the catalog has used the store. */
 WEIR_MUST_CHECK int depot_allow_write(struct depot *depot, struct job *job, struct error *err);
+/* Call it once they are written. It always asks the store: a copy that has taken the folder
+ * meanwhile has also taken them for garbage. */
+WEIR_MUST_CHECK int depot_allow_commit(struct depot *depot, struct job *job, struct error *err);
 /* Removes the objects and open uploads that catalog_keep_garbage() keeps. */
 WEIR_MUST_CHECK int depot_collect(struct depot *depot, struct error *err);

@@ -85,6 +85,13 @@ static int send_to_all(struct dispatch *dispatch, struct error *err)
 	return rc;
 }
 
+static bool writes_to_store(const struct reading *reading)
+{
+	const struct chore *chore = plan_result(reading->read->plan)->chore;
+
+	return reading->cluster->depot && chore && chore->kind != CHORE_CHECK;
+}
+
 static int run_on_nodes(struct dispatch *dispatch, struct inflow *inflow, struct error *err)
 {
 	TRY(send_to_all(dispatch, err));
@@ -101,6 +108,9 @@ static int run_on_nodes(struct dispatch *dispatch, struct inflow *inflow, struct
 					      .elapsed_ns = call->figures.elapsed_ns};
 		g_strlcpy(node->name, call->member->name, sizeof(node->name));
 	}
+	if (writes_to_store(dispatch->reading))
+		TRY(depot_allow_commit(dispatch->reading->cluster->depot, dispatch->stage->job,
+				       err));
 	return 0;
 }
 
@@ -242,10 +252,7 @@ static bool has_lost_node(const struct table_read *read, const struct error *fai
 
 static int prepare_for_store(struct reading *reading, struct error *err)
 {
-	const struct plan *plan = reading->read->plan;
-	const struct chore *chore = plan->stages[plan->stage_count - 1].chore;
-
-	if (chore && chore->kind != CHORE_CHECK)
+	if (writes_to_store(reading))
 		TRY(depot_allow_write(reading->cluster->depot, reading->read->job, err));
 	for (unsigned i = reading->members->len; i-- > 0;)
 		if (member_is_gone(reading->members->pdata[i]))

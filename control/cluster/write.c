@@ -157,6 +157,8 @@ static int finish(struct table_write *write, const struct segment_info **segment
 	if (writing->rows_stored != writing->rows_sent)
 		return error_set(err, -EBADMSG, "the nodes stored %" PRIu64 " of %" PRIu64 " rows",
 				 writing->rows_stored, writing->rows_sent);
+	if (writing->cluster->depot && writing->segments.size)
+		TRY(depot_allow_commit(writing->cluster->depot, writing->job, err));
 	*segments = (const struct segment_info *)writing->segments.data;
 	*count = writing->segments.size / sizeof(**segments);
 	return 0;

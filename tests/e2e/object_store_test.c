@@ -429,6 +429,38 @@ static void an_old_copy_of_the_catalog_changes_nothing_unless_told_to(void **sta
 	cluster_close(target);
 }
 
+/* The other copy would have taken the new objects for garbage. */
+static void a_write_fails_if_another_copy_takes_the_folder_meanwhile(void **state)
+{
+	static const char seal[] = "weir seal 1 00000000-0000-4000-8000-000000000000\n";
+	struct target *target = open_cluster(1, TEST_BUCKET_URL "/taken");
+	struct folder folder;
+	struct error err;
+
+	(void)state;
+	folder_open(&folder, target, TEST_BUCKET_URL "/taken");
+	run(target, "CREATE TABLE t (n int); INSERT INTO t VALUES (1), (2)");
+	for (const char *const *sql =
+		     ARGUMENTS("INSERT INTO t VALUES (3)", "DELETE FROM t WHERE n = 1");
+	     *sql; sql++) {
+		s3_proxy_reset(server->proxy);
+		add_fault((struct fault){WRITING, FAULT_HOLD});
+
+		struct process change = start_sql(target, *sql);
+
+		await(count_requests(WRITING) > 0);
+		assert_ok(s3_put(folder.s3, NULL, "seal", (struct span){seal, strlen(seal)}, &err),
+			  &err);
+		s3_proxy_reset(server->proxy);
+		assert_ends(process_wait(&change), 1, "another copy of this catalog");
+		assert_rows(target, "SELECT n FROM t ORDER BY n", "1\n2\n");
+		folder_put(&folder, "seal");
+		await(count_requests(REMOVING) > 0); /* so no renewal is under way */
+	}
+	folder_close(&folder);
+	cluster_close(target);
+}
+
 /* The shared cluster's logs have had their share of errors by now. */
 static void keys_are_in_no_file_or_argument(void **state)
 {
@@ -456,6 +488,7 @@ int main(void)
 		cmocka_unit_test(a_cache_holds_the_columns_read_and_heals),
 		cmocka_unit_test(a_cluster_with_rows_keeps_to_where_they_are),
 		cmocka_unit_test(an_old_copy_of_the_catalog_changes_nothing_unless_told_to),
+		cmocka_unit_test(a_write_fails_if_another_copy_takes_the_folder_meanwhile),
 	};
 
 	server = s3_server_start();
