@@ -141,8 +141,64 @@ static void windows_whose_rows_were_deleted_are_kept_in_a_table(void **state)
 		    "is in the table \"v_at_backup\"");
 	assert_rows(copy, "SELECT sum FROM v_at_backup ORDER BY w", "1\n2\n");
 	assert_rows(copy, "SELECT sum FROM v", "2\n");
+
+	g_autofree char *second = g_build_filename(copy->folder, "second", NULL);
+
+	assert_rows(copy, "DELETE FROM t", "");
+	assert_rows(pruned, "DROP TABLE t CASCADE", "");
+	assert_ends(weir_run(NULL, "backup", copy->argument, second), 0, "v: 1 rows");
+	assert_ends(weir_run(NULL, "restore", pruned->argument, second), 0,
+		    "is in the table \"v_at_backup_2\"");
+	assert_rows(pruned, "SELECT count(*) FROM v_at_backup", "2\n");
+	assert_rows(pruned, "SELECT sum FROM v_at_backup_2", "2\n");
 	target_close(pruned);
 	target_close(copy);
+}
+
+static void a_view_that_added_columns_upset_does_not_stop_a_restore(void **state)
+{
+	struct target *grown = target_open_embedded(), *copy = target_open_embedded();
+	g_autofree char *folder = g_build_filename(copy->folder, "backup", NULL);
+
+	(void)state;
+	assert_rows(grown,
+		    "CREATE TABLE t (ts timestamp(3), n numeric(4, 1), s varchar(5));"
+		    "CREATE MATERIALIZED VIEW v AS SELECT tumble(ts, interval '1 day') AS w, n, s,"
+		    " sum(m) FROM (SELECT *, n + 1 AS m FROM t) AS more GROUP BY 1, 2, 3;"
+		    "CREATE MATERIALIZED VIEW wide AS SELECT DISTINCT * FROM"
+		    " (SELECT tumble(ts, interval '1 day') AS w, * FROM t) AS more;"
+		    "INSERT INTO t VALUES ('2024-01-01', 1, 'a'); ALTER TABLE t ADD m int",
+		    "");
+	assert_ends(weir_run(NULL, "backup", grown->argument, folder), 0, "v: 1 rows");
+	assert_ends(weir_run(NULL, "restore", copy->argument, folder), 0,
+		    "the view \"v\" cannot be made again (column reference \"m\" is ambiguous)");
+	assert_rows(copy, "SELECT n FROM t", "1.0\n");
+	assert_rows(copy, "SELECT sum FROM v_at_backup", "2.0\n");
+	assert_rows(copy, "SELECT s FROM wide_at_backup", "a\n");
+	target_close(grown);
+	target_close(copy);
+}
+
+static void a_view_that_exists_does_not_pass_for_the_backups(void **state)
+{
+	static const char view[] = "CREATE MATERIALIZED VIEW IF NOT EXISTS v AS SELECT tumble(ts, "
+				   "interval '1 day') AS w, count(*) FROM ";
+	struct target *one = target_open_embedded(), *other = target_open_embedded();
+	g_autofree char *folder = g_build_filename(one->folder, "backup", NULL);
+	g_autofree char *first =
+		g_strconcat("CREATE TABLE a (ts timestamp);", view, "a GROUP BY 1", NULL);
+	g_autofree char *second =
+		g_strconcat("CREATE TABLE b (ts timestamp);", view, "b GROUP BY 1", NULL);
+
+	(void)state;
+	assert_rows(one, first, "");
+	assert_rows(other, second, "");
+	assert_ends(weir_run(NULL, "backup", one->argument, folder), 0, "");
+	assert_ends(weir_run(NULL, "restore", other->argument, folder), 1, "\"v\" already exists");
+	assert_rows(other, "SELECT name FROM weir.definitions WHERE kind <> 'setting' ORDER BY 1",
+		    "b\nv\n");
+	target_close(one);
+	target_close(other);
 }
 
 static void damage_is_found_before_anything_is_restored(void **state)
@@ -209,6 +265,8 @@ int main(void)
 		cmocka_unit_test(a_database_goes_through_a_cluster_and_back),
 		cmocka_unit_test(a_failed_restore_leaves_no_table_and_replaces_none),
 		cmocka_unit_test(windows_whose_rows_were_deleted_are_kept_in_a_table),
+		cmocka_unit_test(a_view_that_added_columns_upset_does_not_stop_a_restore),
+		cmocka_unit_test(a_view_that_exists_does_not_pass_for_the_backups),
 		cmocka_unit_test(damage_is_found_before_anything_is_restored),
 		cmocka_unit_test(a_backup_is_one_snapshot_while_loads_go_on),
 	};

@@ -128,6 +128,8 @@ static char *format_manifest(const struct archive *archive)
 		g_key_file_set_string(keys, group, "statement", entry->statement);
 		if (entry->checksum)
 			g_key_file_set_string(keys, group, "checksum", entry->checksum);
+		if (entry->columns)
+			g_key_file_set_string(keys, group, "columns", entry->columns);
 	}
 
 	g_autofree char *text = g_key_file_to_data(keys, &size, NULL);
@@ -178,8 +180,10 @@ static bool read_entries(GKeyFile *keys, struct arena *arena, struct archive *ar
 		*entry = (struct archive_entry){read_key(keys, group, "kind", arena),
 						read_key(keys, group, "name", arena),
 						read_key(keys, group, "statement", arena),
-						read_key(keys, group, "checksum", arena)};
-		if (!entry->kind || !entry->name || !entry->statement)
+						read_key(keys, group, "checksum", arena),
+						read_key(keys, group, "columns", arena)};
+		if (!entry->kind || !entry->name || !entry->statement ||
+		    (entry_is(entry, "view") && !entry->columns))
 			return false;
 	}
 	return true;

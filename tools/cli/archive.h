@@ -11,6 +11,7 @@ struct archive_entry {
 	const char *name;
 	const char *statement;
 	const char *checksum; /* of its rows; NULL if it has no file */
+	const char *columns;  /* a view's, as CREATE TABLE lists them; else NULL */
 };
 
 struct archive {

@@ -57,6 +57,31 @@ static int warn_unless_administrator(struct visit *visit, struct error *err)
 	return 0;
 }
 
+static int describe_view(struct visit *visit, struct archive_entry *entry, struct error *err)
+{
+	g_autoptr(GPtrArray) rows = visit_rows_new();
+	g_autoptr(GString) columns = g_string_new(NULL);
+	struct arena *arena = &visit->arena;
+
+	TRY(visit_select(visit,
+			 arena_printf(arena,
+				      "SELECT column_name, udt_name FROM information_schema.columns"
+				      " WHERE table_schema = 'public' AND table_name = %s"
+				      " ORDER BY ordinal_position",
+				      quote_text(arena, entry->name)),
+			 rows, err));
+	for (unsigned i = 0; i < rows->len; i++) {
+		char **row = rows->pdata[i];
+
+		if (g_strv_length(row) != 2)
+			return error_set(err, -EPROTO, "the server's list of columns is malformed");
+		g_string_append_printf(columns, "%s%s %s", i ? ", " : "", quote_name(arena, row[0]),
+				       row[1]);
+	}
+	entry->columns = arena_printf(arena, "%s", columns->str);
+	return 0;
+}
+
 static int save_rows(struct visit *visit, struct archive *archive, size_t index, struct error *err)
 {
 	struct archive_entry *entry = &archive->entries[index];
@@ -86,10 +111,14 @@ static int save_all(struct visit *visit, struct archive *archive, struct error *
 	TRY(visit_execute(visit, NULL, err, "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"));
 	TRY(warn_unless_administrator(visit, err));
 	TRY(list_entries(visit, archive, err));
-	for (size_t i = 0; i < archive->count; i++)
-		if (entry_is(&archive->entries[i], "table") ||
-		    entry_is(&archive->entries[i], "view"))
+	for (size_t i = 0; i < archive->count; i++) {
+		struct archive_entry *entry = &archive->entries[i];
+
+		if (entry_is(entry, "view"))
+			TRY(describe_view(visit, entry, err));
+		if (entry_is(entry, "table") || entry_is(entry, "view"))
 			TRY(save_rows(visit, archive, i, err));
+	}
 	TRY(visit_execute(visit, NULL, err, "COMMIT"));
 	return archive_seal(archive, err);
 }

@@ -73,44 +73,110 @@ static int load_rows(struct restoration *restoration, size_t index, const char *
 	return rc;
 }
 
-static const char *saved_name(const char *view, struct arena *arena)
+/* Returns 1 if the query gives a row. */
+static int gives_rows(struct visit *visit, const char *query, struct error *err)
 {
+	g_autoptr(GPtrArray) rows = visit_rows_new();
+
+	TRY(visit_select(visit, query, rows, err));
+	return rows->len > 0;
+}
+
+static int relation_exists(struct visit *visit, const char *name, struct error *err)
+{
+	return gives_rows(visit,
+			  arena_printf(&visit->arena,
+				       "SELECT 1 FROM information_schema.columns"
+				       " WHERE table_schema = 'public' AND table_name = %s",
+				       quote_text(&visit->arena, name)),
+			  err);
+}
+
+static const char *saved_name(const char *view, unsigned number, struct arena *arena)
+{
+	const char *suffix =
+		number > 1 ? arena_printf(arena, SAVED_SUFFIX "_%u", number) : SAVED_SUFFIX;
 	const char *end;
 
-	g_utf8_validate(view, (gssize)MIN(strlen(view), IDENTIFIER_SIZE_MAX - strlen(SAVED_SUFFIX)),
+	g_utf8_validate(view, (gssize)MIN(strlen(view), IDENTIFIER_SIZE_MAX - strlen(suffix)),
 			&end);
-	return arena_printf(arena, "%.*s" SAVED_SUFFIX, (int)(end - view), view);
+	return arena_printf(arena, "%.*s%s", (int)(end - view), view, suffix);
+}
+
+/* The backup of a restored database may have such a table already. */
+static int choose_saved_name(struct restoration *restoration, const char *view, const char **name,
+			     struct error *err)
+{
+	for (unsigned number = 1;; number++) {
+		*name = saved_name(view, number, &restoration->visit.arena);
+
+		int is_taken = relation_exists(&restoration->visit, *name, err);
+
+		TRY(is_taken);
+		for (size_t i = 0; i < restoration->archive.count; i++)
+			is_taken |= strcmp(restoration->archive.entries[i].name, *name) == 0;
+		if (!is_taken)
+			return 0;
+	}
+}
+
+/* A view's statement was bound to the columns that its tables had then. Those added since can make
+ * it ambiguous, or change what it gives. */
+static bool is_misfit(int rc, const struct error *err)
+{
+	return rc < 0 &&
+	       (g_str_has_prefix(err->sqlstate, "42") || g_str_has_prefix(err->sqlstate, "0A"));
 }
 
 /* A view is computed afresh from the restored rows. It had windows that those no longer give if
- * rows had been deleted or late, and then what it had is kept as a table. */
-static int restore_view(struct restoration *restoration, size_t index, struct error *err)
+ * rows had been deleted or late, and then what it had stays in the table `saved`. */
+static int remake_view(struct restoration *restoration, const struct archive_entry *entry,
+		       const char *saved, struct error *err)
 {
-	const struct archive_entry *entry = &restoration->archive.entries[index];
 	struct visit *visit = &restoration->visit;
-	struct arena *arena = &visit->arena;
-	const char *name = saved_name(entry->name, arena);
-	const char *view = quote_name(arena, entry->name), *saved = quote_name(arena, name);
-	g_autoptr(GPtrArray) lost = visit_rows_new();
+	const char *view = quote_name(&visit->arena, entry->name);
+	int rc = create(restoration, "MATERIALIZED VIEW", entry->name, entry->statement, err);
 
-	TRY(create(restoration, "MATERIALIZED VIEW", entry->name, entry->statement, err));
-	TRY(create(restoration, "TABLE", name,
-		   arena_printf(arena, "CREATE TABLE %s AS SELECT * FROM public.%s WITH NO DATA",
-				saved, view),
-		   err));
-	TRY(load_rows(restoration, index, name, err));
-	TRY(visit_select(
+	if (is_misfit(rc, err)) {
+		command_note("WARNING:  the view %s cannot be made again (%s); all that it had is "
+			     "in the table %s",
+			     view, err->message, saved);
+		return 0;
+	}
+	TRY(rc);
+	rc = gives_rows(
 		visit,
-		arena_printf(arena,
+		arena_printf(&visit->arena,
 			     "SELECT 1 FROM (TABLE %s EXCEPT TABLE public.%s) AS lost LIMIT 1",
 			     saved, view),
-		lost, err));
-	if (!lost->len)
-		return visit_execute(visit, NULL, err, "DROP TABLE %s", saved);
+		err);
+	if (rc <= 0 && !is_misfit(rc, err))
+		return rc ?: visit_execute(visit, NULL, err, "DROP TABLE %s", saved);
 	command_note("WARNING:  the view %s had rows that its tables no longer give; all that it "
 		     "had is in the table %s",
 		     view, saved);
 	return 0;
+}
+
+static int restore_view(struct restoration *restoration, size_t index, struct error *err)
+{
+	const struct archive_entry *entry = &restoration->archive.entries[index];
+	struct arena *arena = &restoration->visit.arena;
+	/* Its statement may say IF NOT EXISTS, and another's view must not pass for it. */
+	int exists = relation_exists(&restoration->visit, entry->name, err);
+	const char *name;
+
+	TRY(exists);
+	if (exists)
+		return error_sql(err, "42P07", "relation \"%s\" already exists", entry->name);
+	TRY(choose_saved_name(restoration, entry->name, &name, err));
+
+	const char *saved = quote_name(arena, name);
+
+	TRY(create(restoration, "TABLE", name,
+		   arena_printf(arena, "CREATE TABLE %s (%s)", saved, entry->columns), err));
+	TRY(load_rows(restoration, index, name, err));
+	return remake_view(restoration, entry, saved, err);
 }
 
 static int restore_entry(struct restoration *restoration, size_t index, struct error *err)
