@@ -149,7 +149,7 @@ static void a_probe_stops_at_its_sizes_and_at_line_ends(void **state)
 	(void)state;
 	assert_int_equal(shorter.size, 4);
 	assert_true(g_file_set_contents(path, "1\n2\n3\n4", -1, NULL));
-	assert_ok(input_file_open(path, NULL, &file, &err), &err);
+	assert_ok(input_file_open(path, NULL, NULL, &file, &err), &err);
 	input_file_probe_head(file, &stops.probe);
 	stops.probe.at_lines = false;
 	assert_ok(input_file_survey(file, &stops.probe, &err), &err);
