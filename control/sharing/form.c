@@ -426,6 +426,41 @@ int form_make(const struct sql_query *query, struct arena *arena, struct view_fo
 	return make_aggregation(&splitter, group);
 }
 
+/* Marks which of `width` columns copy a marked one. They begin with the expressions. */
+static const bool *carry_marks(struct arena *arena, const struct expr *const *exprs, size_t count,
+			       size_t width, const bool *marks)
+{
+	bool *carried = ARENA_NEW(arena, bool, width);
+
+	for (size_t i = 0; i < count; i++)
+		carried[i] = exprs[i]->kind == EXPR_COLUMN && marks[exprs[i]->index];
+	return carried;
+}
+
+bool form_mixes_windows(const struct view_form *form, struct arena *arena)
+{
+	bool *first = ARENA_NEW(arena, bool, aggregation_width(&form->aggregation));
+
+	*first = true;
+	const bool *is_start =
+		carry_marks(arena, form->outputs, form->output_count, form->output_count, first);
+
+	for (size_t i = 0; i < form->tail_count; i++) {
+		const struct query *node = form->tail[i];
+
+		if (node->kind == QUERY_PROJECT || node->kind == QUERY_GROUP)
+			is_start = carry_marks(arena, node->exprs, node->expr_count, node->width,
+					       is_start);
+		else if (node->kind == QUERY_HOP)
+			is_start = carry_marks(arena, query_columns(arena, node, 0),
+					       node->width - 1, node->width, is_start);
+		if (ordering_cuts(&node->ordering) ||
+		    (node->kind == QUERY_GROUP && !memchr(is_start, true, node->expr_count)))
+			return true;
+	}
+	return false;
+}
+
 const struct query *form_finish(const struct view_form *form, struct arena *arena,
 				const struct query *groups, const uint32_t *columns)
 {

@@ -62,6 +62,9 @@ struct view_form {
 WEIR_MUST_CHECK int form_make(const struct sql_query *query, struct arena *arena,
 			      struct view_form *form, struct error *err);
 
+/* Whether a row of the view may depend on several windows, as under a LIMIT or a total of them. */
+bool form_mixes_windows(const struct view_form *form, struct arena *arena);
+
 /* The view's rows, as a query over `groups`, whose column `columns[n]` holds column n of the form's
  * own groups. */
 const struct query *form_finish(const struct view_form *form, struct arena *arena,

@@ -136,6 +136,13 @@ int view_read(struct catalog_snapshot *snapshot, const struct catalog_table *tab
 	TRY(open_view(&reading, table, arena, err));
 	TRY(gather_groups(&reading, closed));
 	TRY(definition_bind(snapshot, reading.view, arena, &definition, err));
+	if (closed && form_mixes_windows(&definition.form, arena))
+		return error_set(
+			err, -ENOTSUP,
+			"the rows of view \"%s\" do not close with its windows, since it has "
+			"a LIMIT, an OFFSET or a grouping over several of them; read it "
+			"with SELECT, or group its tables' rows by the longer window",
+			table->name);
 
 	struct span map = reading.view->columns;
 	struct column *columns = ARENA_NEW(arena, struct column, table->column_count);

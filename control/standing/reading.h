@@ -11,7 +11,7 @@ struct view_contents {
 
 /* Gives all the view's rows, as of every load that the snapshot has, or with `closed` only those of
  * the closed windows that start in that range. They live in `arena`, and no longer than the
- * snapshot. */
+ * snapshot. A view whose rows depend on several windows has none that are closed, and refuses. */
 WEIR_MUST_CHECK int view_read(struct catalog_snapshot *snapshot, const struct catalog_table *table,
 			      const struct time_range *closed, struct arena *arena,
 			      struct view_contents *contents, struct error *err);

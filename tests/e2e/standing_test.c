@@ -95,6 +95,12 @@ static const struct story {
 		 "00:03",
 		 1)) "SELECT extract(minute FROM w) FROM closed_windows('v', '2024-01-01 00:01');",
 	 "1\n2\n"},
+	{"a second grouping within each window closes with it",
+	 VIEW("v", "0") "SELECT w, max(n) n FROM (SELECT k, count(*) n, tumble(ts, '1 minute') w"
+			" FROM t GROUP BY 1, 3) s GROUP BY w ORDER BY 2;" ADD(AT("00:00", 1) "," AT(
+				"00:00", 1) "," AT("00:00", 2) "," AT("00:01", 1))
+				SHOW("closed_windows('v')"),
+	 "0,2\n"},
 	{"clients see a view, and not its state",
 	 VIEW("v", "0") BY_MINUTE "SELECT relname, relkind FROM pg_class WHERE relnamespace = 2200"
 				  " ORDER BY 1; SELECT count(*) FROM weir.tables;",
@@ -172,6 +178,30 @@ static void one_views_error_stops_no_other(void **state)
 			       "22012: materialized view \"bad\" has stopped");
 		assert_refused(targets[i], "TABLE ratio", "22012");
 		assert_rows(targets[i], SHOW("closed_windows('bad')"), "0,3\n");
+	}
+}
+
+static void rows_of_several_windows_never_pass_for_closed(void **state)
+{
+	static const char *const finishes[][2] = {
+		{"tumble(w, '1 hour') w, sum(n) n FROM s GROUP BY 1", "0,3\n"},
+		{"min(w) w, sum(n) n FROM s", "0,3\n"},
+		{"* FROM s ORDER BY n DESC LIMIT 1", "1,2\n"},
+		{"* FROM s ORDER BY n OFFSET 1", "1,2\n"},
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(finishes); i++) {
+		g_autofree char *script = g_strconcat(
+			FRESH VIEW("v",
+				   "0") "WITH s AS (SELECT tumble(ts, '1 minute') w, count(*) n"
+					" FROM t GROUP BY 1) SELECT ",
+			finishes[i][0],
+			";" ADD(AT("00:00", 1) "," AT("00:01", 1) "," AT("00:01", 2)) SHOW("v"),
+			NULL);
+
+		assert_rows(targets[0], script, finishes[i][1]);
+		assert_refused(targets[0], SHOW("closed_windows('v')"), "0A000: the rows of view");
 	}
 }
 
@@ -369,6 +399,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(one_views_error_stops_no_other),
+		cmocka_unit_test(rows_of_several_windows_never_pass_for_closed),
 		cmocka_unit_test(state_is_compacted_and_freed),
 		cmocka_unit_test(state_obeys_the_memory_limit),
 		cmocka_unit_test(loads_and_views_may_come_at_once),
