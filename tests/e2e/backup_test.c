@@ -201,6 +201,47 @@ static void a_view_that_exists_does_not_pass_for_the_backups(void **state)
 	target_close(other);
 }
 
+/* Closes the original, and returns the copy. */
+static struct target *copy_by_backup(struct target *original, const char *warning)
+{
+	struct target *copy = target_open_embedded();
+	g_autofree char *folder = g_build_filename(copy->folder, "backup", NULL);
+
+	assert_ends(weir_run(NULL, "backup", original->argument, folder), 0, "");
+	assert_ends(weir_run(NULL, "restore", copy->argument, folder), 0, warning);
+	target_close(original);
+	return copy;
+}
+
+static void a_view_that_fails_stops_no_backup_or_restore(void **state)
+{
+	struct target *target = target_open_embedded();
+
+	(void)state;
+	assert_rows(target,
+		    "CREATE TABLE t (ts timestamp, n int);"
+		    "CREATE MATERIALIZED VIEW good AS"
+		    " SELECT tumble(ts, '1 day') w, sum(n) FROM t GROUP BY 1;"
+		    "CREATE MATERIALIZED VIEW stopped AS"
+		    " SELECT tumble(ts, '1 day') w, sum(6 / n) FROM t GROUP BY 1;"
+		    "CREATE MATERIALIZED VIEW unread AS"
+		    " SELECT tumble(ts, '1 day') w, 1 / (sum(n) - 1) FROM t GROUP BY 1;"
+		    "CREATE MATERIALIZED VIEW star AS SELECT tumble(ts, '1 day') w, * FROM t;"
+		    "INSERT INTO t VALUES ('2024-01-01', 1), ('2024-01-03', 2);"
+		    "ALTER TABLE t ADD COLUMN note text",
+		    "");
+	assert_ends(target_sql(target, "INSERT INTO t VALUES ('2024-01-03', 0)"), 0, "has stopped");
+	target = copy_by_backup(target, "\"stopped\" cannot be made again");
+	assert_rows(target, "SELECT name FROM weir.standing ORDER BY 1", "good\nstar\nunread\n");
+	assert_rows(target, "SELECT sum FROM good ORDER BY w", "1\n2\n");
+	assert_rows(target, "SELECT sum FROM stopped_at_backup", "6\n");
+	assert_rows(target, "SELECT n FROM star_at_backup ORDER BY 1", "0\n1\n2\n");
+	assert_rows(target, "DELETE FROM t WHERE n = 1", "");
+	target = copy_by_backup(target, "\"star_at_backup_2\"");
+	assert_rows(target, "SELECT n FROM star_at_backup_2 ORDER BY 1", "0\n1\n2\n");
+	target_close(target);
+}
+
 static void damage_is_found_before_anything_is_restored(void **state)
 {
 	static const char *const names[] = {"manifest", "4.rows"};
@@ -267,6 +308,7 @@ int main(void)
 		cmocka_unit_test(windows_whose_rows_were_deleted_are_kept_in_a_table),
 		cmocka_unit_test(a_view_that_added_columns_upset_does_not_stop_a_restore),
 		cmocka_unit_test(a_view_that_exists_does_not_pass_for_the_backups),
+		cmocka_unit_test(a_view_that_fails_stops_no_backup_or_restore),
 		cmocka_unit_test(damage_is_found_before_anything_is_restored),
 		cmocka_unit_test(a_backup_is_one_snapshot_while_loads_go_on),
 	};

@@ -15,6 +15,13 @@
 #define SEAL_SIZE 19
 #define TRANSFER_SIZE MIB
 
+bool view_is_at_fault(int rc, const struct error *err)
+{
+	return rc < 0 &&
+	       (g_str_has_prefix(err->sqlstate, "22") || g_str_has_prefix(err->sqlstate, "42") ||
+		g_str_has_prefix(err->sqlstate, "0A"));
+}
+
 static char *rows_path(const struct archive *archive, size_t entry)
 {
 	return g_strdup_printf("%s/%zu.rows", archive->folder, entry + 1);
@@ -150,15 +157,17 @@ int archive_seal(const struct archive *archive, struct error *err)
 	return rc ?: folder_sync(archive->folder, err);
 }
 
-void archive_discard(const struct archive *archive)
+void archive_discard(struct archive *archive)
 {
 	struct error ignored;
 
 	for (size_t i = 0; i < archive->count; i++) {
+		if (!archive->entries[i].checksum)
+			continue;
 		g_autofree char *path = rows_path(archive, i);
 
-		if (archive->entries[i].checksum)
-			(void)!file_remove(path, &ignored);
+		(void)!file_remove(path, &ignored);
+		archive->entries[i].checksum = NULL;
 	}
 }
 

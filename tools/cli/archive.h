@@ -25,12 +25,16 @@ static inline bool entry_is(const struct archive_entry *entry, const char *kind)
 	return strcmp(entry->kind, kind) == 0;
 }
 
+/* Whether a view's own query has failed, so that the rest can do without it: on some row, or since
+ * columns that were added to its tables have made it ambiguous, or changed what it gives. */
+bool view_is_at_fault(int rc, const struct error *err);
+
 /* Makes the folder, and refuses one that holds anything. */
 WEIR_MUST_CHECK int archive_prepare(const char *folder, struct error *err);
 /* Writes the manifest. The backup is then durable. */
 WEIR_MUST_CHECK int archive_seal(const struct archive *archive, struct error *err);
-/* Removes the files of a backup that has failed. */
-void archive_discard(const struct archive *archive);
+/* Removes the files of rows that have been written so far. */
+void archive_discard(struct archive *archive);
 /* Reads the manifest, and checks it and every file of rows. */
 WEIR_MUST_CHECK int archive_open(const char *folder, struct arena *arena, struct archive *archive,
 				 struct error *err);

@@ -5,6 +5,15 @@
 #include "tools/cli/visit.h"
 #include "weir/storage/types/spelling.h"
 
+#define BEGIN "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+
+/* How much of a view can be read. */
+enum extent {
+	EXTENT_WHOLE,
+	EXTENT_CLOSED,
+	EXTENT_NONE,
+};
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct visit *visit = state->input;
@@ -82,7 +91,8 @@ static int describe_view(struct visit *visit, struct archive_entry *entry, struc
 	return 0;
 }
 
-static int save_rows(struct visit *visit, struct archive *archive, size_t index, struct error *err)
+static int save_rows(struct visit *visit, struct archive *archive, size_t index, enum extent extent,
+		     struct error *err)
 {
 	struct archive_entry *entry = &archive->entries[index];
 	const char *source =
@@ -90,6 +100,9 @@ static int save_rows(struct visit *visit, struct archive *archive, size_t index,
 	struct row_file rows;
 	int rc = row_file_create(&rows, archive, index, err);
 
+	if (extent == EXTENT_CLOSED)
+		source = arena_printf(&visit->arena, "closed_windows(%s)",
+				      quote_text(&visit->arena, entry->name));
 	if (entry_is(entry, "view"))
 		source = arena_printf(&visit->arena, "(SELECT * FROM %s)", source);
 	if (rc == 0) {
@@ -106,19 +119,66 @@ static int save_rows(struct visit *visit, struct archive *archive, size_t index,
 	return rc;
 }
 
+/* Returns 1 if it found that less of the view can be read. That error has cost the snapshot and
+ * what was saved of it. `extents` has what is known of each, by name. */
+static int save_view(struct visit *visit, struct archive *archive, size_t index,
+		     GHashTable *extents, struct error *err)
+{
+	const char *name = archive->entries[index].name;
+	enum extent *extent = g_hash_table_lookup(extents, name);
+
+	if (!extent) {
+		extent = ARENA_NEW(&visit->arena, enum extent, 1);
+		g_hash_table_insert(extents, (char *)name, extent);
+	}
+	int has_failed = 0;
+
+	TRY(describe_view(visit, &archive->entries[index], err));
+	for (; *extent != EXTENT_NONE; ++*extent, has_failed = 1) {
+		int rc = save_rows(visit, archive, index, *extent, err);
+
+		if (!view_is_at_fault(rc, err))
+			return rc ?: has_failed;
+		command_note("WARNING:  %s; %s", err->message,
+			     *extent == EXTENT_WHOLE ? "trying its closed windows alone"
+						     : "saving its statement alone");
+		archive_discard(archive);
+		TRY(visit_execute(visit, NULL, err, "ROLLBACK"));
+		TRY(visit_execute(visit, NULL, err, BEGIN));
+	}
+	return has_failed;
+}
+
+/* Lists the entries and saves the views, again and again until it has done so in one snapshot. */
+static int save_views(struct visit *visit, struct archive *archive, struct error *err)
+{
+	g_autoptr(GHashTable) extents = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (bool must_repeat = true; must_repeat;) {
+		must_repeat = false;
+		archive_discard(archive);
+		archive->count = 0;
+		TRY(list_entries(visit, archive, err));
+		for (size_t i = 0; i < archive->count; i++) {
+			int rc = entry_is(&archive->entries[i], "view")
+					 ? save_view(visit, archive, i, extents, err)
+					 : 0;
+
+			TRY(rc);
+			must_repeat |= rc;
+		}
+	}
+	return 0;
+}
+
 static int save_all(struct visit *visit, struct archive *archive, struct error *err)
 {
-	TRY(visit_execute(visit, NULL, err, "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"));
+	TRY(visit_execute(visit, NULL, err, BEGIN));
 	TRY(warn_unless_administrator(visit, err));
-	TRY(list_entries(visit, archive, err));
-	for (size_t i = 0; i < archive->count; i++) {
-		struct archive_entry *entry = &archive->entries[i];
-
-		if (entry_is(entry, "view"))
-			TRY(describe_view(visit, entry, err));
-		if (entry_is(entry, "table") || entry_is(entry, "view"))
-			TRY(save_rows(visit, archive, i, err));
-	}
+	TRY(save_views(visit, archive, err));
+	for (size_t i = 0; i < archive->count; i++)
+		if (entry_is(&archive->entries[i], "table"))
+			TRY(save_rows(visit, archive, i, EXTENT_WHOLE, err));
 	TRY(visit_execute(visit, NULL, err, "COMMIT"));
 	return archive_seal(archive, err);
 }

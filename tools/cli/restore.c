@@ -120,14 +120,6 @@ static int choose_saved_name(struct restoration *restoration, const char *view, 
 	}
 }
 
-/* A view's statement was bound to the columns that its tables had then. Those added since can make
- * it ambiguous, or change what it gives. */
-static bool is_misfit(int rc, const struct error *err)
-{
-	return rc < 0 &&
-	       (g_str_has_prefix(err->sqlstate, "42") || g_str_has_prefix(err->sqlstate, "0A"));
-}
-
 /* A view is computed afresh from the restored rows. It had windows that those no longer give if
  * rows had been deleted or late, and then what it had stays in the table `saved`. */
 static int remake_view(struct restoration *restoration, const struct archive_entry *entry,
@@ -137,9 +129,9 @@ static int remake_view(struct restoration *restoration, const struct archive_ent
 	const char *view = quote_name(&visit->arena, entry->name);
 	int rc = create(restoration, "MATERIALIZED VIEW", entry->name, entry->statement, err);
 
-	if (is_misfit(rc, err)) {
-		command_note("WARNING:  the view %s cannot be made again (%s); all that it had is "
-			     "in the table %s",
+	if (view_is_at_fault(rc, err)) {
+		command_note("WARNING:  the view %s cannot be made again (%s); what the backup has "
+			     "of it is in the table %s",
 			     view, err->message, saved);
 		return 0;
 	}
@@ -150,7 +142,7 @@ static int remake_view(struct restoration *restoration, const struct archive_ent
 			     "SELECT 1 FROM (TABLE %s EXCEPT TABLE public.%s) AS lost LIMIT 1",
 			     saved, view),
 		err);
-	if (rc <= 0 && !is_misfit(rc, err))
+	if (rc <= 0 && !view_is_at_fault(rc, err))
 		return rc ?: visit_execute(visit, NULL, err, "DROP TABLE %s", saved);
 	command_note("WARNING:  the view %s had rows that its tables no longer give; all that it "
 		     "had is in the table %s",
@@ -175,7 +167,8 @@ static int restore_view(struct restoration *restoration, size_t index, struct er
 
 	TRY(create(restoration, "TABLE", name,
 		   arena_printf(arena, "CREATE TABLE %s (%s)", saved, entry->columns), err));
-	TRY(load_rows(restoration, index, name, err));
+	if (entry->checksum)
+		TRY(load_rows(restoration, index, name, err));
 	return remake_view(restoration, entry, saved, err);
 }
 
