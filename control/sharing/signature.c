@@ -249,3 +249,20 @@ bool signature_covers(struct judge *judge, const struct signature *held,
 			return false;
 	return true;
 }
+
+bool signature_covers_sets(struct judge *judge, const struct signature *held,
+			   const struct signature *wanted, uint32_t *columns)
+{
+	if (!signature_covers(judge, held, wanted, columns))
+		return false;
+	for (size_t i = 0; i < wanted->aggregate_count; i++) {
+		const struct aggregate_signature *own = &wanted->aggregates[i];
+		size_t lent = columns[1 + wanted->key_count + i] - 1 - held->key_count;
+
+		for (size_t at = 1; at < own->argument_count; at++)
+			if (!judge_same(judge, own->arguments[at],
+					held->aggregates[lent].arguments[at]))
+				return false;
+	}
+	return true;
+}

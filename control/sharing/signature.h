@@ -41,3 +41,7 @@ WEIR_MUST_CHECK int signature_make(struct global_plan *plan, const struct state 
  * may fail. If so, column n of wanted's groups is held's columns[n]. Windows are left aside. */
 bool signature_covers(struct judge *judge, const struct signature *held,
 		      const struct signature *wanted, uint32_t *columns);
+/* The same, and each distinct tuple has its members in the same order: so that the sets, and not
+ * only the groups, of `held` can stand for those of `wanted`. */
+bool signature_covers_sets(struct judge *judge, const struct signature *held,
+			   const struct signature *wanted, uint32_t *columns);

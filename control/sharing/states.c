@@ -91,7 +91,7 @@ static bool can_read(struct judge *judge, const struct state_node *coarse,
 		     const struct state_node *fine, uint32_t *columns)
 {
 	return coarse != fine && pane_of(coarse) % pane_of(fine) == 0 &&
-	       signature_covers(judge, fine->signature, coarse->signature, columns);
+	       signature_covers_sets(judge, fine->signature, coarse->signature, columns);
 }
 
 static uint32_t *new_columns(struct global_plan *plan, const struct state_node *state)

@@ -82,6 +82,11 @@ static const struct sharing_case {
 	  BY("1 hour", "a, b, max(x) FROM t GROUP BY 1, 3, 2"),
 	  "SELECT hop(ts, '7 minutes', '2 minutes') w, b, a, count(DISTINCT n) FROM t "
 	  "GROUP BY 1, 2, 3"}},
+	{"sets of tuples are read only with their members in order",
+	 "Reads the sets of state",
+	 {BY("1 minute", "count(DISTINCT (a, b, n)) FROM t GROUP BY 1"),
+	  BY("1 hour", "count(DISTINCT (b, a, n)) FROM t GROUP BY 1"),
+	  BY("2 minutes", "count(DISTINCT (a, b, n)) FROM t GROUP BY 1")}},
 };
 
 static void test_sharing(void **state)
@@ -107,6 +112,8 @@ static void test_sharing(void **state)
 			"'1 second', i % 3, i % 7 / 4, i % 997, i % 11 FROM numbers;"
 			"SELECT sum(rows_scanned) FROM weir.queries WHERE query LIKE 'upkeep%'"),
 		ROWS, 4 * ROWS);
+	/* A load this small takes no short cut, and its sets must fit those that did. */
+	assert_rows(target, "INSERT INTO t VALUES ('2024-01-01 00:30', 2, 0, 1, 5)", "");
 	for (size_t i = 0; i < count; i++) {
 		g_string_printf(
 			sql,
