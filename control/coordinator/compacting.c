@@ -93,8 +93,13 @@ int call_optimize(struct run *run, const char *const *arguments, struct error *e
 	TRY(run_find_stored(run, name, "optimize", &table, err));
 	if (zorder_by)
 		TRY(catalog_with_zorder(table, zorder_by, &run->binding.arena, &checked, err));
+
+	uint64_t id = table->id;
+
 	TRY(run_take_turn(run, table, err));
 	TRY(find_afresh(run, name, &table, err));
+	if (table->id != id)
+		return error_sql(err, "42P01", "table \"%s\" was dropped", name);
 
 	int expires = retention_find(table, timestamp_now(), &retention, err);
 

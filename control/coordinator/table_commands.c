@@ -6,6 +6,7 @@
 
 #include "control/coordinator/run.h"
 #include "control/coordinator/tender.h"
+#include "control/maintain/retention.h"
 
 #define PARALLEL_WRITE_ROWS 500000
 
@@ -141,6 +142,15 @@ int run_add_column(struct run *run, const struct sql_command *command, struct er
 	return 0;
 }
 
+static bool changes_retention(const struct sql_command *command)
+{
+	for (size_t i = 0; i < command->option_count; i++)
+		if (strcmp(command->options[i].name, OPTION_RETENTION) == 0 ||
+		    strcmp(command->options[i].name, OPTION_RETENTION_BY) == 0)
+			return true;
+	return false;
+}
+
 int run_set_options(struct run *run, const struct sql_command *command, struct error *err)
 {
 	struct database *database = run->session->database;
@@ -150,6 +160,9 @@ int run_set_options(struct run *run, const struct sql_command *command, struct e
 	if (!table)
 		return 0;
 	TRY(table_check_stored(table, "set the options of", err));
+	/* Whoever removes expired rows holds the turn from reading the retention to committing. */
+	if (changes_retention(command))
+		TRY(run_take_turn(run, table, err));
 	TRY(catalog_set_options(database->catalog, table, command->options, command->option_count,
 				err));
 	run->session->block_writes++;

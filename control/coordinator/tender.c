@@ -112,17 +112,20 @@ static int judge(const struct tender *tender, struct binding *binding, const cha
 static int take_step(struct tender *tender, struct run *run, const char *name, struct ward *ward,
 		     struct error *err)
 {
+	uint64_t table = ward->table;
 	struct verdict verdict;
 
 	if (tender->is_stopping)
 		return 0;
 	TRY(query_admit(run->query, APPETITE_FIXED, err));
-	TRY(catalog_turn_take(tender->database->catalog, ward->table, NULL, &run->turn, err));
+	TRY(catalog_turn_take(tender->database->catalog, table, NULL, &run->turn, err));
 	if (!run->turn)
 		return 0;
 	TRY(judge(tender, &run->binding, name, ward, &verdict, err));
 	if (is_idle(&verdict))
 		return 0;
+	if (verdict.table->id != table)
+		return error_sql(err, "42P01", "table \"%s\" was dropped", name);
 	tender->has_garbage = true;
 	if (!verdict.expires)
 		return compact_once(run, verdict.table, &verdict.compaction, tender->options.rate,

@@ -1,5 +1,6 @@
 /* DELETE, TRUNCATE, retention, optimize and clones, as the sessions of one process see them. */
 
+#include "control/coordinator/state.h"
 #include "tests/control/coordinator/client.h"
 
 #define STEPS_MAX 12
@@ -254,10 +255,40 @@ static void small_segments_are_merged_unasked_unless_that_is_turned_off(void **s
 	end(&fixture);
 }
 
+/* The test holds the turn, as a step that removes expired rows does until it has committed. */
+static void a_change_of_retention_waits_for_a_running_step(void **state)
+{
+	static const char *const changes[] = {"ALTER TABLE t SET (retention = '2 years')",
+					      "ALTER TABLE t SET (retention_by = ts)",
+					      "ALTER TABLE t RESET (retention)"};
+	struct catalog_snapshot *snapshot;
+	const struct catalog_table *table;
+	struct catalog_turn *turn;
+	struct fixture fixture;
+	struct error err;
+
+	(void)state;
+	begin(&fixture);
+	assert_ok(catalog_snapshot_open(fixture.database->catalog, &snapshot, &err), &err);
+	assert_ok(catalog_find_table(snapshot, "t", &table, &err), &err);
+	assert_ok(catalog_turn_take(fixture.database->catalog, table->id, NULL, &turn, &err), &err);
+	assert_non_null(turn);
+	catalog_snapshot_close(snapshot);
+	assert_answer(&fixture.client, "ALTER TABLE t SET (auto_compact = off)", "ALTER TABLE");
+	assert_answer(&fixture.other, "SET statement_timeout = 50", "SET");
+	for (size_t i = 0; i < COUNT_OF(changes); i++)
+		assert_answer(&fixture.other, changes[i], "ERROR 57014");
+	catalog_turn_end(turn);
+	for (size_t i = 0; i < COUNT_OF(changes); i++)
+		assert_answer(&fixture.client, changes[i], "ALTER TABLE");
+	end(&fixture);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(small_segments_are_merged_unasked_unless_that_is_turned_off),
+		cmocka_unit_test(a_change_of_retention_waits_for_a_running_step),
 	};
 
 	return run_cases(script_cases, a_script_gives_its_answers) +
