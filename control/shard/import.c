@@ -1,5 +1,5 @@
-/* Reads a server's catalog for IMPORT FOREIGN SCHEMA. A column of a type that Weir lacks is text.
- */
+/* Reads a server's catalog for IMPORT FOREIGN SCHEMA. A column of a type that Weir lacks is text if
+ * its values compare as their texts do, and is refused otherwise. */
 #include "control/shard/connection.h"
 #include "control/shard/declaration.h"
 #include "control/sql/query.h"
@@ -10,6 +10,8 @@ enum field {
 	IS_PARTITION,
 	COLUMN,
 	TYPE,
+	TYPE_NAME,
+	IS_INEXACT,
 	NOT_NULL
 };
 
@@ -18,7 +20,9 @@ enum field {
 	"SELECT relname, relispartition, attname,"                                                 \
 	" (WITH RECURSIVE bases AS (SELECT t.oid, t.typbasetype UNION ALL"                         \
 	" SELECT b.oid, b.typbasetype FROM bases JOIN pg_type b ON b.oid = bases.typbasetype)"     \
-	" SELECT oid FROM bases WHERE typbasetype = 0), attnotnull"                                \
+	" SELECT oid FROM bases WHERE typbasetype = 0), format_type(atttypid, NULL),"              \
+	" (SELECT to_jsonb(l) ->> 'collisdeterministic' = 'false' FROM pg_collation l"             \
+	" WHERE l.oid = attcollation), attnotnull"                                                 \
 	" FROM pg_namespace n LEFT JOIN (pg_class c JOIN pg_attribute ON attrelid = c.oid"         \
 	" JOIN pg_type t ON t.oid = atttypid) ON relnamespace = n.oid AND attnum > 0"              \
 	" AND NOT attisdropped AND relkind IN ('r', 'v', 'f', 'm', 'p')"                           \
@@ -53,18 +57,48 @@ static void add_table(const struct foreign_command *command, const char *name, s
 	LIST_PUSH(arena, tables->items, tables->count, table);
 }
 
-static void add_column(const PGresult *result, int row, bool keeps_not_null, struct arena *arena,
-		       struct definition *table)
+/* name, json, xml, char(n) and uuid. PostgreSQL does not compare json or xml at all. */
+static bool compares_as_text(uint32_t oid)
 {
+	static const uint32_t oids[] = {19, 114, 142, 1042, 2950};
+
+	for (size_t i = 0; i < COUNT_OF(oids); i++)
+		if (oids[i] == oid)
+			return true;
+	return false;
+}
+
+static int refuse_column(const PGresult *result, int row, const char *cause, struct error *err)
+{
+	return error_sql(
+		err, "0A000",
+		"column \"%s\" of \"%s\" has %s, which Weir would compare differently, as "
+		"bytes of text; leave the table out with EXCEPT, and declare it with CREATE "
+		"FOREIGN TABLE, without the column or with it as text",
+		PQgetvalue(result, row, COLUMN), PQgetvalue(result, row, TABLE), cause);
+}
+
+static int add_column(const PGresult *result, int row, struct option_list options,
+		      struct arena *arena, struct definition *table, struct error *err)
+{
+	uint32_t oid = (uint32_t)g_ascii_strtoull(PQgetvalue(result, row, TYPE), NULL, 10);
 	struct table_column column = {arena_printf(arena, "%s", PQgetvalue(result, row, COLUMN)),
 				      .modifier = TYPE_NO_MODIFIER,
-				      .not_null = keeps_not_null && is_true(result, row, NOT_NULL)};
+				      .not_null = options_flag(options, "import_not_null", true) &&
+						  is_true(result, row, NOT_NULL)};
 
-	if (!type_from_oid((uint32_t)g_ascii_strtoull(PQgetvalue(result, row, TYPE), NULL, 10),
-			   &column.type))
+	if (compares_as_text(oid))
 		column.type = TYPE_TEXT;
+	else if (!type_from_oid(oid, &column.type))
+		return refuse_column(
+			result, row,
+			arena_printf(arena, "the type %s", PQgetvalue(result, row, TYPE_NAME)),
+			err);
+	if (is_true(result, row, IS_INEXACT) && options_flag(options, "import_collate", true))
+		return refuse_column(result, row, "a nondeterministic collation", err);
 	definition_add_column(table, column, arena);
 	table->remote_names[table->column_count - 1] = column.name;
+	return 0;
 }
 
 static int ask(struct shard_access *access, const struct foreign_command *command,
@@ -105,8 +139,8 @@ int import_tables(struct shard_access *access, const struct foreign_command *com
 			continue;
 		if (!tables->count || strcmp(tables->items[tables->count - 1].name, name) != 0)
 			add_table(command, name, access->arena, tables);
-		add_column(result, row, options_flag(options, "import_not_null", true),
-			   access->arena, &tables->items[tables->count - 1]);
+		TRY(add_column(result, row, options, access->arena,
+			       &tables->items[tables->count - 1], err));
 	}
 	return 0;
 }

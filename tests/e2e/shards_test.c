@@ -16,7 +16,14 @@ static struct target *embedded, *cluster;
 
 /* `stalled` gives some rows and then none for an hour. */
 static const char remote_tables[] =
-	"SET ROLE shard;"
+	"CREATE EXTENSION citext; SET ROLE shard;"
+	"CREATE DOMAIN email AS citext; CREATE TYPE mood AS ENUM ('sad', 'glad');"
+	"CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level1', deterministic = "
+	"false);"
+	"CREATE VIEW names AS SELECT unnest('{Ann,ann}'::citext[]) AS c;"
+	"CREATE VIEW emails AS SELECT c::email FROM names;"
+	"CREATE VIEW words AS SELECT c::text COLLATE caseless AS c FROM names;"
+	"CREATE TABLE moods (c mood); CREATE TABLE documents (c jsonb); CREATE TABLE ids (c uuid);"
 	"CREATE TABLE numbers AS SELECT n % 2 AS k, n FROM generate_series(1, 1000) n;"
 	"CREATE VIEW stalled AS SELECT n FROM generate_series(1, 20000) n"
 	" UNION ALL SELECT 0 FROM pg_sleep(3600);"
@@ -182,6 +189,32 @@ static void a_join_streams_the_table_that_its_server_finds_larger(const struct t
 
 	assert_non_null(strstr(strstr(large, "Scan stored") ?: "", "Fetch"));
 	assert_non_null(strstr(strstr(small, "Fetch") ?: "", "Scan stored"));
+}
+
+static void a_column_that_would_compare_differently_is_not_imported(const struct target *target)
+{
+	static const char *const refusals[][2] = {
+		{"names", "column \"c\" of \"names\" has the type public.citext"},
+		{"emails", "the type public.email"},
+		{"moods", "the type public.mood"},
+		{"documents", "with it as text"},
+		{"words", "a nondeterministic collation"}};
+
+	for (size_t i = 0; i < COUNT_OF(refusals); i++) {
+		g_autofree char *sql = g_strdup_printf("IMPORT FOREIGN SCHEMA public LIMIT TO "
+						       "(ids, %s) FROM SERVER east INTO public",
+						       refusals[i][0]);
+
+		assert_refused(target, sql, refusals[i][1]);
+	}
+	run(target,
+	    "IMPORT FOREIGN SCHEMA public LIMIT TO (ids, words) FROM SERVER east INTO public"
+	    " OPTIONS (import_collate 'false');"
+	    "CREATE FOREIGN TABLE names (c text) SERVER east");
+	assert_rows(target, "SELECT count(c) FROM ids", "0\n");
+	assert_rows(target, "SELECT count(DISTINCT c) FROM words", "2\n");
+	assert_rows(target, "SELECT count(DISTINCT c) FROM names", "2\n");
+	assert_rows(target, "SELECT c FROM names WHERE c = 'ann'", "ann\n");
 }
 
 static void a_delete_can_ask_a_foreign_table(const struct target *target)
@@ -402,6 +435,7 @@ static const struct shard_case {
 	EMBEDDED(a_silent_server_times_out_and_a_skipped_one_is_not_asked),
 	BOTH(a_server_is_read_in_one_transaction),
 	EMBEDDED(a_join_streams_the_table_that_its_server_finds_larger),
+	EMBEDDED(a_column_that_would_compare_differently_is_not_imported),
 	BOTH(a_delete_can_ask_a_foreign_table),
 	EMBEDDED(a_backup_keeps_all_but_the_passwords),
 	CLUSTER(only_reading_is_allowed),
