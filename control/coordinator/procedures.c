@@ -5,6 +5,7 @@
 #include "control/coordinator/standing_commands.h"
 
 #define PARAMETERS_MAX 3
+#define IDENTIFIER "(\"(?:[^\"]|\"\")++\"|[^\".\\s]++)"
 
 static int cancel_query(struct run *run, const char *const *arguments, struct error *err)
 {
@@ -110,14 +111,15 @@ static const struct procedure {
 	bool writes;
 	const char *parameters[PARAMETERS_MAX];
 	size_t first_optional;
+	size_t relation_count; /* so many parameters, from the first, name tables or views */
 } procedures[] = {
-	{"await_windows", run_await_windows, false, {"view_name", "after"}, 2},
+	{"await_windows", run_await_windows, false, {"view_name", "after"}, 2, 1},
 	{"cancel_query", cancel_query, false, {"id"}, 1},
-	{"check_table", call_check_table, false, {"table_name"}, 0},
-	{"clone_table", call_clone_table, true, {"source", "target", "deep"}, 2},
+	{"check_table", call_check_table, false, {"table_name"}, 0, 1},
+	{"clone_table", call_clone_table, true, {"source", "target", "deep"}, 2, 2},
 	{"drain_node", drain_node, true, {"node"}, 1},
-	{"optimize", call_optimize, true, {"table_name", "zorder_by", "rewrite"}, 1},
-	{"rebalance", rebalance, true, {"table_name"}, 1},
+	{"optimize", call_optimize, true, {"table_name", "zorder_by", "rewrite"}, 1, 1},
+	{"rebalance", rebalance, true, {"table_name"}, 1, 1},
 	{"resume_node", resume_node, true, {"node"}, 1},
 };
 
@@ -149,6 +151,46 @@ static int match_arguments(const struct procedure *procedure, const struct sql_c
 	return 0;
 }
 
+static const char *read_identifier(const GMatchInfo *match, int group, struct arena *arena)
+{
+	g_autofree char *spelled = g_match_info_fetch(match, group);
+	char *name = arena_zalloc(arena, strlen(spelled) + 1), *end = name;
+	bool is_quoted = *spelled == '"';
+
+	for (const char *at = spelled + is_quoted; *at; at++) {
+		if (*at == '"' && !*++at)
+			break;
+		*end++ = (char)(is_quoted ? *at : g_ascii_tolower(*at));
+	}
+	return name;
+}
+
+/* A name as the system views give it stands for itself. Any other is read as in a statement. */
+static int resolve_relation(struct run *run, const char **name, struct error *err)
+{
+	g_autoptr(GRegex) form =
+		g_regex_new("^(?:" IDENTIFIER "\\.)?" IDENTIFIER "\\z", G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	const struct catalog_table *table;
+
+	TRY(binding_find_any(&run->binding, *name, &table, err));
+
+	bool exists = table != NULL;
+
+	/* A procedure that waits must not keep the snapshot's files. */
+	g_clear_pointer(&run->binding.snapshot, catalog_snapshot_close);
+	if (exists || !g_regex_match(form, *name, 0, &match))
+		return 0;
+
+	const char *schema = read_identifier(match, 1, &run->binding.arena);
+
+	if (*schema && strcmp(schema, "public") != 0)
+		return error_sql(err, "0A000",
+				 "a table outside the schema \"public\" is not supported");
+	*name = read_identifier(match, 2, &run->binding.arena);
+	return 0;
+}
+
 int run_call(struct run *run, const struct sql_command *command, struct error *err)
 {
 	const char *values[PARAMETERS_MAX] = {0};
@@ -158,6 +200,8 @@ int run_call(struct run *run, const struct sql_command *command, struct error *e
 			continue;
 		TRY(match_arguments(&procedures[i], command, values, err));
 		TRY(session_authorise(run->session, "CALL", procedures[i].writes, err));
+		for (size_t at = 0; at < procedures[i].relation_count && values[at]; at++)
+			TRY(resolve_relation(run, &values[at], err));
 		return procedures[i].run(run, values, err);
 	}
 	return error_set(err, -ENOTSUP, "procedure %s() is not supported", command->name);
