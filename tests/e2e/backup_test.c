@@ -111,7 +111,7 @@ static void a_failed_restore_leaves_no_table_and_replaces_none(void **state)
 	struct target *target = target_open_embedded();
 
 	(void)state;
-	assert_rows(target, "CREATE TABLE hollow AS SELECT 7", "");
+	assert_rows(target, "CREATE TABLE hollow AS SELECT 7; CREATE USER grafana", "");
 	assert_ends(weir_run(NULL, "restore", target->argument, backup), 1,
 		    "\"hollow\" already exists");
 	assert_rows(target, TABLES, "1\n");
@@ -121,6 +121,34 @@ static void a_failed_restore_leaves_no_table_and_replaces_none(void **state)
 	assert_rows(target, "SELECT count(*) FROM weir.definitions WHERE kind = 'retention'",
 		    "0\n");
 	target_close(target);
+}
+
+static void a_restore_that_fails_late_can_be_tried_again(void **state)
+{
+	struct target *sharded = target_open_embedded(), *copy = target_open_embedded();
+	g_autofree char *folder = g_build_filename(copy->folder, "backup", NULL);
+
+	(void)state;
+	assert_rows(sharded,
+		    "CREATE USER kept; CREATE USER made;"
+		    "CREATE SERVER s FOREIGN DATA WRAPPER postgres_fdw;"
+		    "CREATE USER MAPPING FOR kept SERVER s; CREATE USER MAPPING FOR made SERVER s;"
+		    "CREATE TABLE a (n int) PARTITION BY LIST (n);"
+		    "CREATE FOREIGN TABLE b PARTITION OF a DEFAULT SERVER s;"
+		    "CREATE FOREIGN TABLE z (n int) SERVER s",
+		    "");
+	assert_rows(copy, "CREATE USER kept; CREATE TABLE z (n int)", "");
+	assert_ends(weir_run(NULL, "backup", sharded->argument, folder), 0, "");
+	assert_ends(weir_run(NULL, "restore", copy->argument, folder), 1, "\"z\" already exists");
+	assert_rows(copy, "SELECT name FROM weir.definitions ORDER BY 1; DROP TABLE z",
+		    "kept\nz\n");
+	assert_ends(weir_run(NULL, "restore", copy->argument, folder), 0, "");
+
+	g_autofree char *expected = target_rows(sharded, DEFINITIONS ", 3");
+
+	assert_rows(copy, DEFINITIONS ", 3", expected);
+	target_close(sharded);
+	target_close(copy);
 }
 
 static void windows_whose_rows_were_deleted_are_kept_in_a_table(void **state)
@@ -305,6 +333,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_database_goes_through_a_cluster_and_back),
 		cmocka_unit_test(a_failed_restore_leaves_no_table_and_replaces_none),
+		cmocka_unit_test(a_restore_that_fails_late_can_be_tried_again),
 		cmocka_unit_test(windows_whose_rows_were_deleted_are_kept_in_a_table),
 		cmocka_unit_test(a_view_that_added_columns_upset_does_not_stop_a_restore),
 		cmocka_unit_test(a_view_that_exists_does_not_pass_for_the_backups),

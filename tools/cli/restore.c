@@ -1,5 +1,5 @@
 /* `weir restore`: runs a backup's statements and loads its rows. It replaces nothing, and if it
- * fails it drops the tables and views that it had made. */
+ * fails it drops all that it had made. */
 #include "tools/cli/archive.h"
 #include "tools/cli/command.h"
 #include "tools/cli/interrupt.h"
@@ -44,7 +44,7 @@ static const struct argp restore_argp = {
 	visit_children,
 };
 
-/* Runs the statement that makes a table or a view. */
+/* Runs the statement that makes something. A server's user mappings are dropped with it. */
 static int create(struct restoration *restoration, const char *kind, const char *name,
 		  const char *statement, struct error *err)
 {
@@ -52,7 +52,8 @@ static int create(struct restoration *restoration, const char *kind, const char 
 
 	TRY(visit_execute(&restoration->visit, NULL, err, "%s", statement));
 	g_ptr_array_add(restoration->undoings,
-			arena_printf(arena, "DROP %s IF EXISTS %s", kind, quote_name(arena, name)));
+			arena_printf(arena, "DROP %s IF EXISTS %s%s", kind, quote_name(arena, name),
+				     strcmp(kind, "SERVER") == 0 ? " CASCADE" : ""));
 	return 0;
 }
 
@@ -172,6 +173,17 @@ static int restore_view(struct restoration *restoration, size_t index, struct er
 	return remake_view(restoration, entry, saved, err);
 }
 
+static int restore_user(struct restoration *restoration, const struct archive_entry *entry,
+			struct error *err)
+{
+	int rc = create(restoration, "USER", entry->name, entry->statement, err);
+
+	if (rc >= 0 || strcmp(err->sqlstate, "42710") != 0)
+		return rc;
+	command_note("NOTICE:  user \"%s\" already exists, and stays as it is", entry->name);
+	return 0;
+}
+
 static int restore_entry(struct restoration *restoration, size_t index, struct error *err)
 {
 	const struct archive_entry *entry = &restoration->archive.entries[index];
@@ -181,16 +193,20 @@ static int restore_entry(struct restoration *restoration, size_t index, struct e
 			       ?: load_rows(restoration, index, entry->name, err);
 	if (entry_is(entry, "view"))
 		return restore_view(restoration, index, err);
+	if (entry_is(entry, "user"))
+		return restore_user(restoration, entry, err);
+	if (entry_is(entry, "server"))
+		return create(restoration, "SERVER", entry->name, entry->statement, err);
+	if (entry_is(entry, "foreign table"))
+		return create(restoration,
+			      g_str_has_prefix(entry->statement, "CREATE FOREIGN") ? "FOREIGN TABLE"
+										   : "TABLE",
+			      entry->name, entry->statement, err);
 	if (entry_is(entry, "retention") && restoration->skips_retention)
 		return 0;
 
 	int rc = visit_execute(&restoration->visit, NULL, err, "%s", entry->statement);
 
-	if (rc < 0 && entry_is(entry, "user") && strcmp(err->sqlstate, "42710") == 0) {
-		command_note("NOTICE:  user \"%s\" already exists, and stays as it is",
-			     entry->name);
-		return 0;
-	}
 	if (rc == 0 && entry_is(entry, "user mapping"))
 		command_note("NOTICE:  a user mapping for server \"%s\" has no password until "
 			     "ALTER USER MAPPING gives it one",
