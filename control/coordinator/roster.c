@@ -30,7 +30,8 @@ static void cancel(struct query *query, const char *cause)
 	query->is_cancelled = true;
 	job_fail(&query->job, error_set(&err, -ECANCELED, "canceling statement due to %s", cause),
 		 &err);
-	for (GList *link = query->roster->active.head; link; link = link->next)
+	/* A statement that is not listed has the id 0, which also stands for no parent. */
+	for (GList *link = query->roster->active.head; query->id && link; link = link->next)
 		if (((struct query *)link->data)->parent_id == query->id)
 			cancel(link->data, cause);
 	g_cond_broadcast(&query->roster->turn);
