@@ -15,8 +15,9 @@ CREATE MACRO rank(i, n, size, skew) AS floor(size * draw(i, n) ** skew)::BIGINT;
 CREATE MACRO one_of(i, n, items) AS items[1 + rank(i, n, len(items), 1)];
 CREATE MACRO scattered(k) AS 184549376 + k * 2654435761 % 3500000000;
 CREATE MACRO ipv6(k) AS (536939960::UHUGEINT << 96) + ((k % 97)::UHUGEINT << 64) + k::UHUGEINT;
+CREATE MACRO dotted(a) AS concat_ws('.', a >> 24, a >> 16 & 255, a >> 8 & 255, a & 255);
 CREATE MACRO spelled(a) AS CASE
-    WHEN a < 4294967296 THEN concat_ws('.', a >> 24, a >> 16 & 255, a >> 8 & 255, a & 255)
+    WHEN a < 4294967296 THEN dotted(a::UINTEGER)
     WHEN a IS NOT NULL THEN printf('2001:db8:0:%x::%x:%x', (a >> 64 & 65535)::INT,
                                    (a >> 16 & 65535)::INT, (a & 65535)::INT) END;
 """
