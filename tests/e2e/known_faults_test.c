@@ -53,12 +53,12 @@ static const struct fault {
 		 " ('0:0:0:1::'), ('0.0.0.1'), ('1:1:1:1:1:1:1:1'), ('2:2:2:2:2:2:2:2');"),
 	 "SELECT count(DISTINCT ip) FROM t", "7\n"},
 	{"a late row corrects its window, or is counted where users see it",
-	 "CREATE TABLE events (ts timestamp, k int);"
+	 "CREATE TABLE t (ts timestamp, k int);"
 	 "CREATE MATERIALIZED VIEW v WITH (lateness = '5 minutes') AS"
-	 " SELECT tumble(ts, '1 minute') w, count(DISTINCT k) n FROM events GROUP BY 1;"
-	 "INSERT INTO events VALUES ('2024-01-01 00:00', 1), ('2024-01-01 00:05:59', 1);"
-	 "INSERT INTO events VALUES ('2024-01-01 00:00', 2), ('2024-01-01 00:06', 1);"
-	 "INSERT INTO events VALUES ('2024-01-01 00:00', 3), ('2024-01-01 00:01', 3);",
+	 " SELECT tumble(ts, '1 minute') w, count(DISTINCT k) n FROM t GROUP BY 1;"
+	 "INSERT INTO t VALUES ('2024-01-01 00:00', 1), ('2024-01-01 00:05:59', 1);"
+	 "INSERT INTO t VALUES ('2024-01-01 00:00', 2), ('2024-01-01 00:06', 1);"
+	 "INSERT INTO t VALUES ('2024-01-01 00:00', 3), ('2024-01-01 00:01', 3);",
 	 "SELECT extract(minute FROM w), n, late_rows FROM v, weir.standing ORDER BY w",
 	 "0,2,1\n1,1,1\n5,1,1\n6,1,1\n"},
 	{"every spelling of an address counts once",
@@ -94,7 +94,7 @@ static const struct fault {
 
 static void prepare(const struct target *target, const char *setup)
 {
-	g_autofree char *script = g_strconcat("DROP TABLE IF EXISTS t;", setup, NULL);
+	g_autofree char *script = g_strconcat("DROP TABLE IF EXISTS t CASCADE;", setup, NULL);
 
 	assert_rows(target, script, "");
 }

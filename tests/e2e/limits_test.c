@@ -14,6 +14,9 @@
 	"load() { \"$weir\" load \"$target\" --memory-limit $limit t -; }\n"                       \
 	"sql() { \"$weir\" sql \"$target\" --memory-limit $limit --format csv >&2; }\n"
 
+/* A zstd frame that asks for a window of 128 MiB, and holds a header and two rows as they are. */
+#define WIDE_WINDOW "printf '\\50\\265\\57\\375\\0\\210\\61\\0\\0a\\n1\\n2\\n'"
+
 static const struct limit_case {
 	const char *name;
 	const char *script;
@@ -42,9 +45,8 @@ static const struct limit_case {
 	{"an object has only so many keys",
 	 "(yes '{\"a\":1}' | head -n 140000; echo \"{$(list 200000 '\"%.0f\":1')}\") | load", 1,
 	 "more than 10000 keys"},
-	{"a zstd window must fit the memory", "table 2 10 %.0f | zstd --long=27 | load", 1,
-	 "raise the memory limit"},
-	{"and then is read", "table 2 10 %.0f | zstd --long=27 | load", 0, "loaded 10 rows", GIB},
+	{"a zstd window must fit the memory", WIDE_WINDOW " | load", 1, "raise the memory limit"},
+	{"and then is read", WIDE_WINDOW " | load", 0, "loaded 2 rows", GIB},
 	{"a line of SQL has a size", "tr '\\0' x </dev/zero | sql", 1, "longer than 16 MiB"},
 	{"so has a statement", "yes 'SELECT 1,' | sql", 1, "longer than 4 MiB"},
 	{"even on one line", "(echo -n SELECT 1; repeat 7000000 ,1) | sql", 1, "longer than 4 MiB"},
@@ -62,9 +64,6 @@ static const struct limit_case {
 static void test_limit(void **state)
 {
 	const struct limit_case *row = *state;
-
-	if (strstr(row->script, "zstd"))
-		need_program("zstd");
 
 	size_t limit = row->memory_limit ?: MEMORY_LIMIT_MIN;
 	struct target *target = target_open_embedded();

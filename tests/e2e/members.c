@@ -34,9 +34,28 @@ uint64_t member_cpu_ticks(const struct target *target, const char *name)
 	return g_ascii_strtoull(fields[13], NULL, 10) + g_ascii_strtoull(fields[14], NULL, 10);
 }
 
+static bool every_thread_is_stopped(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+	g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+
+	for (const char *name; (name = g_dir_read_name(threads));) {
+		g_autofree char *file = g_build_filename(path, name, "status", NULL);
+		g_autofree char *status = NULL;
+
+		if (g_file_get_contents(file, &status, NULL, NULL) && !strstr(status, "(stopped)"))
+			return false;
+	}
+	return true;
+}
+
 void member_signal(const struct target *target, const char *name, int signal)
 {
-	assert_int_equal(kill(member_pid(target, name), signal), 0);
+	pid_t pid = member_pid(target, name);
+
+	assert_int_equal(kill(pid, signal), 0);
+	/* On a busy machine, threads go on for a while after the signal. */
+	await(signal != SIGSTOP || every_thread_is_stopped(pid));
 }
 
 void member_configure(const struct target *target, const char *name, const char *section,

@@ -178,16 +178,18 @@ static void a_drained_node_holds_nothing_and_may_stop(void **state)
 	cluster_run(target, "up", NULL);
 }
 
+#define SOME_FOR_EVERY_NODE                                                                        \
+	"WITH d (n) AS (VALUES (NULL), (0), (1), (2), (3), (4), (5))"                              \
+	" SELECT inet '::' + (a.n * 36 + b.n * 6 + c.n) FROM d a, d b, d c;"
+
 static void rows_that_miss_their_home_count_once_and_then_go_there(void **state)
 {
 	(void)state;
 	member_signal(target, "node1", SIGKILL);
 	await_rows(target, "SELECT name FROM weir.nodes WHERE state = 'down'", "node1\n");
 	assert_rows(target,
-		    "INSERT INTO hashed (src_ip) VALUES (NULL), ('::1'), ('::2'), ('::3'), "
-		    "('::4'), ('::5'), ('::6'), ('::7'), ('::8'), ('::9');"
-		    "INSERT INTO event_base (src_ip) VALUES (NULL), ('::1'), ('::2'), ('::3'), "
-		    "('::4'), ('::5'), ('::6'), ('::7'), ('::8'), ('::9');"
+		    "INSERT INTO hashed (src_ip) " SOME_FOR_EVERY_NODE
+		    "INSERT INTO event_base (src_ip) " SOME_FOR_EVERY_NODE
 		    "SELECT count(*) > 0 FROM weir.buckets WHERE node <> home",
 		    "t\n");
 
