@@ -40,16 +40,21 @@ static int warn_of(struct upkeep *upkeep, const struct catalog_ledger *ledger, s
 {
 	struct catalog_view *views;
 	struct error warning;
-	size_t count, at = 0;
+	size_t count, at = 0, others = 0;
 
 	TRY(catalog_list_views(upkeep->round.snapshot, 0, &upkeep->arena, &views, &count, err));
 	while (at < count && views[at].ledger != ledger->id)
 		at++;
 	if (at == count)
 		return 0;
-	error_word_sql(&warning, "01000", "materialized view \"%s\" %s: %s (see weir.standing)",
-		       views[at].name, ledger->progress.has_failed ? "has stopped" : "is behind",
-		       ledger->progress.error);
+	for (size_t i = at + 1; i < count; i++)
+		others += views[i].ledger == ledger->id;
+	error_word_sql(
+		&warning, "01000", "materialized view \"%s\" %s: %s (%ssee weir.standing)",
+		views[at].name, ledger->progress.has_failed ? "has stopped" : "is behind",
+		ledger->progress.error,
+		others ? arena_printf(&upkeep->arena, "and %zu more with the same state; ", others)
+		       : "");
 	upkeep->round.workshop->warn(upkeep->round.workshop, &warning);
 	return 0;
 }

@@ -181,6 +181,17 @@ static void one_views_error_stops_no_other(void **state)
 	}
 }
 
+static void a_warning_counts_all_the_views_that_stop_together(void **state)
+{
+	(void)state;
+	assert_rows(targets[0],
+		    FRESH VIEW("v", "0") "SELECT tumble(ts, '1 day'), 1 / k FROM t;" VIEW(
+			    "twin", "0") "SELECT 1 / k, tumble(ts, '1 day') FROM t;",
+		    "");
+	assert_ends(target_sql(targets[0], ADD(AT("00:00", 0))), 0,
+		    "and 1 more with the same state");
+}
+
 static void rows_of_several_windows_never_pass_for_closed(void **state)
 {
 	static const char *const finishes[][2] = {
@@ -399,6 +410,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(one_views_error_stops_no_other),
+		cmocka_unit_test(a_warning_counts_all_the_views_that_stop_together),
 		cmocka_unit_test(rows_of_several_windows_never_pass_for_closed),
 		cmocka_unit_test(state_is_compacted_and_freed),
 		cmocka_unit_test(state_obeys_the_memory_limit),
