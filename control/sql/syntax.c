@@ -1,15 +1,19 @@
-/* Calls libpg_query, always on one thread of its own: the library needs a deep stack, and uses up
- * one of the process's few thread keys for each thread that calls it. */
+/* Calls libpg_query, as a rule on one thread of its own: the library needs a deep stack, and uses
+ * up one of the process's few thread keys for each thread that calls it. */
 #include <glib.h>
 #include <pg_query.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "control/sql/tree.h"
 
 /* A term of a sum takes under 2 KiB of it, which leaves wide room for dearer levels. */
 #define PARSER_STACK_SIZE (64 * KIB * SQL_DEPTH_MAX)
+
+/* Text of this size has too few tokens to reach a limit, or to need much of a stack. */
+#define SHORT_TEXT_SIZE (SQL_DEPTH_MAX / 2)
 
 /* The most that was measured, of the library and of the copy of its result together. */
 #define SCANNER_BYTES_PER_TOKEN 100
@@ -57,10 +61,18 @@ static void *start_parser(void *unused)
 	return queue;
 }
 
+static bool is_short(const char *text)
+{
+	return strnlen(text, SHORT_TEXT_SIZE + 1) <= SHORT_TEXT_SIZE;
+}
+
 static int run_on_parser(struct request *request)
 {
 	static GOnce started = G_ONCE_INIT;
 
+	/* There is only one first thread, so it costs one key to spare it the hand-over. */
+	if (is_short(request->text) && gettid() == getpid())
+		return request->run(request);
 	sem_init(&request->done, 0, 0);
 	g_async_queue_push(g_once(&started, start_parser, NULL), request);
 	while (sem_wait(&request->done) != 0)
