@@ -253,8 +253,11 @@ static int run_charged(struct request *request, int (*step)(struct request *), s
 
 static int parse(struct request *request)
 {
-	TRY(run_charged(request, scan_tokens,
-			count_words_and_marks(request->text) * SCANNER_BYTES_PER_TOKEN));
+	request->token_count = count_words_and_marks(request->text);
+	/* The scan only enforces the limits and counts the parameters. */
+	if (!is_short(request->text) || strchr(request->text, '$'))
+		TRY(run_charged(request, scan_tokens,
+				request->token_count * SCANNER_BYTES_PER_TOKEN));
 	return run_charged(request, parse_tokens, request->token_count * PARSER_BYTES_PER_TOKEN);
 }
 
