@@ -269,11 +269,17 @@ static int push_batches(struct table_reader *reader, unsigned worker, struct row
 	while ((batch.rows = block_cursor_next(reader->cursor))) {
 		*rows += (uint32_t)batch.rows;
 		TRY(job_check(input->job, err));
+
+		int passes = !input->gate.range_count
+				     ? 1
+				     : block_cursor_may_have(reader->cursor, input->gate_column,
+							     &input->gate, err);
+
+		TRY(passes);
+		if (!passes)
+			continue;
 		TRY(read_columns(reader, input->early, reader->scanned, err));
-		if (!input->gate.range_count ||
-		    rank_set_may_meet_rows(&input->gate, &reader->scanned[input->gate_column],
-					   batch.rows))
-			TRY_PUSH(sink->push(sink, worker, &batch, err));
+		TRY_PUSH(sink->push(sink, worker, &batch, err));
 	}
 	return 0;
 }

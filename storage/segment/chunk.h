@@ -6,6 +6,7 @@
 #pragma once
 
 #include "storage/segment/packed.h"
+#include "weir/storage/segment/rank_set.h"
 #include "weir/storage/types/builder.h"
 
 #define CHUNK_ROWS_MAX ((size_t)16 * BATCH_ROWS)
@@ -89,5 +90,8 @@ WEIR_MUST_CHECK bool chunk_reader_open(struct chunk_reader *reader, struct field
 /* `count` is BATCH_ROWS, or all the rows that are left. The vector lives until the next call. */
 WEIR_MUST_CHECK bool chunk_reader_next(struct chunk_reader *reader, size_t count,
 				       struct vector *vector);
+/* Passes over what chunk_reader_next() would give, and returns true, if it is cheap to tell that
+ * none of those rows is in the set. The last vector dies either way. */
+bool chunk_reader_rule_out(struct chunk_reader *reader, size_t count, const struct rank_set *set);
 /* Passes over BATCH_ROWS rows, which the chunk has. */
 void chunk_reader_skip(struct chunk_reader *reader);

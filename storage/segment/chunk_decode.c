@@ -303,11 +303,59 @@ bool chunk_reader_next(struct chunk_reader *reader, size_t count, struct vector 
 	return true;
 }
 
+WEIR_VECTORISED
+static uint64_t add_up(const datum *values, size_t count)
+{
+	uint64_t sum = 0;
+
+	for (size_t row = 0; row < count; row++)
+		sum += (uint64_t)values[row];
+	return sum;
+}
+
+/* The last of the next `count` values, without those before it. The store gets the deltas. */
+static datum follow_deltas(const struct chunk_reader *reader, size_t count)
+{
+	packed_read(&reader->numbers, reader->rows_done, count, reader->store->values);
+	return (datum)((uint64_t)reader->previous + add_up(reader->store->values, count));
+}
+
+/* No delta is negative, and a batch of them adds up to under 2^63. */
+static bool only_rises(const struct chunk_reader *reader)
+{
+	const struct packed *deltas = &reader->numbers;
+	unsigned width = 62 - bit_width(BATCH_ROWS);
+
+	return reader->encoding == CHUNK_DELTAS && !reader->boxed_bitmap &&
+	       type_orders_as_datums(reader->type) && bit_width(deltas->base) <= width &&
+	       deltas->width + bit_width(deltas->step) <= width;
+}
+
+bool chunk_reader_rule_out(struct chunk_reader *reader, size_t count, const struct rank_set *set)
+{
+	/* Within a wanted range, the value before the batch tells that looking is in vain. */
+	if (!only_rises(reader) ||
+	    (reader->rows_done &&
+	     rank_set_may_meet_between(set, reader->type, reader->previous, reader->previous)))
+		return false;
+
+	datum last = follow_deltas(reader, count);
+	datum first = (datum)((uint64_t)reader->previous + (uint64_t)reader->store->values[0]);
+
+	if (rank_set_may_meet_between(set, reader->type, first, last))
+		return false;
+	reader->previous = last;
+	reader->rows_done += count;
+	return true;
+}
+
 /* Runs and deltas can only be followed from their start. */
 void chunk_reader_skip(struct chunk_reader *reader)
 {
-	if (reader->encoding == CHUNK_RUNS || reader->encoding == CHUNK_DELTAS)
-		read_inline(reader, BATCH_ROWS, reader->store->values);
+	if (reader->encoding == CHUNK_RUNS)
+		read_runs(reader, BATCH_ROWS, reader->store->values);
+	else if (reader->encoding == CHUNK_DELTAS)
+		reader->previous = follow_deltas(reader, BATCH_ROWS);
 	for (size_t row = 0; reader->boxed_bitmap && row < BATCH_ROWS; row += 64)
 		reader->boxed_done += (size_t)__builtin_popcountll(
 			bitmap_word(reader->boxed_bitmap, reader->rows_done + row));

@@ -215,7 +215,7 @@ static int reach_block(struct block_cursor *cursor, size_t position, struct erro
 	return 0;
 }
 
-/* Returns false if a chunk is malformed. */
+/* These two return false if a chunk is malformed. */
 static bool reach_batch(const struct block_cursor *cursor, struct column_cursor *column)
 {
 	struct chunk_reader *chunk = &column->chunk;
@@ -230,6 +230,13 @@ static bool reach_batch(const struct block_cursor *cursor, struct column_cursor 
 	}
 	while (chunk->rows_done < cursor->first)
 		chunk_reader_skip(chunk);
+	return true;
+}
+
+static bool read_batch(const struct block_cursor *cursor, struct column_cursor *column)
+{
+	struct chunk_reader *chunk = &column->chunk;
+
 	if (!chunk_reader_next(chunk, cursor->rows, &column->vector))
 		return false;
 	if (cursor->held_count < cursor->rows)
@@ -239,8 +246,13 @@ static bool reach_batch(const struct block_cursor *cursor, struct column_cursor 
 	return true;
 }
 
-int block_cursor_column(struct block_cursor *cursor, size_t position, struct vector *vector,
-			struct error *err)
+static int malformed(const struct block_cursor *cursor, struct error *err)
+{
+	return segment_reader_damaged(&cursor->reader, "a chunk is malformed", err);
+}
+
+/* Brings a column to the start of the batch, unless it has read that already. */
+static int catch_up(struct block_cursor *cursor, size_t position, struct error *err)
 {
 	struct column_cursor *column = cursor->columns[position];
 
@@ -254,7 +266,33 @@ int block_cursor_column(struct block_cursor *cursor, size_t position, struct vec
 	if (column->seek != cursor->seeks)
 		TRY(reach_block(cursor, position, err));
 	if (column->is_stored && column->batch != cursor->batches && !reach_batch(cursor, column))
-		return segment_reader_damaged(&cursor->reader, "a chunk is malformed", err);
+		return malformed(cursor, err);
+	return 0;
+}
+
+int block_cursor_column(struct block_cursor *cursor, size_t position, struct vector *vector,
+			struct error *err)
+{
+	TRY(catch_up(cursor, position, err));
+
+	struct column_cursor *column = cursor->columns[position];
+
+	if (column->is_stored && column->batch != cursor->batches && !read_batch(cursor, column))
+		return malformed(cursor, err);
 	*vector = column->vector;
 	return 0;
+}
+
+int block_cursor_may_have(struct block_cursor *cursor, size_t position,
+			  const struct rank_set *values, struct error *err)
+{
+	TRY(catch_up(cursor, position, err));
+
+	struct column_cursor *column = cursor->columns[position];
+	struct vector vector;
+
+	if (column->is_stored && chunk_reader_rule_out(&column->chunk, cursor->rows, values))
+		return 0;
+	TRY(block_cursor_column(cursor, position, &vector, err));
+	return rank_set_may_meet_rows(values, &vector, cursor->held_count);
 }

@@ -141,7 +141,7 @@ bool rank_set_meets(const struct rank_set *set, struct rank_range range)
 	       range.low <= range.high;
 }
 
-static bool may_meet_between(const struct rank_set *set, enum type type, datum low, datum high)
+bool rank_set_may_meet_between(const struct rank_set *set, enum type type, datum low, datum high)
 {
 	return datum_is_boxed(type, low) || low > high ||
 	       rank_set_meets(set, (struct rank_range){rank_of(type, low), rank_of(type, high)});
@@ -151,12 +151,13 @@ static bool may_meet_between(const struct rank_set *set, enum type type, datum l
 bool rank_set_may_meet_rows(const struct rank_set *set, const struct vector *vector, size_t rows)
 {
 	if (!type_orders_as_datums(vector->type) ||
-	    may_meet_between(set, vector->type, vector->values[0], vector->values[rows - 1]))
+	    rank_set_may_meet_between(set, vector->type, vector->values[0],
+				      vector->values[rows - 1]))
 		return true;
 
 	struct packing range = packing_measure(vector->values, rows);
 
-	return may_meet_between(set, vector->type, range.min, range.max);
+	return rank_set_may_meet_between(set, vector->type, range.min, range.max);
 }
 
 bool rank_set_may_have_hash(const struct rank_set *set, uint64_t hash)

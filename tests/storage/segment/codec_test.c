@@ -131,9 +131,63 @@ static void a_value_outside_its_type_is_refused(void **state)
 	batch_decoder_destroy(decoder);
 }
 
+#define SLOPE_ROWS ((size_t)3 * BATCH_ROWS + 100)
+
+static const struct slope_case {
+	const char *name;
+	datum start, step;
+	size_t wanted_row;
+	size_t batches_ruled_out; /* of four */
+} slope_cases[] = {
+	{"the very first row", -5000, 7, 0, 3},
+	{"the first row of a batch", -5000, 7, BATCH_ROWS, 3},
+	{"the last row of a batch", 0, 1000, 2 * BATCH_ROWS - 1, 2},
+	{"the very last row", 0, 7, SLOPE_ROWS - 1, 3},
+	{"values that fall", 0, -7, 1500, 0},
+	{"values that wrap around", INT64_MAX - 10000, 7, 2000, 3},
+};
+
+static void only_unwanted_batches_are_ruled_out(void **state)
+{
+	static datum values[SLOPE_ROWS], scratch[CHUNK_SCRATCH_COUNT(SLOPE_ROWS)];
+	const struct slope_case *test = *state;
+	struct buffer bytes = {0};
+	struct chunk_reader reader;
+	struct vector vector;
+	size_t ruled_out = 0;
+
+	for (size_t row = 0; row < SLOPE_ROWS; row++)
+		values[row] = (datum)((uint64_t)test->start + row * (uint64_t)test->step + row % 3);
+	chunk_encode(&(struct vector){TYPE_INT8, values}, SLOPE_ROWS, CHUNK_SMALL, scratch, &bytes);
+	buffer_reserve(&bytes, BITPACK_SLACK);
+
+	value_rank rank = rank_of(TYPE_INT8, values[test->wanted_row]);
+	struct rank_range range = {rank, rank};
+	struct rank_set set = rank_set_of_ranges(&range, 1);
+
+	chunk_reader_init(&reader, NULL, TYPE_INT8);
+	assert_true(chunk_reader_open(&reader, &(struct field_reader){bytes.data, bytes.size},
+				      SLOPE_ROWS));
+	for (size_t first = 0; first < SLOPE_ROWS; first += BATCH_ROWS) {
+		size_t count = MIN(BATCH_ROWS, SLOPE_ROWS - first);
+
+		if (chunk_reader_rule_out(&reader, count, &set)) {
+			assert_int_not_equal(first / BATCH_ROWS, test->wanted_row / BATCH_ROWS);
+			ruled_out++;
+			continue;
+		}
+		assert_true(chunk_reader_next(&reader, count, &vector));
+		assert_memory_equal(vector.values, values + first, count * sizeof(datum));
+	}
+	assert_int_equal(ruled_out, test->batches_ruled_out);
+	chunk_reader_free(&reader);
+	buffer_free(&bytes);
+}
+
 int main(void)
 {
-	return run_cases(shapes, batches_round_trip) +
+	return run_cases(slope_cases, only_unwanted_batches_are_ruled_out) +
+	       run_cases(shapes, batches_round_trip) +
 	       run_cases(shapes, changed_bytes_never_give_a_wild_value) +
 	       run_cases(stray_cases, a_value_outside_its_type_is_refused);
 }

@@ -23,3 +23,7 @@ size_t block_cursor_next(struct block_cursor *cursor);
 /* Gives a column of that batch, by its position in the set. It lives until the cursor moves. */
 WEIR_MUST_CHECK int block_cursor_column(struct block_cursor *cursor, size_t position,
 					struct vector *vector, struct error *err);
+/* Comes before any column of the batch is asked for. Returns 1 if that column may have one of the
+ * values. After 0 it has none, and the cursor must move before it gives a column. */
+WEIR_MUST_CHECK int block_cursor_may_have(struct block_cursor *cursor, size_t position,
+					  const struct rank_set *values, struct error *err);

@@ -23,6 +23,8 @@ struct rank_set rank_set_without(const struct vector *values, size_t rows, struc
 struct rank_set rank_set_within(const struct vector *networks, size_t rows, struct arena *arena);
 
 bool rank_set_meets(const struct rank_set *set, struct rank_range range);
+/* For a type that orders as its datums. Ends that are boxed or reversed may meet anything. */
+bool rank_set_may_meet_between(const struct rank_set *set, enum type type, datum low, datum high);
 /* False only if none of the rows, of which there is at least one, is in the set. It looks at them
  * all only if they seem to be in order, so it costs little where it cannot help. */
 bool rank_set_may_meet_rows(const struct rank_set *set, const struct vector *vector, size_t rows);
