@@ -1,10 +1,14 @@
 /* A driver thread runs the stages one after another. The last one's output is a live spool, which
- * the reader empties at its own pace. */
+ * the reader empties at its own pace. Work that proves small is done by the caller instead. */
 #include "weir/dataplane/exec/execution.h"
 
+#include "dataplane/exec/inputs.h"
 #include "dataplane/exec/request.h"
 #include "dataplane/exec/stage.h"
 #include "weir/storage/base/thread.h"
+
+/* The indexes of so many take a few milliseconds at most. */
+#define EARLY_SEGMENTS_MAX 64
 
 struct execution {
 	struct environment environment;
@@ -15,6 +19,7 @@ struct execution {
 	struct stage_figures *figures;
 	struct progress *progress;
 	size_t *last_readers;
+	struct inputs *opened; /* the only stage's, if the caller has opened them */
 
 	atomic_size_t stages_done;
 	atomic_bool is_over;
@@ -80,7 +85,8 @@ static int run_stage(struct execution *execution, uint32_t index, struct error *
 {
 	struct environment *environment = &execution->environment;
 	struct stage_figures *figures = &execution->figures[index];
-	struct stage_run run = {environment, index, &execution->progress[index]};
+	struct stage_run run = {environment, index, &execution->progress[index],
+				.opened = execution->opened};
 	bool is_last = index + 1 == environment->plan->stage_count;
 	struct spool *output = is_last ? execution->result
 				       : environment_add_output(environment, index, SPOOL_MEASURED);
@@ -91,7 +97,8 @@ static int run_stage(struct execution *execution, uint32_t index, struct error *
 		figures->nodes = run.nodes =
 			ARENA_NEW(&environment->arena, struct node_figures, figures->node_count);
 	}
-	read_meters(environment->job, figures);
+	if (!run.opened)
+		read_meters(environment->job, figures);
 	TRY(stage_run(&run, spool_sink(output), err));
 	environment_drop_sides(environment);
 	if (!is_last)
@@ -135,6 +142,61 @@ static bool is_trivial(const struct plan *plan)
 	       plan->stages->inputs->source.row_count <= BATCH_ROWS;
 }
 
+static bool never_add_rows(const struct plan_steps *steps)
+{
+	for (size_t i = 0; i < steps->count; i++)
+		if (steps->items[i].kind != STEP_FILTER && steps->items[i].kind != STEP_PROJECT)
+			return false;
+	return true;
+}
+
+/* Whether the plan is one scan of a table here, whose blocks are soon chosen and bound its work. */
+static bool is_lone_scan(const struct execution *execution)
+{
+	const struct environment *environment = &execution->environment;
+	const struct plan_stage *stage = environment->plan->stages;
+
+	return !execution->remote && environment->plan->stage_count == 1 && !stage->chore &&
+	       stage->input_count == 1 && stage_reads_tables(stage) &&
+	       never_add_rows(&stage->inputs->steps) && never_add_rows(&stage->steps) &&
+	       !(stage->has_limit && stage->limit == 0) &&
+	       environment->tables[stage->inputs->source.index].segment_count <= EARLY_SEGMENTS_MAX;
+}
+
+/* Chooses the blocks of a lone scan, which tells how much work it is. */
+static int open_early(struct execution *execution, struct error *err)
+{
+	struct environment *environment = &execution->environment;
+
+	read_meters(environment->job, execution->figures);
+	execution->opened = ARENA_NEW(&environment->arena, struct inputs, 1);
+	inputs_init(execution->opened, environment, environment->plan->stages);
+
+	int rc = inputs_open(execution->opened, execution->progress, err);
+
+	if (rc < 0)
+		inputs_free(execution->opened);
+	return rc;
+}
+
+static void launch(struct execution *execution)
+{
+	int rc = is_lone_scan(execution) ? open_early(execution, &execution->failure) : 0;
+
+	if (rc < 0) {
+		finish(execution, rc);
+		return;
+	}
+
+	bool is_small = execution->opened ? execution->opened->source.rows < PARALLEL_ROWS_MIN
+					  : is_trivial(execution->environment.plan);
+
+	/* The work never waits for the reader, so without a thread it is only less prompt. */
+	execution->thread = is_small ? NULL : thread_start(drive, execution);
+	if (!execution->thread)
+		drive(execution);
+}
+
 struct execution *execution_start(struct job *job, const struct plan *plan,
 				  const struct segment_set *tables, struct remote *remote)
 {
@@ -150,11 +212,7 @@ struct execution *execution_start(struct job *job, const struct plan *plan,
 	find_last_readers(plan, execution->last_readers);
 	execution->result = environment_add_output(environment, plan->stage_count - 1, SPOOL_LIVE);
 	spool_cursor_init(&execution->cursor, execution->result);
-
-	/* The work never waits for the reader, so without a thread it is only less prompt. */
-	execution->thread = is_trivial(plan) ? NULL : thread_start(drive, execution);
-	if (!execution->thread)
-		drive(execution);
+	launch(execution);
 	return execution;
 }
 

@@ -8,9 +8,6 @@
 #include "dataplane/exec/tail.h"
 #include "weir/dataplane/merge/merge.h"
 
-/* Fewer rows than this are read in less time than it takes to wake the other workers. */
-#define PARALLEL_ROWS_MIN 32768
-
 struct pump {
 	struct row_source *source;
 	struct row_sink *sink;
@@ -156,7 +153,7 @@ static int run_inputs(const struct stage_run *run, struct inputs *inputs, struct
 	struct plan_steps steps = stage->steps;
 	struct tail tail;
 
-	if (!run->remote && !stage->chore)
+	if (!run->remote && !stage->chore && !run->opened)
 		TRY(inputs_open(inputs, run->progress, err));
 	if (stage->chore || (run->remote && stage->groups_on_nodes)) {
 		shape = shape_after_steps(run, inputs);
@@ -180,16 +177,16 @@ int stage_run(const struct stage_run *run, struct row_sink *output, struct error
 {
 	const struct plan_stage *stage = stage_of(run);
 	struct window window = window_of(stage);
-	struct inputs inputs;
+	struct inputs own;
+	struct inputs *inputs = run->opened ?: &own;
+	int rc = 0;
 
-	if (window.first == window.end)
-		return 0;
-	inputs_init(&inputs, run->environment, stage);
-
-	int rc = run_inputs(run, &inputs, (struct order){stage->order_count, stage->order}, window,
-			    output, err);
-
-	inputs_free(&inputs);
+	if (!run->opened)
+		inputs_init(inputs, run->environment, stage);
+	if (window.first != window.end)
+		rc = run_inputs(run, inputs, (struct order){stage->order_count, stage->order},
+				window, output, err);
+	inputs_free(inputs);
 	return rc;
 }
 

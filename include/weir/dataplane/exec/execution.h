@@ -61,7 +61,7 @@ struct remote {
 
 struct execution;
 
-/* Starts the plan, in the background. Tables are read through `remote` if there is one, and
+/* Starts the plan, in the background unless it is small. Tables are read through any `remote`, and
  * otherwise from `tables`, which has an entry for each of the plan's tables. The arguments outlive
  * the execution. job_fail() cancels it, from any thread. */
 struct execution *execution_start(struct job *job, const struct plan *plan,
