@@ -98,9 +98,9 @@ static size_t part_size(const struct key_part *part, const struct batch *batch)
 	return size;
 }
 
-WEIR_INLINE void write_bytes(struct encoder *encoder, const struct field *fields, size_t field_count,
-			     const struct vector *columns, size_t count, const struct tail *groups,
-			     uint8_t *end)
+WEIR_INLINE void write_bytes(struct encoder *encoder, const struct field *fields,
+			     size_t field_count, const struct vector *columns, size_t count,
+			     const struct tail *groups, uint8_t *end)
 {
 	const struct field first = fields[0];
 	const struct vector first_column = columns[first.column];
@@ -118,8 +118,8 @@ WEIR_INLINE void write_bytes(struct encoder *encoder, const struct field *fields
 	}
 }
 
-/* Makes the encoder's `tails` for the first `count` chosen rows, at `bytes`: each one's group's tail,
- * if `groups` is given, and then the part. Puts a hash of the part in its bits of `heads`. */
+/* Makes the encoder's `tails` for the first `count` chosen rows, at `bytes`: each one's group's
+ * tail, if `groups` is given, and then the part. Puts a hash of the part in its bits of `heads`. */
 WEIR_VECTORISED
 static void write_tails(struct encoder *encoder, const struct key_part *part,
 			const struct batch *batch, size_t count, const struct tail *groups,
@@ -149,7 +149,9 @@ static void write_group_tails(struct encoder *encoder, const struct batch *batch
 	size_t count = marks_select(group->wide, 1, batch->rows, encoder->chosen);
 
 	memset(encoder->heads, 0, count * sizeof(*encoder->heads));
-	write_tails(encoder, &encoder->layout->group, batch, count, NULL, buffer_reserve(&encoder->group_bytes, part_size(&encoder->layout->group, batch)));
+	write_tails(
+		encoder, &encoder->layout->group, batch, count, NULL,
+		buffer_reserve(&encoder->group_bytes, part_size(&encoder->layout->group, batch)));
 	memset(encoder->group_tails, 0, batch->rows * sizeof(*encoder->group_tails));
 	for (size_t i = 0; i < count; i++) {
 		size_t row = encoder->chosen[i];
@@ -242,10 +244,12 @@ static int encode_lane(struct encoder *encoder, unsigned lane, const struct batc
 
 	struct tuples records =
 		choose_rows(encoder, record_track(lane), FORM_VALUE_IN_TAIL, group, rows);
-	size_t size = part_size(&layout->lanes[lane], batch) + (group->any_wide ? part_size(&layout->group, batch) : 0);
+	size_t size = part_size(&layout->lanes[lane], batch) +
+		      (group->any_wide ? part_size(&layout->group, batch) : 0);
 
 	write_tails(encoder, &layout->lanes[lane], batch, records.count,
-		    group->any_wide ? encoder->group_tails : NULL, buffer_reserve(&encoder->bytes, size));
+		    group->any_wide ? encoder->group_tails : NULL,
+		    buffer_reserve(&encoder->bytes, size));
 	return send(sink, record_track(lane), records, err);
 }
 

@@ -49,8 +49,9 @@ WEIR_INLINE uint8_t *field_write(const struct field *field, const struct vector 
 		const struct blob *blob = datum_blob(value);
 
 		*bytes = (uint8_t)MIN(FIELD_TAG_EMPTY_BLOB + blob->size, FIELD_TAG_LONG_BLOB);
-		return *bytes == FIELD_TAG_LONG_BLOB ? mempcpy(bytes + 1, blob, blob_footprint(blob))
-						     : copy_blob(blob, bytes + 1);
+		return *bytes == FIELD_TAG_LONG_BLOB
+			       ? mempcpy(bytes + 1, blob, blob_footprint(blob))
+			       : copy_blob(blob, bytes + 1);
 	}
 
 	bool null = vector_is_null(vector, row);
