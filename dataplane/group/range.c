@@ -39,7 +39,7 @@ static void find_groups(struct range *range, const struct tuples *values, uint32
 	uint64_t rests[BATCH_ROWS];
 	struct tail tails[BATCH_ROWS];
 	struct tuples groups = {range->one_group ? 1 : values->count, heads,
-				.rests = part->rest_mask ? rests : NULL};
+				.rests = values->rests && part->rest_mask ? rests : NULL};
 
 	mask_words(values->heads, groups.count, part->head_mask, heads);
 	if (groups.rests)

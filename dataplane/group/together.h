@@ -12,13 +12,13 @@
 /* Keeps the compiler from putting off the work that gives `variable` its value. */
 #define PIN(variable) __asm__ volatile("" : "+r"(variable))
 
-/* Runs `statement` with `at` and `some` set to each run of TOGETHER items below `count`, and then
+/* Runs a statement with `at` and `some` set to each run of TOGETHER items below `count`, and then
  * to each item that is left. In both, `some` is a constant. */
-#define FOR_EACH_RUN(at, some, count, statement)                                                   \
+#define FOR_EACH_RUN(at, some, count, ...)                                                         \
 	do {                                                                                       \
 		size_t at = 0;                                                                     \
 		for (const size_t some = TOGETHER; (at) + (some) <= (count); (at) += (some))       \
-			statement;                                                                 \
+			__VA_ARGS__;                                                               \
 		for (const size_t some = 1; (at) < (count); (at)++)                                \
-			statement;                                                                 \
+			__VA_ARGS__;                                                               \
 	} while (0)

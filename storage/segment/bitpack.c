@@ -212,7 +212,7 @@ void bitpack_unpack_sums(const void *packed, size_t count, unsigned width, uint3
 	if (done)
 		sum_octets(packed, done / 8, width, sums);
 	for (; done < count; done += 8) {
-		uint64_t numbers[8];
+		uint64_t numbers[8] = {0};
 
 		bitpack_unpack_scalar((const uint8_t *)packed + done / 8 * width,
 				      MIN(count - done, 8), 0, width, numbers);
