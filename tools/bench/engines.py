@@ -84,7 +84,9 @@ def comparable(value: str) -> str:
         return re.sub(r"\.?0*$", "", value.removesuffix("+00")) if "." in value else value[:19]
     if ADDRESS.match(value):
         return str(int(ipaddress.ip_address(value.partition("/")[0])))
-    return f"{float(value):.9g}" if FRACTION.fullmatch(value) else value
+    if not FRACTION.fullmatch(value):
+        return value
+    return str(int(float(value))) if float(value).is_integer() else f"{float(value):.9g}"
 
 
 def forget_files(folder: Path) -> None:
