@@ -186,7 +186,7 @@ int balancer_rebalance(struct backend *backend, struct job *job, const char *tab
 
 /* What the thread is to do about a table. */
 struct verdict {
-	const char *reason; /* NULL if nothing, for now */
+	const char *reason; /* NULL if nothing is due yet */
 	bool plans;
 	bool waits; /* something will be due later, even if no table changes */
 };

@@ -142,7 +142,7 @@ static bool has_chunk(const struct inlet *inlet)
 	return inlet->has_header && chunk_is_whole(undecoded(inlet));
 }
 
-/* Returns 1 with the stream's next batch, 0 if there is none for now, or a negative errno. */
+/* Returns 1 with the stream's next batch, 0 if none has come yet, or a negative errno. */
 static int next_batch(struct gather *gather, struct inlet *inlet, struct batch_decoder *decoder,
 		      struct batch *batch, struct error *err)
 {
