@@ -3,7 +3,10 @@
 void page_store_init(struct page_store *store, struct job *job)
 {
 	/* A grouping takes up to three fifths of the room, and a sort up to one. */
-	*store = (struct page_store){job, spill_create(job), budget_room(&job->budget) / 8};
+	size_t share = budget_room(&job->budget) / 8;
+
+	/* The spill's buffers come out of the same share, but pages keep at least half of it. */
+	*store = (struct page_store){job, spill_create(job), share - MIN(share / 2, SPILL_MEMORY)};
 }
 
 void page_store_free(struct page_store *store)

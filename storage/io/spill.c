@@ -10,7 +10,7 @@
 #include "storage/io/ring.h"
 
 #define WINDOW_SIZE (256 * KIB)
-#define WINDOW_COUNT 4
+#define WINDOW_COUNT ((unsigned)(SPILL_MEMORY / WINDOW_SIZE))
 #define EXTENT_SIZE_MAX GIB
 
 struct spill_area {

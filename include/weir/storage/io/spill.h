@@ -4,6 +4,9 @@
 
 #include "weir/storage/base/job.h"
 
+/* What a spill holds in memory once it has been written to. */
+#define SPILL_MEMORY MIB
+
 /* A folder, and a limit on the bytes that all of a process's spill files hold in it. */
 struct spill_area;
 struct spill;
