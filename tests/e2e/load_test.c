@@ -96,29 +96,40 @@ static void skipped_rows_are_kept(void **state)
 	assert_string_equal(kept, "bytes\nx\n\"y\nz\"\n");
 }
 
-static size_t count_segments(void)
+static GStrv list_segments(void)
 {
 	g_autofree char *pattern = g_strconcat(target->data, "/{*,*/*}/*.seg", NULL);
 	glob_t found;
 
-	glob(pattern, GLOB_BRACE, NULL, &found);
+	assert_int_equal(glob(pattern, GLOB_BRACE, NULL, &found), 0);
 
-	size_t count = found.gl_pathc;
+	GStrv paths = g_strdupv(found.gl_pathv);
 
 	globfree(&found);
-	return count;
+	return paths;
+}
+
+/* Goes by names, since the files of a dropped table may be collected at any time. */
+static bool has_new_segment(GStrv before)
+{
+	g_auto(GStrv) now = list_segments();
+
+	for (GStrv path = now; *path; path++)
+		if (!g_strv_contains((const char *const *)before, *path))
+			return true;
+	return false;
 }
 
 /* Starts a load that has written to a segment, and is waiting for more rows. */
 static struct process start_unfinished_load(const char *table, const char *events)
 {
-	size_t before = count_segments();
+	g_auto(GStrv) before = list_segments();
 	struct process loader = process_start(
 		ARGUMENTS(weir_program(), "load", target->argument, "--threads=2", table, "-"),
 		NULL);
 
 	assert_int_equal(write(loader.input, events, strlen(events)), strlen(events));
-	for (int tries = 0; count_segments() == before; tries++) {
+	for (int tries = 0; !has_new_segment(before); tries++) {
 		assert_true(tries < 3000);
 		usleep(10000);
 	}
@@ -133,13 +144,13 @@ static void a_killed_load_leaves_the_table_as_it_was(void **state)
 	(void)state;
 	assert_outcome(load(few, "killed", "-"), 0, "loaded 10 rows");
 
-	size_t before = count_segments();
+	g_auto(GStrv) before = list_segments();
 	struct process loader = start_unfinished_load("killed", many);
 
 	kill(loader.pid, SIGKILL);
 	assert_outcome(process_wait(&loader), 128 + SIGKILL, "");
 	assert_int_equal(target_number(target, "SELECT count(*) FROM killed"), 10);
-	for (int tries = 0; count_segments() != before; tries++) {
+	for (int tries = 0; has_new_segment(before); tries++) {
 		assert_true(tries < 3000);
 		usleep(10000);
 	}
