@@ -17,6 +17,7 @@ sources += files(
   'load.c',
   'password.c',
   'pg_views.c',
+  'quarantine.c',
   'read_flows.c',
   'placement_views.c',
   'procedures.c',

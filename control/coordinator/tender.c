@@ -4,6 +4,7 @@
 #include "control/coordinator/tender.h"
 
 #include "control/coordinator/compacting.h"
+#include "control/coordinator/quarantine.h"
 #include "control/coordinator/removal.h"
 #include "weir/storage/base/log.h"
 
@@ -34,6 +35,7 @@ struct tender {
 	GThread *thread;
 	/* The thread's own. */
 	GHashTable *wards; /* by name */
+	struct quarantine quarantine;
 	int64_t seen_version;
 	int64_t next_upkeep_us;
 	int64_t next_collection_us;
@@ -89,7 +91,7 @@ static void judge_compaction(const struct tender *tender, struct ward *ward, int
 }
 
 /* Sets when the table is next due, should it need nothing now. */
-static int judge(const struct tender *tender, struct binding *binding, const char *name,
+static int judge(struct tender *tender, struct binding *binding, const char *name,
 		 struct ward *ward, struct verdict *verdict, struct error *err)
 {
 	int64_t now_us = g_get_monotonic_time();
@@ -102,15 +104,56 @@ static int judge(const struct tender *tender, struct binding *binding, const cha
 	if (!verdict->table)
 		return 0;
 	ward->table = verdict->table->id;
+
+	size_t segment_count = verdict->table->segment_count;
+
+	verdict->table = quarantine_omit(&tender->quarantine, verdict->table, &binding->arena);
 	TRY(judge_retention(ward, now_us, verdict, err));
 	if (compaction_is_automatic(verdict->table))
 		judge_compaction(tender, ward, now_us, verdict, &binding->arena);
+	if (verdict->table->segment_count < segment_count)
+		ward->due_us = MIN(ward->due_us, tender->quarantine.until_us);
 	return 0;
+}
+
+/* What a step does about a verdict. Returns 1 if there may then be another to take. */
+typedef int step_work(struct tender *tender, struct run *run, struct ward *ward,
+		      const struct verdict *verdict, struct error *err);
+
+static int carry_out(struct tender *tender, struct run *run, struct ward *ward,
+		     const struct verdict *verdict, struct error *err)
+{
+	tender->has_garbage = true;
+	if (!verdict->expires)
+		return compact_once(run, verdict->table, &verdict->compaction, tender->options.rate,
+				    err);
+	TRY(remove_expired_rows(run, verdict->table, &verdict->retention, err));
+	ward->next_expiry_us = g_get_monotonic_time() + verdict->retention.grace_us;
+	return 1;
+}
+
+/* Looks for damage among the segments that carry_out() would read. */
+static int examine(struct tender *tender, struct run *run, struct ward *ward,
+		   const struct verdict *verdict, struct error *err)
+{
+	struct arena *arena = &run->binding.arena;
+	struct catalog_table suspects = *verdict->table;
+
+	(void)ward;
+	if (verdict->expires)
+		suspects = retention_select(verdict->table, &verdict->retention, false, arena);
+	else
+		catalog_table_set_segments(&suspects, verdict->compaction.segments,
+					   verdict->compaction.segment_count, arena);
+
+	int found = quarantine_examine(&tender->quarantine, run, &suspects, err);
+
+	return MIN(found, 1);
 }
 
 /* The turn comes after the grant, so that no one who waits for it waits for memory too. */
 static int take_step(struct tender *tender, struct run *run, const char *name, struct ward *ward,
-		     struct error *err)
+		     step_work *work, struct error *err)
 {
 	uint64_t table = ward->table;
 	struct verdict verdict;
@@ -126,16 +169,11 @@ static int take_step(struct tender *tender, struct run *run, const char *name, s
 		return 0;
 	if (verdict.table->id != table)
 		return error_sql(err, "42P01", "table \"%s\" was dropped", name);
-	tender->has_garbage = true;
-	if (!verdict.expires)
-		return compact_once(run, verdict.table, &verdict.compaction, tender->options.rate,
-				    err);
-	TRY(remove_expired_rows(run, verdict.table, &verdict.retention, err));
-	ward->next_expiry_us = g_get_monotonic_time() + verdict.retention.grace_us;
-	return 1;
+	return work(tender, run, ward, &verdict, err);
 }
 
-static int run_step(struct tender *tender, const char *name, struct ward *ward, struct error *err)
+static int run_step(struct tender *tender, const char *name, struct ward *ward, step_work *work,
+		    struct error *err)
 {
 	g_autofree char *text = g_strconcat("maintenance of ", name, NULL);
 	struct run run = {tender->session, session_begin_query(tender->session, text),
@@ -143,7 +181,7 @@ static int run_step(struct tender *tender, const char *name, struct ward *ward, 
 
 	binding_init(&run.binding, run.session, &run.query->job.budget);
 
-	int rc = take_step(tender, &run, name, ward, err);
+	int rc = take_step(tender, &run, name, ward, work, err);
 
 	catalog_turn_end(run.turn);
 	binding_finish(&run.binding);
@@ -171,7 +209,11 @@ static int visit(struct tender *tender, const char *name, struct ward *ward, str
 	if (!turn)
 		return rc;
 	catalog_turn_end(turn);
-	return run_step(tender, name, ward, err);
+	rc = run_step(tender, name, ward, carry_out, err);
+	if (rc < 0 && quarantine_suspects(err) &&
+	    run_step(tender, name, ward, examine, &(struct error){0}) > 0)
+		return 1;
+	return rc;
 }
 
 static bool tend(struct tender *tender, const char *name, struct ward *ward)
@@ -342,6 +384,7 @@ void tender_stop(struct tender *tender, bool finishes)
 		finish(tender);
 	session_close(tender->session);
 	g_hash_table_unref(tender->wards);
+	quarantine_clear(&tender->quarantine);
 	g_hash_table_unref(tender->written);
 	g_mutex_clear(&tender->lock);
 	g_cond_clear(&tender->stopped);

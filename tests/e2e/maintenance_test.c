@@ -211,6 +211,62 @@ static void damage_is_named_and_never_counted(void **state)
 	execute(target, "DROP TABLE t");
 }
 
+/* A file of the folder that is not among the `known`, to which all are added. */
+static char *new_file(const char *folder, GHashTable *known)
+{
+	g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+	char *path = NULL;
+
+	for (const char *name; (name = g_dir_read_name(listing));)
+		if (g_hash_table_add(known, g_strdup(name)) && !path)
+			path = g_build_filename(folder, name, NULL);
+	return path;
+}
+
+static const struct obstacle_case {
+	const char *name;
+	bool is_cluster;
+	bool is_missing;
+	const char *options;
+} obstacle_cases[] = {
+	{"a damaged file, embedded", false, false, ""},
+	{"a missing file, on a cluster", true, true, ""},
+	{"a damaged file with rows that have expired", false, false, ", retention = '1 day'"},
+};
+
+static void a_bad_segment_does_not_stop_the_rest_from_merging(void **state)
+{
+	const struct obstacle_case *row = *state;
+	const struct target *target = targets[row->is_cluster];
+	g_autofree char *folder =
+		g_build_filename(target->data, row->is_cluster ? "node1" : "", "segments", NULL);
+	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GString) loads = repeat("INSERT INTO t SELECT now(), src_port, ", 1, 9,
+					  " FROM event_base LIMIT 300");
+
+	need_local_files(target);
+	g_free(new_file(folder, known));
+	execute(target,
+		"CREATE TABLE t (ts timestamptz, port int, batch int) WITH (distribute_by = 'port',"
+		" auto_compact = off); INSERT INTO t SELECT CASE WHEN src_port %% 2 = 0 THEN ts "
+		"- interval '20 years' END, src_port, 0 FROM event_base LIMIT 300");
+
+	g_autofree char *path = new_file(folder, known);
+	g_autofree char *name = g_path_get_basename(path);
+
+	if (row->is_missing)
+		assert_int_equal(g_remove(path), 0);
+	else
+		flip_bit(path, 0);
+	execute(target, "%s ALTER TABLE t SET (auto_compact = on%s)", loads->str, row->options);
+	/* An embedded database is tended as a process that has written to it exits. */
+	await((execute(target, "DELETE FROM t WHERE batch = 99"),
+	       target_number(target, SEGMENTS_OF "'t'") == (row->is_cluster ? 4 : 2)));
+	assert_rows(target, "SELECT count(*) FROM t WHERE batch > 0", "2700\n");
+	assert_ends(weir_run(NULL, "check", target->argument, "t"), 1, name);
+	execute(target, "DROP TABLE t");
+}
+
 static void a_file_can_be_loaded_again_once_its_table_is_emptied(void **state)
 {
 	const struct target *target = targets[0];
@@ -278,6 +334,7 @@ int main(void)
 	int failures = RUN_EVERYWHERE(small_loads_end_in_few_segments);
 
 	failures += RUN_EVERYWHERE(damage_is_named_and_never_counted);
+	failures += run_cases(obstacle_cases, a_bad_segment_does_not_stop_the_rest_from_merging);
 	failures += RUN_EVERYWHERE(writers_and_readers_together_each_see_one_snapshot);
 	failures += cmocka_run_group_tests(tests, NULL, NULL);
 	target_close(targets[0]);
