@@ -181,14 +181,10 @@ static int read_rows(struct loader *loader, struct input_file *input, bool was_f
 	loader->has_rows = false;
 	TRY(flow_files_read(loader->files, &loader->watched, err));
 
-	struct content *content = contents_add(table->contents, input->fingerprint.head,
-					       input->fingerprint.whole, input->name);
+	struct content *content = load_history_record(loader->history, input, &finding,
+						      loader->has_rows, table->contents);
 
 	content->is_forced = loader->options.forces;
-	/* A bare header is how every file of its kind starts, so nothing has grown from it. */
-	content_set_growth(content, loader->has_rows ? input->fingerprint.size : 0,
-			   finding.is_first_to_follow ? finding.known->fingerprint.whole : "");
-	load_history_add(loader->history, content);
 	return 0;
 }
 

@@ -6,9 +6,9 @@
 #include <glib.h>
 
 struct load_history {
-	GHashTable *contents; /* by digest */
-	GHashTable *heads;    /* one content for each */
-	GHashTable *followed; /* the digests of those that another has grown from */
+	GHashTable *contents;  /* by digest */
+	GHashTable *heads;     /* one content for each */
+	GHashTable *followers; /* by the digest of the content that each has grown from */
 	GArray *sizes;
 	bool lacks_a_size;
 };
@@ -27,7 +27,7 @@ struct load_history *load_history_create(void)
 
 void load_history_destroy(struct load_history *history)
 {
-	g_hash_table_unref(history->followed);
+	g_hash_table_unref(history->followers);
 	g_hash_table_unref(history->heads);
 	g_hash_table_unref(history->contents);
 	g_array_unref(history->sizes);
@@ -60,7 +60,7 @@ void load_history_add(struct load_history *history, const struct content *conten
 
 	g_hash_table_insert(history->contents, own->fingerprint.whole, own);
 	g_hash_table_insert(history->heads, own->fingerprint.head, own);
-	g_hash_table_add(history->followed, own->follows);
+	g_hash_table_insert(history->followers, own->follows, own);
 	if (own->fingerprint.size)
 		add_size(history->sizes, own->fingerprint.size);
 	else
@@ -79,9 +79,18 @@ static void note_prefix(struct prefix_probe *probe, uint64_t size, const char *d
 	const struct content *known = g_hash_table_lookup(search->history->contents, digest);
 
 	if (known)
-		*search->finding =
-			(struct finding){NOVELTY_GROWN, known, size,
-					 !g_hash_table_contains(search->history->followed, digest)};
+		*search->finding = (struct finding){
+			NOVELTY_GROWN, known, size,
+			!g_hash_table_contains(search->history->followers, digest)};
+}
+
+static int refuse(const struct input_file *input, const struct content *alike, struct error *err)
+{
+	return error_set(err, -EEXIST,
+			 "%s starts as %s does, which the table has, but is not known to be that "
+			 "file with rows added, so its new rows cannot be told from the others "
+			 "(--force loads all of it)",
+			 input->name, alike->source);
 }
 
 int load_history_judge(struct load_history *history, struct input_file *input,
@@ -96,7 +105,15 @@ int load_history_judge(struct load_history *history, struct input_file *input,
 	*finding = (struct finding){NOVELTY_NEW};
 	if (!alike) {
 		input_file_probe_head(input, &search.probe);
-		return 0;
+
+		/* It may share rows with what has grown from the same content already. */
+		const struct content *follower =
+			finding->known && finding->known->fingerprint.size
+				? g_hash_table_lookup(history->followers,
+						      finding->known->fingerprint.whole)
+				: NULL;
+
+		return follower ? refuse(input, follower, err) : 0;
 	}
 	TRY(input_file_survey(input, &search.probe, err));
 
@@ -107,11 +124,30 @@ int load_history_judge(struct load_history *history, struct input_file *input,
 		*finding = (struct finding){NOVELTY_SAME, same};
 	else if (!finding->is_first_to_follow ||
 		 strcmp(finding->known->fingerprint.head, input->fingerprint.head) != 0)
-		return error_set(
-			err, -EEXIST,
-			"%s starts as %s does, which the table has, but is not known to be that "
-			"file with rows added, so its new rows cannot be told from the others "
-			"(--force loads all of it)",
-			input->name, alike->source);
+		return refuse(input, alike, err);
 	return 0;
+}
+
+/* Any number of files start with a bare header. One that is longer than a head is none, and nor is
+ * one that has grown from rows. */
+static bool can_grow(const struct fingerprint *fingerprint, const struct finding *finding,
+		     bool has_rows)
+{
+	return has_rows || strcmp(fingerprint->head, fingerprint->whole) != 0 ||
+	       (finding->known && finding->known->fingerprint.size);
+}
+
+struct content *load_history_record(struct load_history *history, const struct input_file *input,
+				    const struct finding *finding, bool has_rows,
+				    struct buffer *contents)
+{
+	const struct fingerprint *fingerprint = &input->fingerprint;
+	struct content *content =
+		contents_add(contents, fingerprint->head, fingerprint->whole, input->name);
+
+	content_set_growth(content,
+			   can_grow(fingerprint, finding, has_rows) ? fingerprint->size : 0,
+			   finding->is_first_to_follow ? finding->known->fingerprint.whole : "");
+	load_history_add(history, content);
+	return content;
 }
