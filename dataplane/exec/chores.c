@@ -182,9 +182,11 @@ static int open_sifting(struct sifting *sifting, struct arena *arena, struct err
 	inputs_init(&sifting->doomed, environment, stage_of_input(inputs[0], true, arena));
 	inputs_init(&sifting->spared, environment, stage_of_input(inputs[1], false, arena));
 
-	int rc = inputs_open(&sifting->doomed, unheeded, err)
-			 ?: inputs_open(&sifting->spared, unheeded, err);
+	int rc = inputs_open(&sifting->doomed, unheeded, err);
 
+	/* A file that the condition rules out is never opened. */
+	if (rc == 0 && sifting->doomed.source.piece_count)
+		rc = inputs_open(&sifting->spared, unheeded, err);
 	environment->tables = whole;
 	return rc;
 }
