@@ -28,12 +28,17 @@ static bool rule_fits(const struct field_rule *rule, const char *name)
 	}
 }
 
-static bool is_fed(const struct outputs *outputs, const char *name)
+static const struct output *first_output(const struct outputs *outputs, const char *name)
 {
 	for (size_t i = 0; i < outputs->count; i++)
 		if (strcmp(outputs->items[i].name, name) == 0)
-			return true;
-	return false;
+			return &outputs->items[i];
+	return NULL;
+}
+
+static bool is_fed(const struct outputs *outputs, const char *name)
+{
+	return first_output(outputs, name) != NULL;
 }
 
 static void add_unruled(const struct header *header, uint32_t field, struct arena *arena,
@@ -180,8 +185,9 @@ int flow_map(const struct text_format *format, const struct header *header, stru
 			column_for(target, &outputs, output, header->names[output->field]);
 
 		if (!column) {
-			g_string_append_printf(left_out, "%s%s", left_out->len ? ", " : "",
-					       output->name);
+			if (first_output(&outputs, output->name) == output)
+				g_string_append_printf(left_out, "%s%s", left_out->len ? ", " : "",
+						       output->name);
 			continue;
 		}
 

@@ -243,7 +243,25 @@ static void list_keys(const struct sample *sample, struct arena *arena, struct h
 	json_reader_destroy(reader);
 }
 
-/* An absent key is NULL, so a format's own keys may first appear anywhere. */
+static bool gives_an_address(const struct field_rule *rule)
+{
+	return rule->column &&
+	       (g_str_equal(rule->column, "src_ip") || g_str_equal(rule->column, "dst_ip"));
+}
+
+/* An absent key is NULL, so a format's own keys may first appear anywhere. But flows that all lack
+ * an address have it under another name, and are refused as a header without it is. */
+static void add_absent_keys(const struct text_format *format, struct arena *arena,
+			    struct header *header)
+{
+	bool has_flows = header->count > 0;
+
+	for (const struct field_rule *rule = format->rules; rule->field; rule++)
+		if (header_position(header, rule->field) < 0 && !strchr(rule->field, '*') &&
+		    !(has_flows && gives_an_address(rule)))
+			header_add(header, rule->field, arena);
+}
+
 static int recognise_json(struct sample *sample, bool takes_formats, struct arena *arena,
 			  struct header *header, struct error *err)
 {
@@ -257,10 +275,8 @@ static int recognise_json(struct sample *sample, bool takes_formats, struct aren
 		return error_sql(err, "22P04",
 				 "no line at the top is a whole JSON object with a key: "
 				 "JSON must have one object on each line, as jq -c writes it");
-	for (const struct field_rule *rule = sample->format ? sample->format->rules : NULL;
-	     rule && rule->field; rule++)
-		if (header_position(header, rule->field) < 0 && !strchr(rule->field, '*'))
-			header_add(header, rule->field, arena);
+	if (sample->format)
+		add_absent_keys(sample->format, arena, header);
 	if (header->count > COLUMNS_MAX)
 		return error_sql(err, "54011", "the objects have more than %d keys", COLUMNS_MAX);
 	return 0;

@@ -144,10 +144,17 @@ static const struct text_case flow_cases[] = {
 	 ZEEK_JSON("1767225600.0", ".") ZEEK_JSON("\"2026-01-01T00:00:00.000000Z\"", "_")
 		 ZEEK_JSON("1767225600000", "."),
 	 FLOW("~") FLOW("~") FLOW("~"), "tunnel_parents text;"},
+	{"Zeek JSON with no address",
+	 "{\"ts\":1767225600,\"orig\":\"10.0.0.1\",\"id.resp_h\":\"10.0.0.2\",\"history\":\"S\"}\n",
+	 "!has no field for src_ip"},
 	{"a time with an exponent", ZEEK_JSON("1.7672256E+09", "."), FLOW("~")},
 	{"a time of a doubtful unit", ZEEK_JSON("20260101000000", "."), "!wrong number of digits"},
 	{"Suricata", EVE_STATS EVE("alert") EVE("flow"), FLOW("18"), "skipped 2 non-flow records"},
 	{"Suricata with no flow yet", EVE_STATS, "", "ts timestamptz;src_ip inet;"},
+	{"Suricata with no address",
+	 "{\"timestamp\":\"2026-01-01T00:00:00Z\",\"flow_id\":1,\"event_type\":\"flow\",\"src_ip\":"
+	 "\"::1\"}\n",
+	 "!has no field for dst_ip"},
 	{"Suricata with no event type", EVE("flow") EVE(""),
 	 "!line 2: the record has no event_type"},
 	{"Suricata that is cut", EVE("flow") "{\"event_type\":\"stats\",",
@@ -156,6 +163,10 @@ static const struct text_case flow_cases[] = {
 	 NFDUMP_HEADER NFDUMP_START "1234,80,TCP,...AP.SF,3,300\nSummary\nflows,bytes,packets,avg_"
 				    "bps,avg_pps,avg_bpp\n1,300,3,0,0,100\n",
 	 FLOW("27"), "skipped 3 non-flow records"},
+	{"nfdump with its fields in another order",
+	 "ibyt,da,ra,dp,pr,sp,sa,ipkt,te,ts\n"
+	 "300,10.0.0.2,10.9.9.9,80,TCP,1234,10.0.0.1,3,,2026-01-01 00:00:00\n",
+	 FLOW("~")},
 	{"nfdump with a short row", NFDUMP_HEADER NFDUMP_START "1234,80\n",
 	 "!line 2: missing data"},
 	{"nfdump with bad flags", NFDUMP_HEADER NFDUMP_START "1234,80,TCP,..Z,3,300\n",
