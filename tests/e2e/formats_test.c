@@ -31,6 +31,7 @@ static void assert_same_features(const struct target *stored, const struct targe
 		"SELECT * FROM indexed ORDER BY n",
 		"SELECT n FROM indexed WHERE address = '10.0.0.20' OR word = 'icmp' ORDER BY n",
 		"SELECT n FROM twin WHERE address = '10.0.0.95'",
+		"SELECT n FROM indexed WHERE address = '2001:db8::9'",
 		"SELECT * FROM per_minute ORDER BY w",
 		("INSERT INTO events SELECT ts, n, address + n / 99 * 1000 FROM events;"
 		 " SELECT * FROM per_minute ORDER BY w; SELECT * FROM per_minute_even ORDER BY w"),

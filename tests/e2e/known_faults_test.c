@@ -1,11 +1,7 @@
 /* Mistakes that other engines have shipped, each tried embedded and on a four-node cluster. */
-#include <glib.h>
-#include <signal.h>
-
-#include "tests/e2e/harness.h"
+#include "tests/e2e/members.h"
 
 #define NODES 4
-#define PAUSE_US 200000
 
 static struct target *embedded;
 static struct target *cluster;
@@ -19,13 +15,6 @@ static const struct fault {
 	const char *query;
 	const char *rows;
 } faults[] = {
-	{"a value on every node and in every segment counts once",
-	 "CREATE TABLE t (g int, ip inet);" ON_EVERY_NODE(ON_EVERY_NODE(
-		 "INSERT INTO t VALUES (1, '10.0.0.1'), (2, '10.0.0.1'), (2, '::1');")),
-	 "SELECT count(DISTINCT ip), count(*), (SELECT count(*) FROM (SELECT DISTINCT ip FROM t) "
-	 "d),"
-	 " (SELECT sum(n) FROM (SELECT count(DISTINCT ip) AS n FROM t GROUP BY g) s) FROM t",
-	 "2,48,2,3\n"},
 	{"a top-N winner leads on no single node",
 	 "CREATE TABLE t (g text, v int);"
 	 "INSERT INTO t VALUES ('a', 1), ('a', 2), ('a', 3), ('winner', 1);"
@@ -109,6 +98,43 @@ static void test_fault(void **state)
 	assert_rows(cluster, fault->query, fault->rows);
 }
 
+static const struct placement {
+	const char *name;
+	const char *options;
+} placements[] = {
+	{"round-robin", ""},
+	{"by the group", "WITH (distribute_by = g)"},
+	{"by the address", "WITH (distribute_by = ip)"},
+	{"by another column", "WITH (distribute_by = n)"},
+};
+
+/* Each of 16 loads has both addresses in each of 64 groups. */
+static void an_address_on_every_node_and_segment_counts_once(void **state)
+{
+	const struct placement *placement = *state;
+	const struct target *targets[] = {embedded, cluster};
+	g_autoptr(GString) setup = g_string_new(NULL);
+
+	g_string_printf(setup, "CREATE TABLE t (g int, ip inet, n int) %s", placement->options);
+	for (unsigned n = 0; n < 16 * 128; n++)
+		g_string_append_printf(setup, "%s (%u, '%s', %u)",
+				       n % 128 ? "," : "; INSERT INTO t VALUES", n % 64,
+				       n & 64 ? "10.0.0.1" : "::1", n);
+	for (size_t i = 0; i < COUNT_OF(targets); i++) {
+		prepare(targets[i], setup->str);
+		assert_rows(
+			targets[i],
+			"SELECT count(DISTINCT ip), count(*),"
+			" (SELECT count(*) FROM (SELECT DISTINCT ip FROM t) d),"
+			" (SELECT sum(n) FROM (SELECT count(DISTINCT ip) n FROM t GROUP BY g) s)"
+			" FROM t",
+			"2,2048,2,128\n");
+	}
+	assert_int_equal(
+		target_number(cluster, "SELECT count(*) FROM weir.nodes WHERE row_count > 0"),
+		strstr(placement->options, "ip") ? 2 : NODES);
+}
+
 static void rare_values_come_last_from_the_slowest_node(void **state)
 {
 	(void)state;
@@ -117,18 +143,17 @@ static void rare_values_come_last_from_the_slowest_node(void **state)
 			 "INSERT INTO t VALUES (1), (2); INSERT INTO t VALUES (1), (0), (3);");
 	assert_rows(cluster, "SELECT row_count FROM weir.nodes ORDER BY 1", "2\n2\n2\n3\n");
 
-	pid_t slowest =
-		(pid_t)target_number(cluster, "SELECT pid FROM weir.nodes WHERE row_count = 3");
+	g_autofree char *slowest =
+		g_strchomp(target_rows(cluster, "SELECT name FROM weir.nodes WHERE row_count = 3"));
 
-	assert_int_equal(kill(slowest, SIGSTOP), 0);
+	member_signal(cluster, slowest, SIGSTOP);
 
-	struct process query = process_start(
-		ARGUMENTS(weir_program(), "sql", cluster->argument, "--format=csv", "-c",
-			  "SELECT count(*), min(v) FROM (SELECT DISTINCT v FROM t LIMIT 4) d"),
-		"");
+	struct process query = start_sql(
+		cluster, "SELECT count(*), min(v) FROM (SELECT DISTINCT v FROM t LIMIT 4) d");
 
-	g_usleep(PAUSE_US);
-	assert_int_equal(kill(slowest, SIGCONT), 0);
+	await_rows(cluster, "SELECT rows_scanned FROM weir.queries WHERE query LIKE '%LIMIT 4) d'",
+		   "6\n");
+	member_signal(cluster, slowest, SIGCONT);
 
 	struct outcome outcome = process_wait(&query);
 
@@ -145,6 +170,36 @@ static void prepare_numbers(const struct target *target, unsigned count)
 	for (unsigned n = 0; n < count; n++)
 		g_string_append_printf(script, "%u\n", n);
 	prepare(target, script->str);
+}
+
+/* A wide group leaves a value 24 bits of hash, in which some fifty pairs of each kind collide. */
+static void values_whose_hashes_in_weir_collide_count_apart(void **state)
+{
+	const struct target *targets[] = {embedded, cluster};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(targets); i++) {
+		prepare_numbers(targets[i], 40002);
+		assert_rows(targets[i],
+			    "SELECT count(DISTINCT md5(n::text)), count(DISTINCT inet '2001:db8::' "
+			    "+ n) FROM t"
+			    " GROUP BY CASE WHEN n > 1 THEN 1000000000000000 ELSE n END ORDER BY 1",
+			    "1,1\n1,1\n40000,40000\n");
+	}
+}
+
+static void every_spelling_of_an_address_in_a_file_counts_once(void **state)
+{
+	(void)state;
+	prepare(embedded, "");
+	assert_ends(weir_run("ts,te,sa,da\n"
+			     "1767225600,,1.2.3.4,2001:db8::1\n"
+			     "1767225600,,   1.2.3.4,2001:0DB8:0:0:0:0:0:0001\n"
+			     "1767225600,,1.2.3.4/32,\"2001:db8::0.0.0.1\"\n",
+			     "load", embedded->argument, "t", "-"),
+		    0, "");
+	assert_rows(embedded, "SELECT src_ip, dst_ip, count(*) FROM t GROUP BY 1, 2",
+		    "1.2.3.4,2001:db8::1,3\n");
 }
 
 static int64_t cost_of(const char *aggregates, const char *measure)
@@ -211,6 +266,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rare_values_come_last_from_the_slowest_node),
+		cmocka_unit_test(values_whose_hashes_in_weir_collide_count_apart),
+		cmocka_unit_test(every_spelling_of_an_address_in_a_file_counts_once),
 		cmocka_unit_test(two_distincts_cost_no_more_together_than_apart),
 		cmocka_unit_test(one_group_of_ten_times_the_memory_limit_is_exact),
 		cmocka_unit_test(a_long_value_that_a_join_repeats_is_sorted_within_the_limit),
@@ -218,5 +275,7 @@ int main(void)
 
 	embedded = target_open_embedded();
 	cluster = target_open_cluster(NODES, NULL);
-	return run_cases(faults, test_fault) + cmocka_run_group_tests(tests, NULL, NULL);
+	return run_cases(faults, test_fault) +
+	       run_cases(placements, an_address_on_every_node_and_segment_counts_once) +
+	       cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,12 +20,16 @@ static const struct kill_case {
 	const char *victim;
 	const char *step;
 	const char *options;
+	bool asks_again; /* and does not wait for it to resume by itself */
 } kill_cases[] =
 	{
 		{"the appliance, while copying", "appliance", "copying", BY_KEY},
-		{"the target, while verifying", TARGET, "verifying", BY_KEY},
+		{"the target, while verifying, and the drain is asked for again", TARGET,
+		 "verifying", BY_KEY, true},
 		{"the source, while switching", SOURCE, "switching", BY_KEY},
 		{"the appliance, while collecting", "appliance", "collecting", BY_KEY},
+		{"the appliance, while copying round-robin rows, and the drain is asked for again",
+		 "appliance", "copying", "", true},
 },
   further_cases[] = {
 	  {"the source, while copying", SOURCE, "copying", BY_KEY},
@@ -36,7 +40,7 @@ static const struct kill_case {
 	  {"the appliance, while switching", "appliance", "switching", BY_KEY},
 	  {"the source, while collecting", SOURCE, "collecting", BY_KEY},
 	  {"the target, while collecting", TARGET, "collecting", BY_KEY},
-	  {"the appliance, while copying round-robin rows", "appliance", "copying", ""},
+	  {"the target, while copying round-robin rows", TARGET, "copying", ""},
 };
 
 static struct target *target;
@@ -92,9 +96,10 @@ static long cell(const PGresult *result, int column)
 static void check_table(struct traffic *traffic, PGconn **connection)
 {
 	long least = traffic->batches_acknowledged;
-	PGresult *result =
-		attempt(connection, "SELECT count(DISTINCT batch) - 1, count(*), sum(n), "
-				    "count(DISTINCT k) FROM t");
+	PGresult *result = attempt(
+		connection,
+		"SELECT count(DISTINCT batch) - 1, count(*), sum(n), "
+		"count(DISTINCT k), (SELECT count(*) FROM (SELECT DISTINCT k FROM t) keys) FROM t");
 
 	if (PQresultStatus(result) == PGRES_TUPLES_OK) {
 		long batches = cell(result, 0);
@@ -106,7 +111,7 @@ static void check_table(struct traffic *traffic, PGconn **connection)
 			cell(result, 2) != ((long)BASE_ROWS * (BASE_ROWS - 1) +
 					    batches * BATCH_ROWS * (BATCH_ROWS - 1)) /
 						   2 ||
-			cell(result, 3) != KEYS;
+			cell(result, 3) != KEYS || cell(result, 4) != KEYS;
 	} else {
 		traffic->wrong_answers += strstr(PQresultErrorMessage(result), ".seg") != NULL;
 	}
@@ -218,6 +223,8 @@ static bool survives(const struct kill_case *test)
 	bool was_killed = kill_at_step(test);
 
 	cluster_run(target, "up", NULL);
+	if (test->asks_again)
+		assert_rows(target, "CALL drain_node('" SOURCE "')", "");
 	await_rows(target, "SELECT state, row_count FROM weir.nodes WHERE name = '" SOURCE "'",
 		   "draining,0\n");
 	traffic.stops = true;

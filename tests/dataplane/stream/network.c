@@ -38,6 +38,11 @@ static bool chance(struct network *network, unsigned per_thousand)
 	return random_below(&network->random, 1000) < per_thousand;
 }
 
+static uint8_t kind_of(struct span frame)
+{
+	return ((const struct frame_header *)frame.data)->kind;
+}
+
 static void launch(struct network *network, int to, struct span frame, uint64_t arrival_ns)
 {
 	struct packet *packet = g_malloc(sizeof(*packet) + frame.size);
@@ -52,7 +57,8 @@ static void launch(struct network *network, int to, struct span frame, uint64_t 
 		else
 			packet->bytes[at] ^= 1 << random_below(&network->random, 8);
 	}
-	if (chance(network, network->faults.late))
+	if (chance(network, network->faults.late) ||
+	    network->faults.late_kinds & 1U << kind_of(frame))
 		arrival_ns += random_below(&network->random, network->faults.lateness_ns);
 	network_hold(network, packet, arrival_ns);
 }
@@ -76,7 +82,7 @@ void network_send(struct network *network, int to, struct span frame, bool compl
 		  uint64_t now_ns)
 {
 	struct faults *faults = &network->faults;
-	uint8_t kind = ((const struct frame_header *)frame.data)->kind;
+	uint8_t kind = kind_of(frame);
 
 	if (faults->first_lost[kind] && (kind != FRAME_GRANT || completes)) {
 		faults->first_lost[kind]--;
@@ -88,6 +94,8 @@ void network_send(struct network *network, int to, struct span frame, bool compl
 	if (to == NETWORK_APPLIANCE && faults->megabits &&
 	    !cross_port(network, frame.size, &now_ns))
 		return;
+	if (faults->repeated_kinds & 1U << kind)
+		launch(network, to, frame, now_ns + faults->delay_ns);
 	do
 		launch(network, to, frame, now_ns + faults->delay_ns);
 	while (chance(network, faults->repeated));

@@ -19,6 +19,9 @@ struct faults {
 	/* So many frames of each kind are lost first; for grants, only ones that complete a stream.
 	 */
 	unsigned first_lost[FRAME_KIND_COUNT];
+	/* Sets of kinds, as 1 << kind: each such frame comes twice, or is late. */
+	unsigned repeated_kinds;
+	unsigned late_kinds;
 	size_t largest_frame; /* that the path carries; 0 for any */
 	/* The port before the appliance: 0 for no limit. */
 	unsigned megabits;

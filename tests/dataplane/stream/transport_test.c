@@ -74,6 +74,10 @@ static uint64_t run_exactly(struct rig *rig)
 	return resent;
 }
 
+#define REPEATED(kind) .faults = {.repeated_kinds = 1 << (kind)}
+#define LATE(kind)                                                                                 \
+	.faults = {.late_kinds = 1 << (kind), .lateness_ns = NS_PER_MS, .delay_ns = NS_PER_MS}
+
 static const struct fault_case {
 	const char *name;
 	struct faults faults;
@@ -101,6 +105,12 @@ static const struct fault_case {
 	{"damage is counted and mended", {.damaged = 100}, {0}, {0}, 1, 200, VERDICT_DAMAGED},
 	{"a third of all frames are lost", {.lost = 333}, {0}, {0}, 200, 600},
 	{"frames overtake each other", {.late = 300, .lateness_ns = NS_PER_MS}, {0}, {0}, 0, 700},
+	{"each data frame comes twice", REPEATED(FRAME_DATA), .counted = VERDICT_REPLAYED},
+	{"each end frame comes twice", REPEATED(FRAME_END), .counted = VERDICT_REPLAYED},
+	{"each grant comes twice", REPEATED(FRAME_GRANT)},
+	{"the end frame overtakes the data", LATE(FRAME_DATA), .most_resent = 4000},
+	{"the end frames are late", LATE(FRAME_END)},
+	{"grants overtake each other", LATE(FRAME_GRANT)},
 };
 
 static void test_fault(void **state)

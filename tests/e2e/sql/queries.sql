@@ -41,6 +41,7 @@ SELECT 1 FROM flows ORDER BY count(*);
 SELECT j, count(DISTINCT i) FILTER (WHERE false), count(DISTINCT (i, t)) FILTER (WHERE o), count((i, t)) FROM flows GROUP BY j;
 SELECT count(DISTINCT ROW(i)), count(DISTINCT (NULL::int, 1)), count(DISTINCT 1) FROM flows;
 SELECT j, o, grouping(j, o), grouping(o), count(DISTINCT a) FROM flows GROUP BY CUBE (j, o) HAVING j IS NULL OR o;
+SELECT j, o, grouping(j, o), count(DISTINCT a), count(DISTINCT t), count(*) FROM many GROUP BY ROLLUP (j, o);
 SELECT j, count(*) FROM empty GROUP BY GROUPING SETS (j, (), ());
 SELECT j, o, t, count(*) FROM flows GROUP BY GROUPING SETS (ROLLUP ((j, o), t), CUBE (t)), GROUPING SETS ((), j);
 SELECT j, count(*) FROM flows GROUP BY DISTINCT ROLLUP (j), ROLLUP (j) ORDER BY grouping(j), j;
