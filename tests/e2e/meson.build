@@ -22,6 +22,7 @@ e2e_tests += {'standing': files('standing_test.c', 'members.c')}
 e2e_tests += {'standing_random': files('standing_random_test.c', 'members.c')}
 e2e_tests += {'unsupported': files('unsupported_test.c')}
 
+subdir('manual')
 subdir('skipping')
 subdir('sql')
 

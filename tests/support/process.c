@@ -61,6 +61,14 @@ struct process process_start(const char *const *arguments, const char *input)
 	return process;
 }
 
+bool process_has_ended(const struct process *process)
+{
+	siginfo_t status = {0};
+
+	return waitid(P_PID, (id_t)process->pid, &status, WEXITED | WNOHANG | WNOWAIT) < 0 ||
+	       status.si_pid;
+}
+
 struct outcome process_wait(struct process *process)
 {
 	struct rusage usage;

@@ -22,6 +22,7 @@ struct outcome {
 /* `arguments` ends with NULL, and its first is looked up on PATH. With no `input`, the caller may
  * write to the process's. */
 struct process process_start(const char *const *arguments, const char *input);
+bool process_has_ended(const struct process *process);
 /* Closes the process's input and waits for it to end. */
 struct outcome process_wait(struct process *process);
 /* Both in one; no `input` is an empty one. */

@@ -1,7 +1,6 @@
 #include "tests/support/s3_server.h"
 
 #include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define STATUS_NOT_INSTALLED 77
@@ -18,13 +17,6 @@ void s3_set_environment(const char *endpoint)
 	g_setenv("AWS_ACCESS_KEY_ID", TEST_KEY_ID, true);
 	g_setenv("AWS_SECRET_ACCESS_KEY", TEST_SECRET, true);
 	g_setenv("AWS_ENDPOINT_URL", endpoint, true);
-}
-
-static bool has_ended(pid_t pid)
-{
-	siginfo_t status = {0};
-
-	return waitid(P_PID, (id_t)pid, &status, WEXITED | WNOHANG | WNOWAIT) < 0 || status.si_pid;
 }
 
 /* Returns the server's exit status. */
@@ -56,7 +48,7 @@ struct s3_server *s3_server_start(void)
 
 	g_autofree char *ready = g_build_filename(server->folder, "ready", NULL);
 
-	for (int tries = 0; tries < 12000 && !has_ended(server->process.pid); tries++) {
+	for (int tries = 0; tries < 12000 && !process_has_ended(&server->process); tries++) {
 		if (access(ready, F_OK) == 0)
 			return server;
 		g_usleep(10000);
