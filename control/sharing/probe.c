@@ -5,14 +5,12 @@
 #include "control/sql/query.h"
 #include "weir/storage/base/random.h"
 #include "weir/storage/types/inet.h"
+#include "weir/storage/types/uniform.h"
 
 #define OUTCOME_ERROR UINT64_MAX
 #define OUTCOME_NULL (UINT64_MAX - 1)
 /* One choice in this many is NULL or an end of the type. */
 #define RARELY 8
-
-static const datum no_values[BATCH_ROWS];
-static const uint8_t all_nulls[BATCH_ROWS] = {[0 ... BATCH_ROWS - 1] = 1};
 
 struct meaning meaning_of_filter(struct arena *arena, const struct expr *filter)
 {
@@ -283,7 +281,7 @@ static void run_rows(struct probe_runner *runner, const struct probes *probes, s
 void runner_run(struct probe_runner *runner, const struct probes *probes, uint64_t *outcomes)
 {
 	for (size_t i = 0; i < runner->width; i++)
-		runner->vectors[i] = (struct vector){.values = no_values, .nulls = all_nulls};
+		runner->vectors[i] = (struct vector){.values = all_zeros, .nulls = all_nulls};
 	run_rows(runner, probes, 0, probes->rows, outcomes);
 }
 

@@ -1,5 +1,7 @@
 #include "dataplane/exec/rowset.h"
 
+#include "weir/storage/types/uniform.h"
+
 struct rowset *rowset_create(struct budget *budget, struct shape shape)
 {
 	struct rowset *rowset = memory_zalloc(budget, sizeof(*rowset));
@@ -78,9 +80,7 @@ void rowset_append(struct rowset *rowset, const struct batch *batch)
 
 struct vector vector_unread(enum type type)
 {
-	static const datum zeros[BATCH_ROWS];
-
-	return (struct vector){type, zeros, NULL};
+	return (struct vector){type, all_zeros, NULL};
 }
 
 void picker_init(struct picker *picker, struct budget *budget, struct shape shape,

@@ -11,6 +11,7 @@
 #include "dataplane/expr/fuse.h"
 #include "dataplane/expr/membership.h"
 #include "dataplane/expr/node.h"
+#include "weir/storage/types/uniform.h"
 
 struct evaluator {
 	const struct expr **exprs;
@@ -28,10 +29,6 @@ struct evaluator {
 	struct buffer scratch;
 	struct error *err;
 };
-
-static const uint8_t no_nulls[BATCH_ROWS];
-static const uint8_t all_nulls[BATCH_ROWS] = {[0 ... BATCH_ROWS - 1] = 1};
-static const datum all_wanted[BATCH_ROWS] = {[0 ... BATCH_ROWS - 1] = 1};
 
 static int evaluate(struct evaluator *evaluator, const struct expr *expr, const datum *wanted,
 		    struct operand *result);
@@ -135,7 +132,7 @@ static int evaluate_in_turn(struct evaluator *evaluator, const struct expr *expr
 			mark = evaluator->stores_used;
 			continue;
 		}
-		close_decided(operand, decisive, wanted ? wanted : all_wanted, rows, store->values,
+		close_decided(operand, decisive, wanted ?: all_true, rows, store->values,
 			      store->nulls);
 		wanted = store->values;
 		has_nulls |= operand.nulls != NULL;
@@ -200,8 +197,7 @@ static datum *start_choice(struct evaluator *evaluator, const datum *wanted,
 
 	memset(store->values, 0, rows * sizeof(datum));
 	memset(store->nulls, 0, rows);
-	return memcpy(take_store(evaluator)->values, wanted ? wanted : all_wanted,
-		      rows * sizeof(datum));
+	return memcpy(take_store(evaluator)->values, wanted ?: all_true, rows * sizeof(datum));
 }
 
 static int evaluate_case(struct evaluator *evaluator, const struct expr *expr, const datum *wanted,
@@ -253,7 +249,7 @@ static int evaluate_coalesce(struct evaluator *evaluator, const struct expr *exp
 		/* A NULL row holds 0, so it stays clear for the next argument. */
 		merge_rows((struct operand){operand.values, is_last ? operand.nulls : NULL}, open,
 			   rows, store);
-		keep_null_rows(operand.nulls ? operand.nulls : no_nulls, rows, open);
+		keep_null_rows(operand.nulls ?: no_nulls, rows, open);
 		evaluator->stores_used = mark;
 	}
 	*result = (struct operand){store->values, operand.nulls ? store->nulls : NULL};
@@ -287,7 +283,7 @@ static int evaluate_membership(struct evaluator *evaluator, const struct expr *e
 	*result = (struct operand){store->values,
 				   operand.nulls || set->has_null ? store->nulls : NULL};
 	if (result->nulls)
-		mark_unknown(operand.nulls ? operand.nulls : no_nulls, set->has_null, rows, store);
+		mark_unknown(operand.nulls ?: no_nulls, set->has_null, rows, store);
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 /* Operators and functions for inet and cidr. */
 #include "dataplane/expr/function.h"
 #include "weir/storage/types/inet.h"
+#include "weir/storage/types/uniform.h"
 
 WEIR_INLINE int give_inet(const struct call *call, struct inet inet, datum *out)
 {
@@ -142,8 +143,7 @@ ROW_KERNEL(network_length)
 /* The variant says whether it is the address that is wanted. */
 BATCH_KERNEL(split_networks)
 {
-	static const uint8_t no_nulls[BATCH_ROWS];
-	const uint8_t *nulls = call->operands[0].nulls ? call->operands[0].nulls : no_nulls;
+	const uint8_t *nulls = call->operands[0].nulls ?: no_nulls;
 	uint64_t unusual = call->operands[0].is_constant;
 
 	FOR_EACH_PAIR(unusual |= ((uint64_t)right > IPV4_BITS) & (left >= 0) & !nulls[row];

@@ -3,6 +3,7 @@
 #include "dataplane/group/field_bytes.h"
 #include "weir/storage/types/builder.h"
 #include "weir/storage/types/slice.h"
+#include "weir/storage/types/uniform.h"
 
 /* Blobs are copied several times on their way, so a batch of long ones is taken in slices. */
 #define SLICE_BLOB_BYTES (128 * KIB)
@@ -40,8 +41,6 @@ struct encoder {
 	struct buffer slice_columns;
 	struct vector arguments[];
 };
-
-static const uint8_t no_marks[BATCH_ROWS];
 
 struct encoder *encoder_create(const struct layout *layout, struct budget *budget)
 {
@@ -237,7 +236,7 @@ static int encode_lane(struct encoder *encoder, unsigned lane, const struct batc
 	TRY(pack_part(layout, &layout->lanes[lane], batch, value, err));
 	if (!nulls && !value->any_wide && !group->any_wide)
 		return send(sink, coded_track(lane), all_rows(coded, value, rows), err);
-	find_forms(group->wide, value->wide, nulls ? nulls : no_marks, 1, rows, encoder->forms);
+	find_forms(group->wide, value->wide, nulls ?: no_nulls, 1, rows, encoder->forms);
 	TRY(send_coded(encoder, lane, value, rows, sink, err));
 	if (!value->any_wide)
 		return 0;
@@ -264,7 +263,7 @@ static int encode_groups(struct encoder *encoder, const uint8_t *nulls, size_t r
 		return send(sink, coded_track(lane),
 			    all_rows(&encoder->layout->tracks[coded_track(lane)], group, rows),
 			    err);
-	find_forms(group->wide, no_marks, nulls ? nulls : no_marks, !nulls, rows, encoder->forms);
+	find_forms(group->wide, no_nulls, nulls ?: no_nulls, !nulls, rows, encoder->forms);
 	return send_coded(encoder, lane, group, rows, sink, err);
 }
 

@@ -1,6 +1,7 @@
 #include "dataplane/group/field.h"
 
 #include "dataplane/group/hash.h"
+#include "weir/storage/types/uniform.h"
 
 /* Newton's method: each round doubles the number of right bits. */
 static uint64_t inverse_of_odd(uint64_t odd)
@@ -75,8 +76,7 @@ WEIR_VECTORISED
 static unsigned pack(const struct field *field, const struct vector *vector, size_t rows,
 		     unsigned shift, uint64_t *heads, uint8_t *escaped)
 {
-	static const uint8_t no_nulls[BATCH_ROWS];
-	const uint8_t *nulls = vector->nulls ? vector->nulls : no_nulls;
+	const uint8_t *nulls = vector->nulls ?: no_nulls;
 	const datum *values = vector->values;
 	bool stepped = field->step > 1;
 
