@@ -155,14 +155,6 @@ static struct names explain_input(struct explainer *explainer, const struct plan
 	return names;
 }
 
-const char *aggregate_kind_name(enum aggregate_kind kind)
-{
-	static const char *const names[AGGREGATE_KIND_COUNT] = {"count", "count", "sum", "min",
-								"max"};
-
-	return names[kind];
-}
-
 static const char *aggregate_name(struct explainer *explainer, const struct aggregate *aggregate,
 				  struct names inputs)
 {

@@ -66,8 +66,7 @@ static const enum kinship *find_kinships(struct planner *planner, const struct p
 
 static bool tells_values_apart(const struct aggregate *aggregate)
 {
-	return aggregate->distinct && aggregate->kind != AGGREGATE_MIN &&
-	       aggregate->kind != AGGREGATE_MAX;
+	return aggregate->distinct && !aggregate_ignores_repeats(aggregate->kind);
 }
 
 /* Only a first column's NULL is skipped: in the others it is a value, which any node could have. */
@@ -131,7 +130,7 @@ static int combine(struct planner *planner, const struct grouping *whole, const 
 	for (uint32_t i = 0; i < width; i++) {
 		if (i >= keys) {
 			enum aggregate_kind kind =
-				MAX(whole->aggregates[i - keys].kind, AGGREGATE_SUM);
+				aggregate_combiner(whole->aggregates[i - keys].kind);
 
 			aggregates[i - keys] = (struct aggregate){kind, false, 1,
 								  arena_copy(arena, &i, sizeof(i))};
@@ -146,12 +145,6 @@ static int combine(struct planner *planner, const struct grouping *whole, const 
 	*flow = flow_open(planner, (struct branch){.grouped = stage}, wide_types, width);
 	return flow_project(planner, flow, outputs, width);
 }
-
-_Static_assert(AGGREGATE_COUNT_ROWS<AGGREGATE_SUM &&
-				    AGGREGATE_COUNT<AGGREGATE_SUM && AGGREGATE_MIN> AGGREGATE_SUM &&
-				    AGGREGATE_MAX>
-		       AGGREGATE_SUM,
-	       "counts combine as sums, and the rest as themselves");
 
 int plan_related(struct planner *planner, struct plan_stage *stage, const enum type *types,
 		 struct flow *flow)

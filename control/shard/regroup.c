@@ -21,7 +21,7 @@ struct regrouping {
 /* Floats add up differently in another order. PostgreSQL has no least boolean or bytea. */
 static bool has_partial(const struct aggregate *aggregate, const struct exprs *inputs)
 {
-	if (aggregate->distinct || aggregate->kind <= AGGREGATE_COUNT)
+	if (aggregate->distinct || aggregate_is_count(aggregate->kind))
 		return true;
 
 	enum type type = inputs->items[aggregate->columns[0]]->type;
@@ -81,7 +81,7 @@ static struct aggregate add_partial(const struct splitter *splitter, struct regr
 	aggregate_result_type(aggregate.kind, argument.type, &result.type);
 	LIST_PUSH(arena, parts->remote_aggregates, parts->remote.aggregate_count, aggregate);
 	LIST_PUSH(arena, parts->columns, parts->column_count, result);
-	return (struct aggregate){MAX(aggregate.kind, AGGREGATE_SUM), false, 1,
+	return (struct aggregate){aggregate_combiner(aggregate.kind), false, 1,
 				  one_column(arena, parts->column_count - 1)};
 }
 
@@ -125,7 +125,7 @@ static int restore_aggregate(const struct splitter *splitter, const struct regro
 		return 0;
 	TRY(build_cast(&splitter->build, *result, partial, TYPE_NO_MODIFIER, CAST_EXPLICIT,
 		       result));
-	if (whole->aggregates[index].kind > AGGREGATE_COUNT)
+	if (!aggregate_is_count(whole->aggregates[index].kind))
 		return 0;
 	return build_form(
 		&splitter->build, EXPR_COALESCE,

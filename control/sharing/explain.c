@@ -126,13 +126,12 @@ static const char *const *side_names(struct explainer *explainer,
 static const char *word_aggregate(struct explainer *explainer,
 				  const struct query_aggregate *aggregate, const char *const *names)
 {
-	static const char *const kinds[] = {"count", "count", "sum", "min", "max"};
 	size_t count = aggregate->argument_count;
 	const char **arguments = ARENA_NEW(&explainer->arena, const char *, count);
 
 	for (size_t i = 0; i < count; i++)
 		arguments[i] = word_expr(explainer, aggregate->arguments[i], names);
-	return arena_printf(&explainer->arena, "%s(%s%s)", kinds[aggregate->kind],
+	return arena_printf(&explainer->arena, "%s(%s%s)", aggregate_kind_name(aggregate->kind),
 			    aggregate->distinct ? "DISTINCT " : "",
 			    count ? word_list(explainer, arguments, count, ", ") : "*");
 }

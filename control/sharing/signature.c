@@ -130,12 +130,11 @@ static int sign_sides(struct signer *signer, const struct state *state, struct s
 static uint64_t sign_aggregate(struct signer *signer, const struct query_aggregate *aggregate,
 			       struct aggregate_signature *signature)
 {
-	bool is_extreme = aggregate->kind == AGGREGATE_MIN || aggregate->kind == AGGREGATE_MAX;
 	bool sums_integers = aggregate->kind == AGGREGATE_SUM &&
 			     type_domain(aggregate->arguments[0]->type) == TYPE_INT8;
 
 	*signature = (struct aggregate_signature){
-		aggregate->kind, aggregate->distinct && !is_extreme,
+		aggregate->kind, aggregate->distinct && !aggregate_ignores_repeats(aggregate->kind),
 		aggregate->kind == AGGREGATE_SUM && !sums_integers, aggregate->argument_count,
 		sign_values(signer, aggregate->arguments, aggregate->argument_count)};
 	uint64_t hash = hash_more(signature->kind, signature->distinct);

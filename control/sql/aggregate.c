@@ -1,5 +1,5 @@
-/* Binds aggregates, writing each in terms of the four that the pipeline has: count, sum, min and
- * max. FILTER becomes a CASE around the argument. Equal aggregates share a slot. */
+/* Binds aggregates, writing each in terms of those that a grouping computes. FILTER becomes a CASE
+ * around the argument. Equal aggregates share a slot. */
 #include <glib.h>
 
 #include "control/sql/binder.h"
@@ -11,6 +11,7 @@ struct call {
 	struct binder *binder;
 	const struct scope *scope;
 	const char *name;
+	enum aggregate_kind kind; /* for bind_plain() and bind_logical() */
 	int location;
 	bool distinct;
 	const struct expr *filter; /* may be absent */
@@ -123,7 +124,7 @@ static int bind_average(struct call *call, const struct expr **result)
 	return build_operator(&call->binder->build, "/", *result, count, result);
 }
 
-static int bind_extreme(struct call *call, const struct expr **result)
+static int bind_plain(struct call *call, const struct expr **result)
 {
 	if (call->argument->type == TYPE_BOOL)
 		return fail_signature(call);
@@ -131,8 +132,8 @@ static int bind_extreme(struct call *call, const struct expr **result)
 		TRY(cast(call, TYPE_TEXT, &call->argument));
 	if (call->argument->type == TYPE_CIDR)
 		TRY(cast(call, TYPE_INET, &call->argument));
-	return aggregate(call, strcmp(call->name, "min") == 0 ? AGGREGATE_MIN : AGGREGATE_MAX,
-			 false, call->argument, result);
+	return aggregate(call, call->kind, call->distinct && !aggregate_ignores_repeats(call->kind),
+			 call->argument, result);
 }
 
 static int bind_logical(struct call *call, const struct expr **result)
@@ -140,20 +141,26 @@ static int bind_logical(struct call *call, const struct expr **result)
 	if (call->argument->type != TYPE_BOOL)
 		return fail_signature(call);
 	TRY(cast(call, TYPE_INT4, &call->argument));
-	TRY(aggregate(call, strcmp(call->name, "bool_or") == 0 ? AGGREGATE_MAX : AGGREGATE_MIN,
-		      false, call->argument, result));
+	TRY(aggregate(call, call->kind, false, call->argument, result));
 	return cast(call, TYPE_BOOL, result);
 }
 
+/* The first entry of a name counts. */
 static const struct aggregate_function {
 	const char *name;
 	int (*bind)(struct call *call, const struct expr **result);
 	enum type literal_type; /* what an untyped argument is; TYPE_COUNT if that is in doubt */
+	enum aggregate_kind kind;
 } functions[] = {
-	{"count", bind_count, TYPE_TEXT},     {"sum", bind_sum, TYPE_COUNT},
-	{"avg", bind_average, TYPE_COUNT},    {"min", bind_extreme, TYPE_TEXT},
-	{"max", bind_extreme, TYPE_TEXT},     {"bool_and", bind_logical, TYPE_BOOL},
-	{"bool_or", bind_logical, TYPE_BOOL}, {"every", bind_logical, TYPE_BOOL},
+	{"count", bind_count, TYPE_TEXT},
+	{"sum", bind_sum, TYPE_COUNT},
+	{"avg", bind_average, TYPE_COUNT},
+	{"bool_and", bind_logical, TYPE_BOOL, AGGREGATE_MIN},
+	{"bool_or", bind_logical, TYPE_BOOL, AGGREGATE_MAX},
+	{"every", bind_logical, TYPE_BOOL, AGGREGATE_MIN},
+#define AGGREGATE(kind, name, ...) {name, bind_plain, TYPE_TEXT, AGGREGATE_##kind},
+#include "weir/dataplane/group/aggregates.def"
+#undef AGGREGATE
 };
 
 /* PostgreSQL's aggregates that Weir lacks. */
@@ -249,12 +256,13 @@ int bind_aggregate(struct binder *binder, const struct scope *scope, const char 
 	struct call call = {binder,
 			    scope,
 			    name,
-			    node->location,
-			    node->agg_distinct,
+			    .location = node->location,
+			    .distinct = node->agg_distinct,
 			    .argument = expr_constant(binder->arena, TYPE_BOOL, true)};
 
 	if (!function)
 		return bind_refuse(binder, node->location, "aggregate function %s", name);
+	call.kind = function->kind;
 	TRY(check_place(binder, scope, "aggregate functions", node->location));
 	TRY(bind_condition(binder, &filter, "FILTER", node->agg_filter, &call.filter));
 	if (function->bind == bind_count && node->agg_star)

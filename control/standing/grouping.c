@@ -64,9 +64,9 @@ static struct query_aggregate aggregate_over_sets(const struct panes *panes, siz
 
 	aggregate.argument_count = aggregate_columns(&aggregate);
 	aggregate.arguments = &columns[panes->places[index]];
-	if (!aggregate.distinct && aggregate.kind <= AGGREGATE_SUM) {
-		aggregate.kind = AGGREGATE_SUM;
-		aggregate_result_type(AGGREGATE_SUM, aggregate.type, &aggregate.type);
+	if (!aggregate.distinct) {
+		aggregate.kind = aggregate_combiner(aggregate.kind);
+		aggregate_result_type(aggregate.kind, aggregate.type, &aggregate.type);
 	}
 	return aggregate;
 }
@@ -109,9 +109,9 @@ static int restore_result(const struct panes *panes, size_t index, const struct 
 	TRY(cast(panes, aggregate->type, result));
 	const struct expr *choices[] = {*result, expr_constant(panes->build->arena, TYPE_INT8, 0)};
 
-	return aggregate->kind == AGGREGATE_SUM
-		       ? 0
-		       : build_form(panes->build, EXPR_COALESCE, choices, 2, result);
+	return aggregate_is_count(aggregate->kind)
+		       ? build_form(panes->build, EXPR_COALESCE, choices, 2, result)
+		       : 0;
 }
 
 /* A time and the keys, in a list with room for `extra` more. */

@@ -54,11 +54,9 @@ static int find_lane(struct layout *layout, const struct aggregate *aggregate,
 	return (int)layout->lane_count++;
 }
 
-/* The least and the greatest value are the same with and without DISTINCT. */
 static bool needs_lane(const struct aggregate *aggregate)
 {
-	return aggregate->distinct &&
-	       (aggregate->kind == AGGREGATE_COUNT || aggregate->kind == AGGREGATE_SUM);
+	return aggregate->distinct && !aggregate_ignores_repeats(aggregate->kind);
 }
 
 static uint32_t find_argument(struct layout *layout, uint32_t column)

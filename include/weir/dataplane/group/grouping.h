@@ -8,11 +8,9 @@
 #define GROUPING_LANES_MAX 64
 
 enum aggregate_kind {
-	AGGREGATE_COUNT_ROWS, /* takes no column */
-	AGGREGATE_COUNT,
-	AGGREGATE_SUM,
-	AGGREGATE_MIN,
-	AGGREGATE_MAX,
+#define AGGREGATE(kind, ...) AGGREGATE_##kind,
+#include "weir/dataplane/group/aggregates.def"
+#undef AGGREGATE
 	AGGREGATE_KIND_COUNT,
 };
 
@@ -40,6 +38,17 @@ struct grouping {
 	/* If set, nothing reads the output's keys, and their vectors hold zeros. */
 	bool keys_unused;
 };
+
+const char *aggregate_kind_name(enum aggregate_kind kind);
+/* The aggregate that gives this one's result from its results over parts of the rows. */
+enum aggregate_kind aggregate_combiner(enum aggregate_kind kind);
+/* Whether DISTINCT makes no difference to it. */
+bool aggregate_ignores_repeats(enum aggregate_kind kind);
+
+static inline bool aggregate_is_count(enum aggregate_kind kind)
+{
+	return kind == AGGREGATE_COUNT_ROWS || kind == AGGREGATE_COUNT;
+}
 
 /* Finds PostgreSQL's result type. Returns false if the aggregate does not take `input`. */
 bool aggregate_result_type(enum aggregate_kind kind, enum type input, enum type *result);
