@@ -18,6 +18,7 @@ subdir('tools')
 subdir('e2e')
 subdir('fuzz')
 subdir('network')
+subdir('soak')
 
 foreach name, test_sources : unit_tests
   test(name, executable(name + '_test', test_sources, dependencies: support),

@@ -1,0 +1,4 @@
+# tools/soak runs it. The tests only check that it can tell right from wrong.
+soak_judges = files('history.c', 'question.c', 'rows.c', 'trend.c')
+executable('soak', soak_judges, 'client.c', 'gauges.c', 'inquiry.c', 'main.c', 'soak.c',
+  'steward.c', 'tables.c', 'upheaval.c', 'views.c', '../e2e/members.c', dependencies: harness)
