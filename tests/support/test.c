@@ -52,17 +52,20 @@ void test_remove_folder(char *folder)
 	g_free(folder);
 }
 
-/* It must still be free after a restart, so it lies below those that the kernel hands out. */
+/* It must still be free after a restart, so it lies below those that the kernel hands out, and
+ * below those of clusters. */
 unsigned test_free_port(void)
 {
 	for (;;) {
-		uint16_t port = (uint16_t)g_random_int_range(14000, 20000);
+		uint16_t port = (uint16_t)g_random_int_range(10000, 14000);
 		struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
 		int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-		bool is_free = bind(fd, &address, sizeof(address)) == 0;
 
-		close(fd);
-		if (is_free)
+		/* The socket stays. It keeps out all but a server that sets the same option. */
+		if (bind(fd, &address, sizeof(address)) == 0) {
+			setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){true}, sizeof(int));
 			return port;
+		}
+		close(fd);
 	}
 }

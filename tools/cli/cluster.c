@@ -47,11 +47,13 @@ static int keep_running(struct start *start, size_t member, struct error *err)
 	return MIN(*child, 0);
 }
 
-static bool lists_name(const PGresult *result, const char *name)
+/* The appliance may still list the process that a new node replaces. */
+static bool lists_member(const PGresult *result, const char *name, pid_t child)
 {
 	for (int row = 0; row < PQntuples(result); row++)
 		if (strcmp(PQgetvalue(result, row, 0), name) == 0)
-			return true;
+			return !child || !member_is_node(name) ||
+			       strtol(PQgetvalue(result, row, 1), NULL, 10) == child;
 	return false;
 }
 
@@ -59,7 +61,7 @@ static bool lists_name(const PGresult *result, const char *name)
 static int find_laggard(struct start *start, const char **laggard, struct error *err)
 {
 	PGresult *result;
-	char **name = start->names + 1;
+	size_t member = 1;
 
 	*laggard = APPLIANCE_NAME;
 	if (PQstatus(start->connection) != CONNECTION_OK) {
@@ -67,12 +69,13 @@ static int find_laggard(struct start *start, const char **laggard, struct error 
 		TRY(remote_try_connect(start->url, &start->connection, err));
 	}
 	TRY(remote_query(start->connection,
-			 "SELECT name FROM weir.nodes WHERE state <> 'down' UNION ALL"
-			 " SELECT role FROM weir.appliances WHERE role = '" STANDBY_NAME "'",
+			 "SELECT name, pid FROM weir.nodes WHERE state <> 'down' UNION ALL"
+			 " SELECT role, 0 FROM weir.appliances WHERE role = '" STANDBY_NAME "'",
 			 0, NULL, &result, err));
-	while (*name && lists_name(result, *name))
-		name++;
-	*laggard = *name;
+	while (start->names[member] &&
+	       lists_member(result, start->names[member], start->children[member]))
+		member++;
+	*laggard = start->names[member];
 	PQclear(result);
 	return 0;
 }

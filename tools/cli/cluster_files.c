@@ -33,21 +33,27 @@ int cluster_make_secret(const char *folder, const char *name, size_t size, struc
 	return file_replace(path, g_string_append_c(text, '\n')->str, err);
 }
 
-static bool port_is_free(uint16_t port)
+/* The socket stays until this command ends, so that no other chooses the port before the appliance
+ * listens there. SO_REUSEADDR lets the appliance in. */
+static bool reserve_port(uint16_t port)
 {
 	struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
 	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	bool is_free = bind(fd, &address, sizeof(address)) == 0;
 
-	close(fd);
-	return is_free;
+	if (bind(fd, &address, sizeof(address)) < 0) {
+		close(fd);
+		return false;
+	}
+	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){true}, sizeof(int));
+	return true;
 }
 
 /* The port must still be free after a restart, so it lies below those that the kernel hands out.
  * If none is found, the appliance says why it cannot listen. */
 uint16_t cluster_free_port(uint16_t first)
 {
-	/* Ports that this command has chosen are not bound yet, so it never goes back. */
+	/* A cluster's ports rise together. One that has just stopped is then spared, since its
+	 * closed connections keep the first of them for a minute. */
 	static unsigned offset;
 	uint16_t port;
 	int tries = 100;
@@ -55,7 +61,7 @@ uint16_t cluster_free_port(uint16_t first)
 	offset = offset ?: g_random_int() / 2;
 	do
 		port = (uint16_t)(first + ++offset % 6000);
-	while (!port_is_free(port) && --tries);
+	while (!reserve_port(port) && --tries);
 	return port;
 }
 
