@@ -1,5 +1,6 @@
 /* A cluster whose catalog is in PostgreSQL, when its leader or the catalog fails. */
 #include <libpq-fe.h>
+#include <netinet/in.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -89,6 +90,44 @@ static void every_load_is_in_once_after_the_leader_is_killed(void **state)
 		assert_ends(process_wait(&loads[i]), 0, "");
 	assert_files_are_in_once(target, started);
 	assert_rows(target, ROLES, "leader,3\nstandby,3\n");
+	cluster_close(target);
+}
+
+/* Stands in for a leader that asks for the password, and dies before the answer comes. */
+static void die_during_login(int listener)
+{
+	static const char offer[] = "R\0\0\0\27\0\0\0\12SCRAM-SHA-256\0";
+	int client = accept(listener, NULL, NULL);
+	char heard[512];
+
+	close(listener);
+	assert_true(read(client, heard, sizeof(heard)) > 0);
+	assert_int_equal(write(client, offer, sizeof(offer)), sizeof(offer));
+	assert_true(read(client, heard, sizeof(heard)) > 0);
+	close(client);
+}
+
+static void a_login_that_is_cut_off_goes_on_to_the_next_appliance(void **state)
+{
+	struct target *target = target_open_cluster(1, ARGUMENTS("--link=udp"));
+	uint16_t port = (uint16_t)test_free_port();
+	struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+	int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	const char *hosts = strchr(target->url, '@') + 1;
+	g_autofree char *url =
+		g_strdup_printf("%.*s127.0.0.1:%u,%s?sslmode=disable&gssencmode=disable",
+				(int)(hosts - target->url), target->url, port, hosts);
+
+	(void)state;
+	setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){true}, sizeof(int));
+	assert_int_equal(bind(listener, &address, sizeof(address)), 0);
+	assert_int_equal(listen(listener, 1), 0);
+
+	struct process client = process_start(
+		ARGUMENTS(weir_program(), "sql", "--connect", url, "-c", "SELECT 1"), "");
+
+	die_during_login(listener);
+	assert_ends(process_wait(&client), 0, "");
 	cluster_close(target);
 }
 
@@ -252,6 +291,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_load_is_in_once_after_the_leader_is_killed),
+		cmocka_unit_test(a_login_that_is_cut_off_goes_on_to_the_next_appliance),
 		cmocka_unit_test(a_leader_that_was_paused_cannot_commit),
 		cmocka_unit_test(a_restart_of_postgresql_gives_errors_and_then_service),
 		cmocka_unit_test(the_wrong_catalog_destroys_nothing),

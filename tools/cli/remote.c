@@ -28,6 +28,14 @@ bool remote_has_standby(const char *url)
 	return has_standby;
 }
 
+/* A server that dies in the middle of a login has used the password too, but gives no verdict. */
+static bool is_refusal(const PGconn *connection)
+{
+	return PQconnectionNeedsPassword(connection) ||
+	       (PQconnectionUsedPassword(connection) &&
+		strstr(PQerrorMessage(connection), "FATAL:"));
+}
+
 int remote_try_connect(const char *url, PGconn **connection, struct error *err)
 {
 	bool has_standby = remote_has_standby(url);
@@ -51,7 +59,7 @@ int remote_try_connect(const char *url, PGconn **connection, struct error *err)
 	if (PQstatus(opened) != CONNECTION_OK) {
 		int rc = remote_error(opened, NULL, err);
 
-		if (PQconnectionUsedPassword(opened) || PQconnectionNeedsPassword(opened))
+		if (is_refusal(opened))
 			rc = error_sql(err, "08004", "%s", err->message);
 		PQfinish(opened);
 		return rc;
