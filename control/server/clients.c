@@ -1,5 +1,6 @@
 #include "control/server/clients.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -9,7 +10,7 @@
 /* Statements are parsed and planned on the client's thread. Only the pages in use are resident. */
 #define STACK_SIZE (16 * MIB)
 #define CANCEL_REPEAT_US 100000
-/* For a write that is committing to be acknowledged, and for the last words to leave. */
+/* How long a client that does not read may hold up the end of the server. */
 #define FAREWELL_US (2 * G_USEC_PER_SEC)
 
 struct clients {
@@ -56,6 +57,12 @@ static void turn_away_oldest(struct clients *clients)
 	move_client(oldest, NULL);
 }
 
+static bool takes_output(const struct client *client)
+{
+	return poll(&(struct pollfd){client->socket, POLLOUT}, 1, 0) > 0;
+}
+
+/* A client that reads hears the end of a commit and the last words, however long those take. */
 void clients_destroy(struct clients *clients)
 {
 	int64_t farewell_us = g_get_monotonic_time() + FAREWELL_US;
@@ -67,9 +74,10 @@ void clients_destroy(struct clients *clients)
 		/* A statement may start just after a cancellation, so repeat it. */
 		for (GList *link = clients->attached.head; link; link = link->next) {
 			struct client *client = link->data;
+			bool may_hear =
+				g_get_monotonic_time() < farewell_us || takes_output(client);
 
-			shutdown(client->socket,
-				 g_get_monotonic_time() < farewell_us ? SHUT_RD : SHUT_RDWR);
+			shutdown(client->socket, may_hear ? SHUT_RD : SHUT_RDWR);
 			session_cancel(client->session);
 		}
 		g_cond_wait_until(&clients->emptied, &clients->lock,
