@@ -12,6 +12,7 @@
 
 static struct target *target;
 static char *answer;
+static unsigned loaded_files[2]; /* of node1 and node2, with no table but event_base */
 
 static void assert_healthy(void)
 {
@@ -133,6 +134,7 @@ static void a_cancel_and_a_timeout_reach_the_nodes(void **state)
 	assert_refused(target, "SET statement_timeout = 200; " ENDLESS, "timeout");
 	await(is_idle("node1"));
 	assert_rows(target, "DROP TABLE ports", "");
+	await(member_segment_files(target, "node2") == loaded_files[1]);
 	assert_healthy();
 }
 
@@ -156,7 +158,7 @@ static const struct victim {
 static void test_kill_during_load(void **state)
 {
 	const struct victim *victim = *state;
-	unsigned files = member_segment_files(target, "node2");
+	unsigned files = loaded_files[1];
 	struct outcome rows = weir_run(NULL, "gen", "--rows=100000");
 	const char *body = strchr(rows.output, '\n') + 1;
 	struct process load = process_start(
@@ -179,17 +181,14 @@ static void test_kill_during_load(void **state)
 
 static void dropped_files_go_even_from_a_node_that_was_down(void **state)
 {
-	unsigned files[] = {member_segment_files(target, "node1"),
-			    member_segment_files(target, "node2")};
-
 	(void)state;
 	assert_rows(target, "CREATE TABLE copy AS SELECT * FROM event_base", "");
 	member_signal(target, "node2", SIGKILL);
 	assert_rows(target, "DROP TABLE copy", "");
-	await(member_segment_files(target, "node1") == files[0]);
-	assert_true(member_segment_files(target, "node2") > files[1]);
+	await(member_segment_files(target, "node1") == loaded_files[0]);
+	assert_true(member_segment_files(target, "node2") > loaded_files[1]);
 	cluster_run(target, "up", NULL);
-	await(member_segment_files(target, "node2") == files[1]);
+	await(member_segment_files(target, "node2") == loaded_files[1]);
 	assert_healthy();
 }
 
@@ -277,9 +276,11 @@ int main(void)
 	};
 
 	signal(SIGPIPE, SIG_IGN);
-	target = target_open_cluster(3, NULL);
+	target = cluster_open_steady(3, NULL);
 	load_events(target, ROWS);
 	answer = target_rows(target, QUERY);
+	loaded_files[0] = member_segment_files(target, "node1");
+	loaded_files[1] = member_segment_files(target, "node2");
 	make_wrong_folders();
 
 	int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -66,18 +66,21 @@ static void ctl_lists_nodes_and_queries(void **state)
 	assert_ends(weir_run(NULL, "ctl", target->argument, "cancel", "1); DROP TABLE t"), 2, "ID");
 }
 
+static bool idles_for_two_seconds(void)
+{
+	uint64_t appliance = member_cpu_ticks(target, "appliance");
+	uint64_t node = member_cpu_ticks(target, "node1");
+
+	sleep(2);
+	return member_cpu_ticks(target, "appliance") - appliance < 4 &&
+	       member_cpu_ticks(target, "node1") - node < 4;
+}
+
+/* It may first have rows to move to the new node. */
 static void an_idle_cluster_uses_under_two_percent_of_a_core(void **state)
 {
-	static const char *const names[] = {"appliance", "node1"};
-	uint64_t before[COUNT_OF(names)];
-
 	(void)state;
-	g_usleep(200000);
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		before[i] = member_cpu_ticks(target, names[i]);
-	sleep(2);
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		assert_in_range(member_cpu_ticks(target, names[i]) - before[i], 0, 3);
+	await(idles_for_two_seconds());
 }
 
 static void settings_change_only_while_it_is_down_and_data_stays(void **state)

@@ -150,6 +150,17 @@ static void need_local_files(const struct target *target)
 	skip();
 }
 
+static bool has_no_garbage(const struct target *target)
+{
+	int64_t listed = target_number(target, "SELECT sum(segments) FROM weir.tables");
+
+	if (!target->url)
+		return listed == member_segment_files(target, ".");
+	return listed == member_segment_files(target, "node1") +
+				 member_segment_files(target, "node2") +
+				 member_segment_files(target, "node3");
+}
+
 static char *any_file(const char *folder)
 {
 	g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
@@ -183,10 +194,7 @@ static void damage_is_named_and_never_counted(void **state)
 
 	execute(target, "CREATE TABLE t %s AS TABLE event_base; DROP TABLE event_base",
 		row->options);
-	await(!row->is_cluster || target_number(target, "SELECT sum(segments) FROM weir.tables") ==
-					  member_segment_files(target, "node1") +
-						  member_segment_files(target, "node2") +
-						  member_segment_files(target, "node3"));
+	await(has_no_garbage(target));
 
 	g_autofree char *path = any_file(folder);
 	g_autofree char *name = g_path_get_basename(path);
@@ -327,7 +335,7 @@ int main(void)
 	};
 
 	targets[0] = target_open_embedded();
-	targets[1] = target_open_cluster(3, NULL);
+	targets[1] = cluster_open_steady(3, NULL);
 	for (size_t i = 0; i < COUNT_OF(targets); i++)
 		load_events(targets[i], 60000);
 

@@ -95,6 +95,22 @@ void cluster_run(const struct target *target, const char *action, const char *re
 		    refusal ?: "");
 }
 
+void cluster_reconfigure(const struct target *target, const char *section, const char *key,
+			 const char *value)
+{
+	cluster_run(target, "down", NULL);
+	member_configure(target, "appliance", section, key, value);
+	cluster_run(target, "up", NULL);
+}
+
+struct target *cluster_open_steady(unsigned nodes, const char *const *options)
+{
+	struct target *target = target_open_cluster(nodes, options);
+
+	cluster_reconfigure(target, "rebalance", "delay", "1000000");
+	return target;
+}
+
 void cluster_close(struct target *target)
 {
 	g_autoptr(GDir) folder = g_dir_open(target->data, 0, NULL);
@@ -136,7 +152,9 @@ static bool gives(const struct target *target, const char *sql, const char *expe
 
 void await_rows(const struct target *target, const char *sql, const char *expected)
 {
-	for (int tries = 0; tries < 500; tries++, g_usleep(20000))
+	int64_t end_us = g_get_monotonic_time() + AWAIT_US;
+
+	for (; g_get_monotonic_time() < end_us; g_usleep(20000))
 		if (gives(target, sql, expected))
 			return;
 	assert_rows(target, sql, expected);

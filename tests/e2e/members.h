@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "tests/e2e/harness.h"
+#include "tests/support/await.h"
 
 /* These two give text for g_free(). */
 char *cluster_path(const struct target *target, const char *name);
@@ -23,6 +24,13 @@ unsigned member_segment_files(const struct target *target, const char *name);
  */
 void cluster_run(const struct target *target, const char *action, const char *refusal);
 
+/* Stops the cluster, sets a value in appliance.conf, and starts it again. */
+void cluster_reconfigure(const struct target *target, const char *section, const char *key,
+			 const char *value);
+/* As target_open_cluster(), but no skew makes rows move unasked. Where a load's rows go depends on
+ * its threads, so a test that counts a node's rows or files needs this. */
+struct target *cluster_open_steady(unsigned nodes, const char *const *options);
+
 /* As target_close(), but each member must stop by itself, with no sanitizer's report in its log. */
 void cluster_close(struct target *target);
 
@@ -34,9 +42,3 @@ struct process start_sql(const struct target *target, const char *sql);
 void await_rows(const struct target *target, const char *sql, const char *expected);
 /* The outcome has this status and says `fragment`, on standard error. Frees it. */
 void assert_ends(struct outcome outcome, int status, const char *fragment);
-
-/* Lets a condition that another process brings about come true, for up to 20 seconds. */
-#define await(condition)                                                                           \
-	for (int await_tries = 0; !(condition); g_usleep(10000))                                   \
-		if (++await_tries == 2000)                                                         \
-	fail_msg("waited in vain for %s", #condition)

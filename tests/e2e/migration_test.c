@@ -227,6 +227,7 @@ static bool survives(const struct kill_case *test)
 		assert_rows(target, "CALL drain_node('" SOURCE "')", "");
 	await_rows(target, "SELECT state, row_count FROM weir.nodes WHERE name = '" SOURCE "'",
 		   "draining,0\n");
+	await(traffic.batches_acknowledged > 0);
 	traffic.stops = true;
 	g_thread_join(traffic.threads[0]);
 	g_thread_join(traffic.threads[1]);
@@ -237,7 +238,6 @@ static bool survives(const struct kill_case *test)
 	PQfinish(connection);
 	assert_int_equal(traffic.answers, answers + 1);
 	assert_int_equal(traffic.wrong_answers, 0);
-	assert_true(traffic.batches_acknowledged > 0);
 	await_rows(target, "SELECT count(*) FROM weir.buckets WHERE node <> home", "0\n");
 	await(has_no_stray_file());
 	return was_killed;
@@ -257,9 +257,7 @@ static void nothing_is_lost_or_doubled_and_the_migration_finishes(void **state)
 int main(int argc, char **argv)
 {
 	target = target_open_cluster(4, ARGUMENTS("--link=udp"));
-	cluster_run(target, "down", NULL);
-	member_configure(target, "appliance", "rebalance", "rate", "1M");
-	cluster_run(target, "up", NULL);
+	cluster_reconfigure(target, "rebalance", "rate", "1M");
 	assert_rows(target, "CALL drain_node('" BYSTANDER "')", "");
 
 	int failures = run_cases(kill_cases, nothing_is_lost_or_doubled_and_the_migration_finishes);

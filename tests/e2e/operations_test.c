@@ -242,7 +242,7 @@ static int start_cluster(void **state)
 		g_string_new("CREATE TABLE n (i int); INSERT INTO n VALUES (1)");
 
 	(void)state;
-	cluster = target_open_cluster(2, NULL);
+	cluster = cluster_open_steady(2, NULL);
 	load_events(cluster, 100000);
 	for (int i = 2; i <= 1000; i++)
 		g_string_append_printf(numbers, ", (%d)", i);

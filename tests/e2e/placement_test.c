@@ -205,9 +205,10 @@ static void rows_that_miss_their_home_count_once_and_then_go_there(void **state)
 static void skew_is_mended_unasked_and_a_hot_key_is_named(void **state)
 {
 	(void)state;
-	cluster_run(target, "down", NULL);
-	member_configure(target, "appliance", "rebalance", "delay", "1");
-	cluster_run(target, "up", NULL);
+	/* One that is cut short would be resumed, and listed. */
+	await_rows(target, "SELECT id FROM weir.migrations WHERE state NOT IN ('done', 'failed')",
+		   "");
+	cluster_reconfigure(target, "rebalance", "delay", "1");
 	assert_rows(target,
 		    "INSERT INTO hashed (src_ip) SELECT '10.9.8.7' FROM event_base LIMIT 40000",
 		    "");
@@ -267,10 +268,7 @@ static void bad_requests_are_refused(void **state)
 /* The tables have split blocks, unsplit ones, a column that old segments lack, NULL and IPv6. */
 static void make_tables(void)
 {
-	target = target_open_cluster(4, ARGUMENTS("--link=udp"));
-	cluster_run(target, "down", NULL);
-	member_configure(target, "appliance", "rebalance", "delay", "1000");
-	cluster_run(target, "up", NULL);
+	target = cluster_open_steady(4, ARGUMENTS("--link=udp"));
 	load_events(target, 400000);
 	assert_rows(
 		target,

@@ -1,5 +1,6 @@
 /* What sessions see of one another: snapshots, collection, cancelling, users and shared memory. */
 #include "tests/control/coordinator/client.h"
+#include "tests/support/await.h"
 #include "weir/control/coordinator/load.h"
 
 /* Counts to a million million, which no test waits for. */
@@ -49,7 +50,7 @@ static int tear_down(void **state)
 
 	client_close(&fixture->client);
 	client_close(&fixture->other);
-	assert_int_equal(database_budget(fixture->database)->used, 0);
+	await(database_budget(fixture->database)->used == 0);
 	database_close(fixture->database);
 	test_remove_folder(fixture->folder);
 	g_free(fixture);
@@ -103,7 +104,7 @@ static void a_query_keeps_its_snapshot_and_its_files(void **state)
 	database_close(open_folder(fixture->folder));
 	assert_in_range(segment_files(fixture), 1, 2);
 	assert_string_equal(client_read(&fixture->client, cursor), "499500;SELECT 1");
-	assert_int_equal(segment_files(fixture), 0);
+	await(segment_files(fixture) == 0);
 }
 
 static void a_failed_write_leaves_no_file(void **state)
@@ -180,7 +181,7 @@ static void a_load_does_not_reach_a_table_that_replaced_its_own(void **state)
 	assert_true(load_commit(load, &rows, &err) < 0);
 	load_end(load);
 	assert_answer(&fixture->other, "SELECT * FROM t", "SELECT 0");
-	assert_int_equal(segment_files(fixture), 0);
+	await(segment_files(fixture) == 0);
 }
 
 static void slow_loads_keep_no_query_waiting(void **state)

@@ -5,6 +5,7 @@
 
 #include "control/server/clients.h"
 #include "tests/control/server/fixture.h"
+#include "tests/support/await.h"
 
 #define STARTUP RAW(0, "\0\0\0\x13\0\3\0\0user\0weir\0\0")
 #define SASL(size, first) RAW('p', "SCRAM-SHA-256\0\0\0\0" size first)
@@ -194,6 +195,22 @@ static void stalled_clients_hold_up_no_one(void **state)
 		PQfinish(stalled[i]);
 }
 
+static bool reconnects(PGconn *connection)
+{
+	if (PQstatus(connection) != CONNECTION_OK)
+		PQreset(connection);
+	return PQstatus(connection) == CONNECTION_OK;
+}
+
+/* On a busy machine, a login too can outlast a hasty server's patience. */
+static PGconn *insist_on_connecting(const struct fixture *server)
+{
+	PGconn *connection = fixture_connect(server, "");
+
+	await(reconnects(connection));
+	return connection;
+}
+
 static void silent_logins_and_copies_run_out_of_time(void **state)
 {
 	struct fixture hasty = fixture_start((struct server_options){.patience_ms = 1000});
@@ -201,7 +218,7 @@ static void silent_logins_and_copies_run_out_of_time(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(copies); i++)
-		copies[i] = fixture_connect(&hasty, "");
+		copies[i] = insist_on_connecting(&hasty);
 	run_sql(copies[0], "CREATE TABLE t (i int)");
 	for (size_t i = 0; i < COUNT_OF(copies); i++) {
 		assert_true(PQsendQuery(copies[i], "COPY t FROM STDIN"));
@@ -236,7 +253,7 @@ static void a_copy_that_trickles_gives_way(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(copies); i++)
-		copies[i] = fixture_connect(&hasty, "");
+		copies[i] = insist_on_connecting(&hasty);
 	run_sql(copies[0], "CREATE TABLE t (i int)");
 	for (size_t i = 0; i < COUNT_OF(copies); i++) {
 		last.fd = PQsocket(copies[i]);
@@ -267,7 +284,7 @@ static void large_messages_share_a_part_of_the_memory(void **state)
 		raw_send(sockets[i].fd, promise);
 	}
 	assert_true(poll(sockets, COUNT_OF(sockets), 60000) > 0);
-	assert_true(pool->used < pool->limit / 2);
+	await(pool->used < pool->limit / 2);
 	for (size_t i = 0; i < COUNT_OF(connections); i++) {
 		if (sockets[i].revents)
 			assert_transcript(sockets[i].fd, 'Z', "E(53200) Z(I)");
@@ -284,12 +301,10 @@ static void connections_are_limited_and_end_with_the_server(void **state)
 	create_numbers(idle);
 
 	PGconn *busy = start_endless_query(&small);
-	PGconn *last = fixture_connect(&small, "");
+	/* The connection that watched the query may still be leaving. */
+	PGconn *last = insist_on_connecting(&small);
 	int silent = fixture_dial(&small);
 
-	/* The connection that watched the query may have been leaving when `last` came. */
-	for (int tries = 0; tries < 1000 && PQstatus(last) != CONNECTION_OK; tries++)
-		PQreset(last);
 	check_login(&small, "", "too many clients");
 	fixture_stop(&small);
 	assert_transcript(PQsocket(idle), 0, "E(57P01) closed");

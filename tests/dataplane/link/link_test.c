@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "tests/dataplane/stream/pattern.h"
-#include "tests/support/test.h"
+#include "tests/support/await.h"
 #include "weir/dataplane/link/intake.h"
 #include "weir/dataplane/link/uplink.h"
 #include "weir/dataplane/stream/playback.h"
@@ -138,7 +138,8 @@ static void stage_init(struct stage *stage, unsigned nodes)
 					     .id = stage_id_random(),
 					     .stream_count = nodes,
 					     .node_names = names,
-					     .consumer = &stage->pattern.consumer}};
+					     .consumer = &stage->pattern.consumer,
+					     .lead_ns = AWAIT_US * NS_PER_US}};
 	job_init(&stage->job, NULL, GIB, MIN(nodes, POLLERS), NULL);
 	pattern_consumer_init(&stage->pattern, nodes);
 }
@@ -308,12 +309,20 @@ static void test_a_tap_plays_back_without_the_secret(void **state)
 	close_intake(intake);
 }
 
-static void *cancel_soon(void *job)
+struct stranger {
+	struct job job;
+	struct intake *intake;
+	bool knows_id;
+};
+
+static void *cancel_once_counted(void *context)
 {
+	struct stranger *stranger = context;
 	struct error err;
 
-	g_usleep(50000);
-	job_fail(job, error_set(&err, -ECANCELED, "cancelled"), &err);
+	await(stranger->knows_id ? intake_counters(stranger->intake).frames_damaged
+				 : intake_counters(stranger->intake).frames_stray);
+	job_fail(&stranger->job, error_set(&err, -ECANCELED, "cancelled"), &err);
 	return NULL;
 }
 
@@ -332,19 +341,17 @@ static void test_a_stranger_is_counted_and_its_blocked_writer_can_be_cancelled(v
 	settings.secret = (struct span){"another secret", 14};
 	assert_ok(uplink_open(&settings, &uplink, &err), &err);
 	for (int knows_id = 0; knows_id < 2; knows_id++) {
-		struct job job;
+		struct stranger stranger = {.intake = intake, knows_id};
 
 		order.id = knows_id ? stage.settings.id : stage_id_random();
-		job_init(&job, NULL, GIB, 1, NULL);
+		job_init(&stranger.job, NULL, GIB, 1, NULL);
 
-		GThread *canceller = g_thread_new("cancel", cancel_soon, &job);
+		GThread *canceller = g_thread_new("cancel", cancel_once_counted, &stranger);
 
-		assert_int_equal(send_stream(uplink, &job, &order, &err), -ECANCELED);
+		assert_int_equal(send_stream(uplink, &stranger.job, &order, &err), -ECANCELED);
 		g_thread_join(canceller);
-		job_finish(&job);
+		job_finish(&stranger.job);
 	}
-	for (int i = 0; i < 5000 && !intake_counters(intake).frames_damaged; i++)
-		g_usleep(1000);
 	uplink_close(uplink);
 	stage_close(&stage);
 

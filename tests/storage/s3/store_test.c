@@ -1,6 +1,6 @@
 /* The store against a real server, through a proxy that spoils requests. */
 #include "storage/s3/upload.h"
-#include "tests/e2e/members.h"
+#include "tests/support/await.h"
 #include "tests/support/s3_server.h"
 
 #define LARGE_SIZE (3 * UPLOAD_PART_SIZE + 12345)
