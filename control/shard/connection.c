@@ -1,4 +1,5 @@
-/* Drives libpq without blocking, so that a cancelled query waits for no server. */
+/* A cancelled query waits for no server: libpq is driven without blocking, and what must block is
+ * left to a thread that can be abandoned. */
 #include "control/shard/connection.h"
 
 #include <poll.h>
@@ -8,7 +9,7 @@
 
 /* A job that fails wakes no one, so waits look this often. */
 #define JOB_CHECK_MS 20
-#define CANCEL_WAIT_S 2
+#define CANCEL_WAIT_MS 2000
 #define NO_FILE "/dev/null/none"
 
 #define SQLSTATE_NOT_CONNECTED "08001"
@@ -87,54 +88,88 @@ static int fail_lost(const struct shard_connection *connection, struct error *er
 	return fail(SQLSTATE_LOST, PQerrorMessage(connection->link), err);
 }
 
-/* Returns whether the socket is ready, after a short wait at most. */
-static int await(const struct shard_connection *connection, short events, struct error *err)
-{
-	struct pollfd socket = {PQsocket(connection->link), events};
-
-	TRY(job_check(connection->job, err));
-	return poll(&socket, 1, JOB_CHECK_MS) > 0;
-}
-
+/* Takes what has come, after a short wait at most. */
 static int await_input(const struct shard_connection *connection, short events, struct error *err)
 {
-	TRY(await(connection, events, err));
+	TRY(job_check(connection->job, err));
+	poll(&(struct pollfd){PQsocket(connection->link), events}, 1, JOB_CHECK_MS);
 	return PQconsumeInput(connection->link) ? 0 : fail_lost(connection, err);
 }
 
-/* libpq leaves the timeout to those who do not block. */
-static uint64_t connect_deadline_ns(PGconn *link)
+/* Returns whether the thread has ended, and is joined. */
+static bool ends_within(pthread_t thread, uint64_t wait_ms)
 {
-	PQconninfoOption *options = PQconninfo(link);
-	int64_t seconds = 0;
+	uint64_t end_ns = (uint64_t)g_get_real_time() * NS_PER_US + wait_ms * NS_PER_MS;
+	struct timespec end = {(time_t)(end_ns / NS_PER_S), (long)(end_ns % NS_PER_S)};
 
-	for (const PQconninfoOption *option = options; option && option->keyword; option++)
-		if (strcmp(option->keyword, "connect_timeout") == 0 && option->val)
-			seconds = g_ascii_strtoll(option->val, NULL, 10);
-	PQconninfoFree(options);
-	return seconds > 0 ? clock_now_ns() + (uint64_t)seconds * NS_PER_S : UINT64_MAX;
+	return pthread_timedjoin_np(thread, NULL, &end) == 0;
 }
 
-static int log_in(struct shard_connection *connection, struct error *err)
+/* Shared by the thread that logs in and the one that waits for it. */
+struct login {
+	char *conninfo;
+	PGconn *link;
+};
+
+static void clear_login(void *data)
 {
-	PostgresPollingStatusType state = PGRES_POLLING_WRITING;
-	uint64_t deadline_ns = connect_deadline_ns(connection->link);
+	struct login *login = data;
 
-	while (state != PGRES_POLLING_OK) {
-		if (PQstatus(connection->link) == CONNECTION_BAD)
-			return fail(SQLSTATE_NOT_CONNECTED, PQerrorMessage(connection->link), err);
-		if (clock_now_ns() > deadline_ns)
-			return fail(SQLSTATE_NOT_CONNECTED, "no answer within connect_timeout",
-				    err);
+	PQfinish(login->link);
+	g_free(login->conninfo);
+}
 
-		int is_ready =
-			await(connection, state == PGRES_POLLING_READING ? POLLIN : POLLOUT, err);
+/* Only this call gives each host, and each of its addresses, a connect_timeout of its own. */
+static void *run_login(void *data)
+{
+	struct login *login = data;
 
-		TRY(is_ready);
-		if (is_ready)
-			state = PQconnectPoll(connection->link);
+	login->link = PQconnectdb(login->conninfo);
+	g_atomic_rc_box_release_full(login, clear_login);
+	return NULL;
+}
+
+static int await_login(struct job *job, struct login *login, struct error *err)
+{
+	pthread_t thread;
+	int rc = -pthread_create(&thread, NULL, run_login, g_atomic_rc_box_acquire(login));
+
+	if (rc < 0) {
+		g_atomic_rc_box_release(login);
+		return error_set(err, rc, "cannot start a thread to log in: %s", g_strerror(-rc));
 	}
-	return 0;
+	while (rc == 0 && !ends_within(thread, JOB_CHECK_MS))
+		rc = job_check(job, err);
+	if (rc < 0)
+		pthread_detach(thread);
+	return rc;
+}
+
+/* libpq has a line for each host that it tried, and indents its hints. */
+static int fail_login(PGconn *link, struct error *err)
+{
+	g_auto(GStrv) lines = g_strsplit(PQerrorMessage(link), "\n", 0);
+	g_autoptr(GString) causes = g_string_new(NULL);
+
+	for (char **line = lines; *line; line++)
+		if (**line && **line != '\t')
+			g_string_append_printf(causes, "%s%s", causes->len ? "; " : "", *line);
+	return fail(SQLSTATE_NOT_CONNECTED, causes->str, err);
+}
+
+static int log_in(struct shard_connection *connection, const char *conninfo, struct error *err)
+{
+	struct login *login = g_atomic_rc_box_new0(struct login);
+
+	login->conninfo = g_strdup(conninfo);
+
+	int rc = await_login(connection->job, login, err);
+
+	if (rc == 0)
+		connection->link = g_steal_pointer(&login->link);
+	g_atomic_rc_box_release_full(login, clear_login);
+	TRY(rc);
+	return PQstatus(connection->link) == CONNECTION_OK ? 0 : fail_login(connection->link, err);
 }
 
 /* Peer and ident authentication look like trust to a client. The first needs a Unix socket, and the
@@ -162,9 +197,9 @@ static void ignore_notice(void *context, const PGresult *notice)
 int connection_open(struct shard_connection *connection, struct job *job,
 		    const Shard__Server *server, struct error *err)
 {
-	*connection = (struct shard_connection){PQconnectStart(server->conninfo), job};
+	*connection = (struct shard_connection){.job = job};
+	TRY(log_in(connection, server->conninfo, err));
 	PQsetNoticeReceiver(connection->link, ignore_notice, NULL);
-	TRY(log_in(connection, err));
 	TRY(check_login(connection->link, server->trust, err));
 	if (PQsetnonblocking(connection->link, true) != 0)
 		return fail_lost(connection, err);
@@ -190,12 +225,11 @@ static void *send_cancel(void *cancel)
 static void cancel_query(PGconn *link)
 {
 	PGcancel *cancel = PQgetCancel(link);
-	struct timespec deadline = {time(NULL) + CANCEL_WAIT_S};
 	pthread_t thread;
 
 	if (!cancel || pthread_create(&thread, NULL, send_cancel, cancel) != 0)
 		PQfreeCancel(cancel);
-	else if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
+	else if (!ends_within(thread, CANCEL_WAIT_MS))
 		pthread_detach(thread);
 }
 
