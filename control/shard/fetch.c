@@ -52,7 +52,11 @@ static int read_source(const struct fetch *fetch, struct shard_connection *conne
 		return fail_malformed(err);
 
 	const Shard__Scan *scan = fetch->request->scans[names->scan];
-	struct source source = {connection, names, fetch->remotes[names->scan], scan->modifiers};
+	struct source source = {connection,
+				names,
+				fetch->remotes[names->scan],
+				scan->modifiers,
+				{scan->n_text_uses, scan->text_uses}};
 
 	if (names->n_columns != scan->n_modifiers)
 		return fail_malformed(err);

@@ -1,6 +1,6 @@
 /* Reads a server's catalog for IMPORT FOREIGN SCHEMA. A column of a type that Weir lacks is text if
  * its values compare as their texts do, and is refused otherwise. */
-#include "control/shard/connection.h"
+#include "control/shard/conversion.h"
 #include "control/shard/declaration.h"
 #include "control/sql/query.h"
 #include "weir/storage/types/spelling.h"
@@ -57,21 +57,10 @@ static void add_table(const struct foreign_command *command, const char *name, s
 	LIST_PUSH(arena, tables->items, tables->count, table);
 }
 
-/* name, json, xml, char(n) and uuid. PostgreSQL does not compare json or xml at all. */
-static bool compares_as_text(uint32_t oid)
-{
-	static const uint32_t oids[] = {19, 114, 142, 1042, 2950};
-
-	for (size_t i = 0; i < COUNT_OF(oids); i++)
-		if (oids[i] == oid)
-			return true;
-	return false;
-}
-
 static int refuse_column(const PGresult *result, int row, const char *cause, struct error *err)
 {
 	return error_sql(
-		err, "0A000",
+		err, SQLSTATE_UNSUPPORTED,
 		"column \"%s\" of \"%s\" has %s, which Weir would compare differently, as "
 		"bytes of text; leave the table out with EXCEPT, and declare it with CREATE "
 		"FOREIGN TABLE, without the column or with it as text",
@@ -87,7 +76,7 @@ static int add_column(const PGresult *result, int row, struct option_list option
 				      .not_null = options_flag(options, "import_not_null", true) &&
 						  is_true(result, row, NOT_NULL)};
 
-	if (compares_as_text(oid))
+	if (remote_type_compares_as_text(oid))
 		column.type = TYPE_TEXT;
 	else if (!type_from_oid(oid, &column.type))
 		return refuse_column(

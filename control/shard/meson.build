@@ -5,7 +5,8 @@ shard_code = custom_target(
     '@INPUT@'])
 
 sources += [shard_code[0], files(
-  'access.c', 'connection.c', 'declare.c', 'declare_server.c', 'declare_table.c', 'definition.c',
-  'deparse.c', 'dump.c', 'fetch.c', 'import.c', 'options.c', 'partition.c', 'portable.c',
-  'pushdown.c', 'read.c', 'regroup.c', 'source.c', 'split.c')]
+  'access.c', 'connection.c', 'conversion.c', 'copy_rows.c', 'declare.c', 'declare_server.c',
+  'declare_table.c', 'definition.c', 'deparse.c', 'dump.c', 'fetch.c', 'import.c', 'options.c',
+  'partition.c', 'portable.c', 'pushdown.c', 'read.c', 'regroup.c', 'source.c', 'split.c',
+  'text_uses.c')]
 libraries += declare_dependency(sources: shard_code[1])

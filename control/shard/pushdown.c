@@ -7,6 +7,7 @@
 #include "control/rpc/convert.h"
 #include "control/shard/deparse.h"
 #include "control/shard/split.h"
+#include "control/shard/text_uses.h"
 #include "control/sql/query.h"
 #include "weir/storage/types/spelling.h"
 
@@ -20,6 +21,7 @@ struct pusher {
 	size_t table_count;
 	struct plan_table *plan_tables;
 	const struct catalog_table **tables;
+	struct text_uses *text_uses; /* for each of the tables that the plan came with */
 };
 
 static struct bounds *widest_bounds(const struct catalog_table *table, struct arena *arena)
@@ -128,14 +130,16 @@ static ProtobufCBinaryData encode_plan(const struct plan *remote, struct arena *
 	return kept;
 }
 
-/* Gives the table that will hold the answer. Equal queries, whose plans have the table's name,
- * share one. */
+/* Replaces the foreign table with the one that will hold the answer. Equal queries, whose plans
+ * have the table's name, share one. */
 static int add_scan(struct pusher *pusher, const struct catalog_table *root,
 		    const struct split *split, uint32_t *table)
 {
 	Shard__Request *request = &pusher->request;
 	Shard__Scan scan = SHARD__SCAN__INIT;
 
+	scan.n_text_uses = pusher->text_uses[*table].count;
+	scan.text_uses = pusher->text_uses[*table].items;
 	scan.plan = encode_plan(split->remote, pusher->arena);
 	for (size_t i = 0; i < request->n_scans; i++) {
 		*table = request->scans[i]->table;
@@ -182,11 +186,15 @@ int shard_push_down(struct shard_access *access, struct planned_query *planned,
 	struct plan_stage *stages =
 		arena_copy(pusher.arena, plan->stages, plan->stage_count * sizeof(*stages));
 
+	pusher.text_uses = ARENA_NEW(pusher.arena, struct text_uses, plan->table_count);
 	/* The foreign tables keep their places, though nothing reads them any more. */
 	for (size_t i = 0; i < plan->table_count; i++) {
 		add_table(&pusher, planned->tables[i], plan->tables[i]);
-		if (table_is_foreign(planned->tables[i]))
-			pusher.plan_tables[i].rows = 0;
+		if (!table_is_foreign(planned->tables[i]))
+			continue;
+		pusher.plan_tables[i].rows = 0;
+		TRY(text_uses_find(plan, (uint32_t)i, access->job, pusher.arena,
+				   &pusher.text_uses[i], err));
 	}
 	for (size_t i = 0; i < plan->stage_count; i++)
 		if (stage_reads_tables(&stages[i]))

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "control/shard/connection.h"
-#include "weir/dataplane/exec/plan.h"
+#include "control/shard/text_uses.h"
 
 struct source {
 	struct shard_connection *connection;
 	const Shard__Source *names;
-	const struct plan *remote; /* as deparse.h describes it */
-	const int32_t *modifiers;  /* of each declared column */
+	const struct plan *remote;  /* as deparse.h describes it */
+	const int32_t *modifiers;   /* of each declared column */
+	struct text_uses text_uses; /* which are checked against the remote types */
 };
 
 /* Pushes the remote query's rows. */

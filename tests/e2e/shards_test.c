@@ -2,6 +2,7 @@
  * their answers. */
 #include <libpq-fe.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -10,6 +11,8 @@
 
 #define HEADLINE "SELECT k, count(DISTINCT n) FROM numbers GROUP BY k ORDER BY k"
 #define HEADLINE_ROWS "0,500\n1,500\n"
+#define UUID "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
+#define UPPER_UUID "A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11"
 
 static struct postgres *server;
 static struct target *embedded, *cluster;
@@ -24,6 +27,10 @@ static const char remote_tables[] =
 	"CREATE VIEW emails AS SELECT c::email FROM names;"
 	"CREATE VIEW words AS SELECT c::text COLLATE caseless AS c FROM names;"
 	"CREATE TABLE moods (c mood); CREATE TABLE documents (c jsonb); CREATE TABLE ids (c uuid);"
+	"CREATE TABLE typed (name citext, id uuid, mood mood, mac macaddr, code char(4), n "
+	"numeric);"
+	"INSERT INTO typed VALUES ('Ann', '" UUID "', 'sad', '08002b010203', 'ssh', 1.0),"
+	" ('ann', NULL, 'glad', '08002b010203', 'http', 1.00);"
 	"CREATE TABLE numbers AS SELECT n % 2 AS k, n FROM generate_series(1, 1000) n;"
 	"CREATE VIEW stalled AS SELECT n FROM generate_series(1, 20000) n"
 	" UNION ALL SELECT 0 FROM pg_sleep(3600);"
@@ -72,6 +79,8 @@ static struct target *with_shards(struct target *target)
 		    "CREATE FOREIGN TABLE numbers_1 PARTITION OF numbers"
 		    " FOR VALUES WITH (MODULUS 2, REMAINDER 1) SERVER west"
 		    " OPTIONS (table_name 'numbers');"
+		    "CREATE FOREIGN TABLE typed (name text, id varchar, mood text, mac text,"
+		    " code text, n text) SERVER east;"
 		    "CREATE FOREIGN TABLE stalled (n int) SERVER west;"
 		    "CREATE FOREIGN TABLE broken (n int) SERVER west;"
 		    "CREATE FOREIGN TABLE wordy (t text) SERVER west;"
@@ -148,16 +157,26 @@ static void a_shard_that_crashes_is_named_and_comes_back(const struct target *ta
 	assert_rows(target, HEADLINE, HEADLINE_ROWS);
 }
 
-static void a_silent_server_times_out_and_a_skipped_one_is_not_asked(const struct target *target)
+/* A socket that takes connections and never answers. */
+static int listen_silently(unsigned *port)
 {
 	struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
 	socklen_t size = sizeof(address);
 	int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	assert_int_equal(bind(listener, (struct sockaddr *)&address, size), 0);
-	assert_int_equal(listen(listener, 1), 0);
+	assert_int_equal(listen(listener, 8), 0);
 	assert_int_equal(getsockname(listener, (struct sockaddr *)&address, &size), 0);
-	declare_server(target, "silent", "127.0.0.1", ntohs(address.sin_port), "user 'shard'");
+	*port = ntohs(address.sin_port);
+	return listener;
+}
+
+static void a_silent_server_times_out_and_a_skipped_one_is_not_asked(const struct target *target)
+{
+	unsigned port;
+	int listener = listen_silently(&port);
+
+	declare_server(target, "silent", "127.0.0.1", port, "user 'shard'");
 	run(target,
 	    "ALTER SERVER silent OPTIONS (connect_timeout '1');"
 	    "CREATE TABLE ranged (n int) PARTITION BY RANGE (n);"
@@ -166,8 +185,55 @@ static void a_silent_server_times_out_and_a_skipped_one_is_not_asked(const struc
 	    "CREATE FOREIGN TABLE high PARTITION OF ranged FOR VALUES FROM (2000) TO (MAXVALUE)"
 	    " SERVER silent");
 	assert_rows(target, "SELECT count(*) FROM ranged WHERE n < 2000", "1000\n");
-	assert_fails_whole(target_sql(target, "SELECT n FROM ranged WHERE n <= 2000"),
-			   "server \"silent\": no answer");
+
+	struct outcome outcome = target_sql(target, "SELECT n FROM ranged WHERE n <= 2000");
+
+	assert_non_null(strstr(outcome.errors, "timeout expired"));
+	assert_fails_whole(outcome, "server \"silent\"");
+	close(listener);
+}
+
+static bool is_served(const struct target *target, const char *sql)
+{
+	struct outcome outcome = target_sql(target, sql);
+	bool served = outcome.status == 0;
+
+	outcome_free(&outcome);
+	return served;
+}
+
+static void a_silent_host_gives_way_to_the_next(const struct target *target)
+{
+	unsigned port;
+	int listener = listen_silently(&port);
+
+	declare_server(target, "pair", "127.0.0.1,127.0.0.1", port,
+		       "user 'shard', password '" POSTGRES_PASSWORD "'");
+	run(target, "ALTER SERVER pair OPTIONS (SET port '%u,%u', connect_timeout '2')", port,
+	    server->port);
+	/* On a busy machine the second host too may miss so short a timeout. */
+	for (int tries = 1; !is_served(target, "TABLE pair_login"); tries++)
+		assert_true(tries < 4);
+	close(listener);
+}
+
+static void logging_in_can_be_cancelled(const struct target *target)
+{
+	unsigned port;
+	int listener = listen_silently(&port);
+
+	declare_server(target, "mute", "127.0.0.1", port, "user 'shard'");
+	run(target, "ALTER SERVER mute OPTIONS (connect_timeout '0')");
+
+	struct process process = start_sql(target, "TABLE mute_login");
+
+	await(poll(&(struct pollfd){listener, POLLIN}, 1, 0) == 1);
+	kill(process.pid, SIGINT);
+
+	struct outcome outcome = process_wait(&process);
+
+	assert_non_null(strstr(outcome.errors, "cancel"));
+	outcome_free(&outcome);
 	close(listener);
 }
 
@@ -209,12 +275,53 @@ static void a_column_that_would_compare_differently_is_not_imported(const struct
 	}
 	run(target,
 	    "IMPORT FOREIGN SCHEMA public LIMIT TO (ids, words) FROM SERVER east INTO public"
-	    " OPTIONS (import_collate 'false');"
-	    "CREATE FOREIGN TABLE names (c text) SERVER east");
+	    " OPTIONS (import_collate 'false')");
 	assert_rows(target, "SELECT count(c) FROM ids", "0\n");
+	assert_refused(target, "SELECT FROM ids WHERE c = '" UPPER_UUID "'", "as '" UUID "'");
 	assert_rows(target, "SELECT count(DISTINCT c) FROM words", "2\n");
-	assert_rows(target, "SELECT count(DISTINCT c) FROM names", "2\n");
-	assert_rows(target, "SELECT c FROM names WHERE c = 'ann'", "ann\n");
+}
+
+static void text_over_another_type_is_refused_where_it_would_differ(const struct target *target)
+{
+	static const char *const refusals[][2] = {
+		{"SELECT count(DISTINCT name) FROM typed",
+		 "\"name\" of \"typed\" has the type public.citext"},
+		{"SELECT FROM typed WHERE name = 'ann'", "citext"},
+		{"SELECT FROM typed GROUP BY coalesce(name, '')", "citext"},
+		{"SELECT 'ann' IN (SELECT name FROM typed)", "citext"},
+		{"SELECT (SELECT name FROM typed LIMIT 1) = 'ann'", "citext"},
+		{"SELECT FROM typed JOIN east_login USING (name)", "citext"},
+		{"SELECT 'x' UNION SELECT name FROM typed", "citext"},
+		{"SELECT DISTINCT n FROM typed", "the type numeric"},
+		{"SELECT FROM typed ORDER BY mood", "the type public.mood"},
+		{"SELECT max(mood) FILTER (WHERE id IS NULL) FROM typed", "the type public.mood"},
+		{"SELECT mood < 'sad' FROM typed", "the type public.mood"},
+		{"SELECT id IN ('" UUID "', '" UPPER_UUID "') FROM typed",
+		 "write '" UPPER_UUID "' as '" UUID "'"},
+		{"SELECT FROM (TABLE typed LIMIT 5) t WHERE id > '{" UUID "}'", "as '" UUID "'"},
+		{"SELECT FROM typed WHERE id = 'it''s'", "invalid input syntax for type uuid"},
+		{"SELECT FROM typed WHERE mac = '08-00-2B-01-02-03'", "as '08:00:2b:01:02:03'"},
+		{"SELECT FROM typed WHERE code = 'ssh '", "write 'ssh ' as 'ssh'"},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(refusals); i++)
+		assert_refused(target, refusals[i][0], refusals[i][1]);
+}
+
+static void text_over_another_type_is_compared_where_it_agrees(const struct target *target)
+{
+	static const char *const answers[][2] = {
+		{"SELECT name, n FROM typed WHERE id = '" UUID "' AND code = 'ssh'", "Ann,1.0\n"},
+		{"SELECT name FROM typed WHERE mood = 'glad' OR name IS NULL", "ann\n"},
+		{"SELECT mac, count(DISTINCT mood), count(name) FROM typed GROUP BY 1",
+		 "08:00:2b:01:02:03,2,2\n"},
+		{"SELECT coalesce(id, 'none') FROM typed ORDER BY id, code", UUID "\nnone\n"},
+		{"SELECT count(DISTINCT lower(name)), count(DISTINCT name || '') FROM typed",
+		 "1,2\n"},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(answers); i++)
+		assert_rows(target, answers[i][0], answers[i][1]);
 }
 
 static void a_delete_can_ask_a_foreign_table(const struct target *target)
@@ -408,6 +515,7 @@ static void a_dead_node_stops_its_remote_query_and_others_take_over(const struct
 
 	member_signal(target, "node1", SIGKILL);
 	assert_fails_whole(process_wait(&process), "node1");
+	await_rows(target, "SELECT state FROM weir.nodes WHERE name = 'node1'", "down\n");
 	await(count_sessions("1", "true") == 0);
 	assert_rows(target, HEADLINE, HEADLINE_ROWS);
 	cluster_run(target, "up", NULL);
@@ -433,9 +541,13 @@ static const struct shard_case {
 	BOTH(a_shard_that_ends_in_midstream_is_named),
 	CLUSTER(a_shard_that_crashes_is_named_and_comes_back),
 	EMBEDDED(a_silent_server_times_out_and_a_skipped_one_is_not_asked),
+	EMBEDDED(a_silent_host_gives_way_to_the_next),
+	BOTH(logging_in_can_be_cancelled),
 	BOTH(a_server_is_read_in_one_transaction),
 	EMBEDDED(a_join_streams_the_table_that_its_server_finds_larger),
 	EMBEDDED(a_column_that_would_compare_differently_is_not_imported),
+	BOTH(text_over_another_type_is_refused_where_it_would_differ),
+	EMBEDDED(text_over_another_type_is_compared_where_it_agrees),
 	BOTH(a_delete_can_ask_a_foreign_table),
 	EMBEDDED(a_backup_keeps_all_but_the_passwords),
 	CLUSTER(only_reading_is_allowed),
