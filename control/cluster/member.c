@@ -155,6 +155,12 @@ static void abandon(void *key, void *pointer, void *context)
 	call->has_ended = true;
 }
 
+/* The cause's own SQLSTATE, 08006, would tell a client that it had lost the appliance. */
+static int word_departure(const struct member *member, const struct error *cause, struct error *err)
+{
+	return error_set(err, -EIO, "node %s went down: %s", member->name, cause->message);
+}
+
 void member_serve(struct member *member)
 {
 	struct error err;
@@ -163,7 +169,7 @@ void member_serve(struct member *member)
 		continue;
 	channel_shutdown(member->channel);
 	g_mutex_lock(&member->lock);
-	error_word(&member->departure, -EIO, "node %s went down: %s", member->name, err.message);
+	word_departure(member, &err, &member->departure);
 	member->is_gone = true;
 	g_hash_table_foreach(member->calls, abandon, NULL);
 	g_cond_broadcast(&member->changed);
@@ -194,9 +200,10 @@ int call_send(struct call *call, const Rpc__Message *message, struct span payloa
 
 	int rc = channel_send(call->member->channel, message, payload, err);
 
-	if (rc < 0)
-		error_prefix(err, rc == -E2BIG ? "node %s" : "node %s went down",
-			     call->member->name);
+	if (rc == -E2BIG)
+		error_prefix(err, "node %s", call->member->name);
+	else if (rc < 0)
+		return word_departure(call->member, err, err);
 	return rc;
 }
 

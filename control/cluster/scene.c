@@ -37,7 +37,7 @@ int scene_check_routes(const struct scene *scene, uint64_t *rows, struct error *
 			if ((id == route->source || id == route->target) &&
 			    !members_find(scene->members, id))
 				return error_set(
-					err, -EHOSTDOWN,
+					err, -EIO,
 					"node %s is down, and rows of \"%s\" must move %s it",
 					scene->nodes[i].name, scene->survey.table->name,
 					id == route->source ? "from" : "to");

@@ -25,7 +25,6 @@ static const char *sqlstate_of(int rc)
 		return "08P01";
 	case ECONNREFUSED:
 	case ECONNRESET:
-	case EHOSTDOWN:
 	case EPIPE:
 	case ETIMEDOUT:
 		return "08006";

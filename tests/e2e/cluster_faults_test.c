@@ -64,9 +64,11 @@ static void a_killed_node_is_named_and_rejoins(void **state)
 
 	(void)state;
 	member_signal(target, "node2", SIGKILL);
-	assert_ends(process_wait(&query), 1, "node node2 went down");
+	assert_ends(process_wait(&query), 1, "58030: node node2 went down");
 	await_rows(target, "SELECT name FROM weir.nodes WHERE state = 'down'", "node2\n");
-	assert_refused(target, QUERY, "node node2 is down");
+	assert_refused(target, QUERY, "58030: node node2 is down");
+	assert_refused(target, "CALL drain_node('node2')", "58030: node node2 is down");
+	assert_rows(target, "CALL resume_node('node2')", "");
 	cluster_run(target, "up", NULL);
 	assert_int_equal(member_pid(target, "node1"), bystander);
 	assert_healthy();
