@@ -93,7 +93,7 @@ static enum ending judge_error(const PGresult *result, struct request request, u
 	bool is_near_kill = was_out(&soak.outages, outages);
 	const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
 
-	if (!is_near_kill || strcmp(sqlstate, "08006") != 0 || !strstr(message, "node"))
+	if (!is_near_kill || strcmp(sqlstate, "58030") != 0 || !strstr(message, "node"))
 		soak_fail("%s\nfailed %s: %s: %s", request.sql,
 			  is_near_kill ? "in a way that no kill explains" : "on a whole cluster",
 			  sqlstate, message);

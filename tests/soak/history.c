@@ -16,14 +16,14 @@ void contents_add(struct contents *contents, uint32_t batch)
 
 struct contents history_known(struct history *history)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&history->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&history->lock);
 
 	return history->known;
 }
 
 struct contents history_tried(struct history *history)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&history->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&history->lock);
 
 	return history->tried;
 }
@@ -31,7 +31,7 @@ struct contents history_tried(struct history *history)
 /* Loads wait for deletions, so that the table's size is steady. */
 bool history_begin_load(struct history *history, uint32_t *batch)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&history->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&history->lock);
 
 	*batch = history->tried.end;
 	if (*batch >= history->known.end + BATCHES_AHEAD_MAX ||
@@ -43,7 +43,7 @@ bool history_begin_load(struct history *history, uint32_t *batch)
 
 bool history_begin_deletion(struct history *history, uint32_t *first)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&history->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&history->lock);
 
 	*first = history->known.first + BATCHES_DELETED_AT_ONCE;
 	if (*first + BATCHES_LIVE_MIN > history->known.end)
@@ -54,14 +54,14 @@ bool history_begin_deletion(struct history *history, uint32_t *first)
 
 void history_end_load(struct history *history, uint32_t batch)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&history->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&history->lock);
 
 	contents_add(&history->known, batch);
 }
 
 void history_end_deletion(struct history *history, uint32_t first)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&history->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&history->lock);
 
 	history->known.first = MAX(history->known.first, first);
 }

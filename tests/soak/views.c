@@ -30,7 +30,7 @@ static GMutex lock; /* of `views` */
 
 static struct view view_at(size_t place)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
 
 	return views[place];
 }
@@ -56,7 +56,7 @@ static void make_view(struct client *client, size_t place)
 		g_usleep(G_USEC_PER_SEC / 4);
 
 	uint32_t first = history_tried(&table->history).first;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
 
 	view.whole_from_s = first ? batch_start_s(first) + BATCH_SPAN_S : 0;
 	views[place] = view;
