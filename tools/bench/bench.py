@@ -3,9 +3,10 @@
 import argparse
 import statistics
 import sys
-from pathlib import Path
 
-from engines import WEIR, ClickHouse, DuckDB, Engine, Result, Weir, WeirCluster
+from clusters import LINKS, cluster_over
+from engines import ClickHouse, DuckDB, Engine, Result, Weir
+from programs import start_benchmark
 from report import print_table
 from workloads import WORKLOADS, Workload
 
@@ -13,21 +14,18 @@ Results = dict[Engine, dict[str, Result]]
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="tools/bench/run", description=__doc__)
+    parser = start_benchmark(__doc__)
     parser.add_argument("--workload", choices=WORKLOADS, default="reference")
     parser.add_argument("--rows", type=int, default=0, help="48 M for the reference, else 8 M")
-    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--ipv6", type=int, default=0, help="percent; not for the reference")
     parser.add_argument("--queries", nargs="+", help="their names")
     parser.add_argument("--runs", type=int, default=3, help="timed runs, after one to warm up")
     parser.add_argument("--nodes", type=int, nargs="*", default=[4], help="the clusters' sizes")
-    parser.add_argument("--links", nargs="+", choices=["memif", "udp"], default=["memif"])
+    parser.add_argument("--links", nargs="+", choices=LINKS, default=["memif"])
     parser.add_argument("--no-peers", action="store_true")
     manner = parser.add_mutually_exclusive_group()
     manner.add_argument("--cold", action="store_true", help="one run, with empty caches")
     manner.add_argument("--clients", type=int, help="that ask at once; gives the time for each")
-    parser.add_argument("--dir", type=Path, default=WEIR.parent / "bench",
-                        help="where the data and the peers' tables are kept")
     return parser.parse_args()
 
 
@@ -82,11 +80,11 @@ def disagreements(results: Results) -> list[str]:
 
 def main() -> None:
     options = parse_options()
-    workload = WORKLOADS[options.workload](options.dir.resolve(), options.rows, options.seed,
+    workload = WORKLOADS[options.workload](options.dir, options.rows, options.seed,
                                            options.ipv6)
     folder = workload.folder
     peers = [ClickHouse(folder / "clickhouse"), DuckDB(folder / "duckdb")]
-    clusters = [WeirCluster(folder / "cluster", nodes, link)
+    clusters = [cluster_over(link, folder / "cluster", nodes)
                 for nodes in ([] if options.cold else options.nodes) for link in options.links]
     engines = [*([] if options.no_peers else peers), Weir(folder / "weir"), *clusters]
     results = {engine: measure(engine, workload, options) for engine in engines}

@@ -4,7 +4,8 @@ import ipaddress
 from dataclasses import dataclass
 from pathlib import Path
 
-from engines import WEIR, ClickHouse, DuckDB, Engine, Weir, execute, quoted
+from engines import ClickHouse, DuckDB, Engine, Weir, quoted
+from programs import WEIR, execute
 
 
 @dataclass
@@ -14,6 +15,13 @@ class Column:
     value: str  # as DuckDB works it out from the row's number, i; an address as a number
     has_nulls: bool = False
 
+    def for_parquet(self) -> str:
+        """Parquet has no 128-bit integer, and DuckDB is very slow to write one as text."""
+        if self.kind == "ip":
+            return (f"({self.name} >> 64)::UBIGINT AS {self.name}_high,"
+                    f" ({self.name} & {(1 << 64) - 1})::UBIGINT AS {self.name}_low")
+        return f"{self.name}::UINTEGER AS {self.name}" if self.kind == "ipv4" else self.name
+
 
 @dataclass
 class Table:
@@ -22,7 +30,7 @@ class Table:
     columns: list[Column]
 
     def file(self, folder: Path, for_peers: bool) -> Path:
-        return folder / f"{self.name}{'-numbers' if for_peers else ''}.csv"
+        return folder / f"{self.name}.{'parquet' if for_peers else 'csv'}"
 
 
 STATES = ["REJ", "RSTO", "S0", "SF"]
@@ -70,6 +78,12 @@ class Dialect:
 
 
 class PeerDialect(Dialect):
+    whole_address: str  # from the halves of column {0}
+
+    def from_parquet(self, table: Table) -> str:
+        return ", ".join(self.whole_address.format(column.name) if column.kind == "ip"
+                         else column.name for column in table.columns)
+
     def address(self, text: str) -> str:
         return str(int(ipaddress.ip_address(text)))
 
@@ -84,6 +98,7 @@ class DuckDBDialect(PeerDialect):
     types = {"moment": "TIMESTAMP", "small": "SMALLINT", "int": "INTEGER", "big": "BIGINT",
              "ipv4": "UINTEGER", "ip": "UHUGEINT", "text": "VARCHAR",
              "state": f"ENUM{tuple(STATES)}"}
+    whole_address = "({0}_high::UHUGEINT << 64) + {0}_low::UHUGEINT"
 
     def network(self, column: str, has_ipv6: bool) -> str:
         if not has_ipv6:
@@ -99,13 +114,15 @@ class DuckDBDialect(PeerDialect):
 
     def load(self, engine: Engine, table: Table, folder: Path) -> None:
         engine.run(f"CREATE TABLE {table.name} ({self.declare(table)});\n"
-                   f"COPY {table.name} FROM {quoted(table.file(folder, True))} (HEADER);\n")
+                   f"INSERT INTO {table.name} SELECT {self.from_parquet(table)}"
+                   f" FROM {quoted(table.file(folder, True))};\n")
 
 
 class ClickHouseDialect(PeerDialect):
     types = {"moment": "DateTime64(6, 'UTC')", "small": "Int16", "int": "Int32", "big": "Int64",
              "ipv4": "UInt32", "ip": "UInt128", "state": "String", "text": "String"}
     difference = "EXCEPT DISTINCT"
+    whole_address = "bitShiftLeft(toUInt128({0}_high), 64) + {0}_low"
 
     def network(self, column: str, has_ipv6: bool) -> str:
         if not has_ipv6:
@@ -134,9 +151,8 @@ class ClickHouseDialect(PeerDialect):
         order = next((column.name for column in table.columns if column.kind == "moment"), "()")
         engine.run(f"CREATE TABLE {table.name} ({self.declare(table)})"
                    f" ENGINE = MergeTree ORDER BY {order};\n"
-                   f"INSERT INTO {table.name} SELECT * FROM"
-                   f" file({quoted(table.file(folder, True))}, CSVWithNames,"
-                   f" $${self.declare(table)}$$);\n"
+                   f"INSERT INTO {table.name} SELECT {self.from_parquet(table)}"
+                   f" FROM file({quoted(table.file(folder, True))}, Parquet);\n"
                    f"OPTIMIZE TABLE {table.name} FINAL;\n")
 
 

@@ -6,20 +6,13 @@ import ipaddress
 import os
 import re
 import shutil
-import subprocess
-import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Iterator, Optional, Sequence
+from typing import Callable, Iterator, Optional
 
-HERE = Path(__file__).resolve().parent
-WEIR = HERE.parents[1] / "build" / "weir"
-BASELINES = WEIR.parent / "tools" / "bench" / "weir-baselines"
-
-Command = Sequence[object]
+from programs import HERE, WEIR, Command, Output, execute
 
 MOMENT = re.compile(r"\d{4}-\d\d-\d\d ")
 ADDRESS = re.compile(r"\d+\.\d+\.\d+\.|[\da-f]*:")
@@ -38,12 +31,7 @@ COLUMNS = [
     ("bytes", "bigint", "BIGINT", "Int64"),
 ]
 
-
-@dataclass
-class Output:
-    text: str
-    messages: str
-    peak_bytes: int
+DECLARED_COLUMNS = ", ".join(f"{column[0]} {column[1]}" for column in COLUMNS)
 
 
 @dataclass
@@ -51,25 +39,6 @@ class Result:
     seconds: float
     rows: list[list[str]]
     peak_bytes: Optional[int]
-
-
-def execute(command: Command, script: str = "") -> Output:
-    """Runs a program with `script` as its input, and exits if it fails."""
-    with tempfile.NamedTemporaryFile("r") as usage:
-        words = ["/usr/bin/time", "-f", "%M", "-o", usage.name, *map(str, command)]
-        done = subprocess.run(words, input=script, text=True, capture_output=True)
-        if done.returncode != 0:
-            raise SystemExit(f"{command[0]} failed:\n{done.stderr}")
-        return Output(done.stdout, done.stderr, int(usage.read()) * 1024)
-
-
-def enter_own_network() -> None:
-    """Starts this program again in a network namespace that has only a loopback."""
-    if not os.environ.get("WEIR_BENCH_ISOLATED"):
-        os.environ["WEIR_BENCH_ISOLATED"] = "yes"
-        as_root = ["--map-root-user"] if os.geteuid() else []
-        os.execvp("unshare", ["unshare", *as_root, "--net", sys.executable, *sys.argv])
-    execute(["ip", "link", "set", "lo", "up"])
 
 
 def quoted(path: Path) -> str:
@@ -121,7 +90,7 @@ class Engine:
         mark = self.folder / "loaded"
         if not mark.exists():
             shutil.rmtree(self.folder, ignore_errors=True)
-            self.folder.mkdir()
+            self.folder.mkdir(parents=True)
             (load or type(self).load)(self, events)
             mark.touch()
         yield
@@ -176,8 +145,7 @@ class Weir(Engine):
         return execute([WEIR, "sql", *self.target(), "--format", "csv", "--timing"], script)
 
     def load(self, events: Path) -> None:
-        columns = ", ".join(f"{column[0]} {column[1]}" for column in COLUMNS)
-        self.run(f"CREATE TABLE event_base ({columns});")
+        self.run(f"CREATE TABLE event_base ({DECLARED_COLUMNS});")
         execute([WEIR, "load", *self.target(), "event_base", events])
 
     @contextlib.contextmanager
@@ -194,43 +162,6 @@ class Weir(Engine):
     @contextlib.contextmanager
     def serving(self) -> Iterator[None]:
         yield
-
-
-class WeirCluster(Weir):
-    is_one_process = False
-
-    def __init__(self, folder: Path, nodes: int, link: str = "memif") -> None:
-        super().__init__(folder)
-        self.name = f"Weir, {nodes} node{'s' if nodes > 1 else ''}"
-        self.name += "" if link == "memif" else f", {link.upper()}"
-        self.link = link
-        self.program = WEIR
-        self.nodes = nodes
-        self.url = ""
-
-    def target(self) -> Command:
-        return ["--connect", self.url]
-
-    @contextlib.contextmanager
-    def serving(self) -> Iterator[None]:
-        started = execute([self.program, "cluster", "up", "--dir", self.folder, "--nodes",
-                           self.nodes, "--link", self.link])
-        self.url = started.text.splitlines()[-1]
-        try:
-            yield
-        finally:
-            execute([WEIR, "cluster", "down", "--dir", self.folder])
-
-    def pid_of(self, member: str) -> int:
-        return int((self.folder / f"{member}.pid").read_text())
-
-    def cpu_seconds(self) -> dict[str, float]:
-        """What each member has used so far."""
-        def used(member: str) -> float:
-            fields = Path(f"/proc/{self.pid_of(member)}/stat").read_text().rpartition(")")[2]
-            return sum(map(int, fields.split()[11:13])) / os.sysconf("SC_CLK_TCK")
-
-        return {path.stem: used(path.stem) for path in self.folder.glob("*.pid")}
 
 
 class DuckDB(Engine):

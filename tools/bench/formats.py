@@ -28,8 +28,8 @@ class Flow:
         return socket.inet_aton(self.source) + socket.inet_aton(self.destination)
 
 
-def make_flows(count: int) -> Iterator[Flow]:
-    chance = random.Random(1)
+def make_flows(count: int, seed: int) -> Iterator[Flow]:
+    chance = random.Random(seed)
     for i in range(count):
         yield Flow(START + i / 1000, socket.inet_ntoa(chance.randbytes(4)),
                    "10.0.%d.%d" % tuple(chance.randbytes(2)), chance.randrange(1024, 65536),
@@ -109,7 +109,7 @@ class Format:
 
 
 PCAP = struct.pack("=IHHiIII", 0xa1b2c3d4, 2, 4, 0, 0, 65535, 1)
-ZEEK_NAMES = "\t".join(zeek_fields(next(make_flows(1))))
+ZEEK_NAMES = "\t".join(zeek_fields(next(make_flows(1, 1))))
 
 FORMATS = [
     Format("Zeek TSV", f"#fields\t{ZEEK_NAMES}\n".encode(),

@@ -7,8 +7,9 @@ import time
 from pathlib import Path
 from typing import Callable, Optional
 
-from engines import WEIR, ClickHouse, DuckDB, Output, Weir, execute, quoted
+from engines import ClickHouse, DuckDB, Weir, quoted
 from formats import FORMATS, make_flows
+from programs import WEIR, Output, execute, start_benchmark
 from workloads import make_events
 
 # A format's file repeats this many flows. It is more than an engine compresses at once.
@@ -29,12 +30,11 @@ class TimedClickHouse(ClickHouse):
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="tools/bench/run load", description=__doc__)
+    parser = start_benchmark(__doc__)
     parser.add_argument("--rows", type=int, default=48_000_000, help="of the reference CSV")
     parser.add_argument("--flows", type=int, default=2_000_000, help="in each format")
     parser.add_argument("--engines", nargs="*", default=["Weir", "DuckDB", "ClickHouse"],
                         help="for the reference CSV")
-    parser.add_argument("--dir", type=Path, default=WEIR.parent / "bench")
     return parser.parse_args()
 
 
@@ -59,7 +59,7 @@ def warm(path: Path) -> None:
 
 
 def time_reference(options: argparse.Namespace) -> None:
-    events = make_events(options.dir / f"{options.rows}-1", options.rows, 1)
+    events = make_events(options.dir, options.rows, options.seed)
     folder = options.dir / "loading"
     print(f"\n| {options.rows:,} rows of CSV | Seconds | MB on disk |\n|---|---:|---:|")
     for engine in Weir(folder), DuckDB(folder), TimedClickHouse(folder):
@@ -86,10 +86,10 @@ def time_file(name: str, path: Path, reader: Optional[str], rows: int, folder: P
     print(f"| {name} | {path.stat().st_size // 10**6} | {ours:.2f} | {theirs} |", flush=True)
 
 
-def make_format_files(folder: Path, repeats: int) -> None:
+def make_format_files(folder: Path, repeats: int, seed: int) -> None:
     partial = folder.with_suffix(".partial")
     partial.mkdir(parents=True, exist_ok=True)
-    flows = list(make_flows(DISTINCT_FLOWS))
+    flows = list(make_flows(DISTINCT_FLOWS, seed))
     for form in FORMATS:
         (partial / form.name).write_bytes(form.header + form.body(flows) * repeats)
     for packer in PACKERS.values():
@@ -100,9 +100,9 @@ def make_format_files(folder: Path, repeats: int) -> None:
 def time_formats(options: argparse.Namespace) -> None:
     repeats = -(-options.flows // DISTINCT_FLOWS)
     rows = repeats * DISTINCT_FLOWS
-    files, folder = options.dir / f"formats-{rows}", options.dir / "loading"
+    files, folder = options.dir / f"formats-{rows}-{options.seed}", options.dir / "loading"
     if not files.exists():
-        make_format_files(files, repeats)
+        make_format_files(files, repeats, options.seed)
     print(f"\n| {rows:,} flows | MB | Weir, s | DuckDB, s |\n|---|---:|---:|---:|")
     for form in FORMATS:
         time_file(form.name, files / form.name, form.duckdb, rows, folder)
@@ -114,7 +114,6 @@ def time_formats(options: argparse.Namespace) -> None:
 
 def main() -> None:
     options = parse_options()
-    options.dir = options.dir.resolve()
     if options.engines:
         time_reference(options)
     if options.flows:

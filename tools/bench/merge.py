@@ -12,7 +12,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from engines import BASELINES, WEIR, WeirCluster, enter_own_network, execute
+from clusters import WeirCluster
+from programs import BASELINES, WEIR, enter_own_network, execute, start_benchmark
 from report import draw_chart, print_table
 from workloads import make_events, read_queries
 
@@ -23,11 +24,9 @@ RATES = re.compile(r"([\d.]+) M tuples/s, ([\d.]+) Gbit/s")
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="tools/bench/run merge", description=__doc__)
+    parser = start_benchmark(__doc__)
     parser.add_argument("--rows", type=int, default=48_000_000)
-    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--streams", type=int, nargs="+", default=[4, 16])
-    parser.add_argument("--dir", type=Path, default=WEIR.parent / "bench")
     parser.add_argument("--charts", type=Path, default=WEIR.parent / "bench" / "charts")
     return parser.parse_args()
 
@@ -63,13 +62,12 @@ def replay(cluster: WeirCluster, path: Path, baseline: str, threads: int,
 def main() -> None:
     options = parse_options()
     enter_own_network()
-    folder = options.dir.resolve() / f"{options.rows}-{options.seed}"
-    events = make_events(folder, options.rows, options.seed)
+    events = make_events(options.dir, options.rows, options.seed)
     merges = {"Weir, 2 cores": ("", 2), "Weir, 1 core": ("", 1), "Heap, 1 core": ("heap", 1),
               "Locked set, 2 cores": ("locked-map", 2)}
     rates = {}
     for streams in options.streams:
-        cluster = WeirCluster(folder / "merge", streams, "udp")
+        cluster = WeirCluster(events.parent / "merge", streams, "udp")
         path = cluster.folder / "b1.pcap"
         with cluster.loaded(events):
             answer = capture(cluster, path)

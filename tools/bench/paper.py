@@ -14,7 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
-from engines import BASELINES, WEIR, WeirCluster
+from clusters import WeirCluster
+from programs import BASELINES, WEIR, start_benchmark
 from report import draw_chart, print_table
 from workloads import make_events, read_queries
 
@@ -36,13 +37,11 @@ class Figures:
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="tools/bench/run paper", description=__doc__)
+    parser = start_benchmark(__doc__)
     parser.add_argument("--experiments", nargs="+", choices=EXPERIMENTS, default=list(EXPERIMENTS))
     parser.add_argument("--rows", type=int, default=48_000_000)
     parser.add_argument("--doublings", type=int, default=2, help="past --rows, on 16 nodes")
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--dir", type=Path, default=WEIR.parent / "bench")
     parser.add_argument("--charts", type=Path, default=WEIR.parent / "bench" / "charts")
     return parser.parse_args()
 
@@ -80,7 +79,7 @@ def check_agree(results: list[Figures]) -> None:
 
 
 def events_of(options: argparse.Namespace) -> Path:
-    return make_events(options.dir / f"{options.rows}-{options.seed}", options.rows, options.seed)
+    return make_events(options.dir, options.rows, options.seed)
 
 
 COSTS = {"total": "Time on shared cores", "node_cpu": "Busiest node's CPU",
@@ -171,7 +170,6 @@ EXPERIMENTS = {"nodes": more_nodes, "rows": more_rows, "placement": placement,
 
 def main() -> None:
     options = parse_options()
-    options.dir = options.dir.resolve()
     options.dir.mkdir(parents=True, exist_ok=True)
     for name in options.experiments:
         EXPERIMENTS[name](options)

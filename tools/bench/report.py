@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from engines import execute
+from programs import execute
 
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"]
 

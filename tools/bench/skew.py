@@ -5,12 +5,11 @@ comes from a few busy sources that all have their home on one node.
 """
 
 import argparse
-import configparser
 import re
-import shutil
-from pathlib import Path
+import time
 
-from engines import WEIR, WeirCluster, execute
+from clusters import WeirCluster
+from programs import WEIR, execute, start_benchmark
 from report import print_table
 from workloads import make_events
 
@@ -20,27 +19,16 @@ NODE_FIGURES = re.compile(r"Node (\S+): rows_scanned=(\d+).*time=([\d.]+)")
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="tools/bench/skew.py", description=__doc__)
+    parser = start_benchmark(__doc__)
     parser.add_argument("--rows", type=int, default=8_000_000, help="in the second load")
     parser.add_argument("--nodes", type=int, default=4)
     parser.add_argument("--shares", type=int, nargs="+", default=[0, 20, 40, 60, 80],
                         help="of the busy sources, in percent")
-    parser.add_argument("--dir", type=Path, default=WEIR.parent / "bench")
     return parser.parse_args()
 
 
 def column(cluster: WeirCluster, sql: str) -> list[str]:
     return cluster.run(sql).text.splitlines()[1:]
-
-
-def postpone_rebalancing(cluster: WeirCluster) -> None:
-    with cluster.serving():
-        path = cluster.folder / "appliance.conf"
-    config = configparser.ConfigParser()
-    config.read(path)
-    config["rebalance"] = {"delay": "1000000"}
-    with path.open("w") as file:
-        config.write(file)
 
 
 def find_busy_sources(cluster: WeirCluster) -> list[str]:
@@ -72,9 +60,9 @@ def slowest_node(cluster: WeirCluster) -> tuple[int, float]:
         rows: dict[str, int] = {}
         times: dict[str, float] = {}
         plan = cluster.run(f"EXPLAIN ANALYZE {QUERY};").text
-        for node, scanned, time in NODE_FIGURES.findall(plan):
+        for node, scanned, milliseconds in NODE_FIGURES.findall(plan):
             rows[node] = int(scanned)
-            times[node] = times.get(node, 0) + float(time)
+            times[node] = times.get(node, 0) + float(milliseconds)
         runs.append((max(rows.values()), max(times.values())))
     return min(runs)
 
@@ -83,28 +71,29 @@ def measure(cluster: WeirCluster, share: int) -> list[str]:
     load_skewed(cluster, share)
     skew, = column(cluster, "SELECT skew FROM weir.tables WHERE name = 'skewed';")
     answer, before = sorted(column(cluster, QUERY)), slowest_node(cluster)
-    moved, = column(cluster, "CALL rebalance('skewed');"
-                    "SELECT rows_copied FROM weir.migrations ORDER BY id DESC LIMIT 1;")
+    start = time.perf_counter()
+    cluster.run("CALL rebalance('skewed');")
+    seconds = time.perf_counter() - start
+    moved, = column(cluster, "SELECT rows_copied FROM weir.migrations ORDER BY id DESC LIMIT 1;")
     if sorted(column(cluster, QUERY)) != answer:
         raise SystemExit("rebalancing changed the answer")
     after = slowest_node(cluster)
     return [f"{float(skew):.3f}", f"{before[0]:,}", f"{after[0]:,}", f"{before[1]:.0f}",
-            f"{after[1]:.0f}", f"{int(moved):,}"]
+            f"{after[1]:.0f}", f"{int(moved):,}", f"{seconds * 1000:.0f}"]
 
 
 def main() -> None:
     options = parse_options()
-    folder = options.dir.resolve() / f"{options.rows}-1"
-    events = make_events(folder, options.rows, 1)
-    cluster = WeirCluster(folder / "skew", options.nodes)
-    shutil.rmtree(cluster.folder, ignore_errors=True)
-    postpone_rebalancing(cluster)
+    events = make_events(options.dir, options.rows, options.seed)
+    cluster = WeirCluster(events.parent / "skew", options.nodes)
+    cluster.create()
+    cluster.postpone_rebalancing()
     with cluster.serving():
         execute([WEIR, "load", *cluster.target(), "event_base", events])
         results = {f"{share}%": measure(cluster, share) for share in options.shares}
-    shutil.rmtree(cluster.folder)
+    cluster.remove()
     print_table("Busy sources", ["Skew", "Slowest node's rows", "Rebalanced", "Its ms",
-                                 "Rebalanced", "Rows moved"], results)
+                                 "Rebalanced", "Rows moved", "In ms"], results)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
-from engines import WEIR, ClickHouse, DuckDB, Engine, Weir, WeirCluster, comparable
+from clusters import WeirCluster
+from engines import ClickHouse, DuckDB, Engine, Weir, comparable
+from programs import start_benchmark
 from report import print_table
 from workloads import make_events
 
@@ -81,13 +83,10 @@ class Figure:
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="tools/bench/run skipping", description=__doc__)
+    parser = start_benchmark(__doc__)
     parser.add_argument("--rows", type=int, default=48_000_000)
-    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=20, help="timed runs, after two to warm up")
     parser.add_argument("--nodes", type=int, nargs="*", default=[4], help="the clusters' sizes")
-    parser.add_argument("--dir", type=Path, default=WEIR.parent / "bench",
-                        help="where the events and all the tables are kept")
     return parser.parse_args()
 
 
@@ -218,9 +217,8 @@ def faults(results: dict[str, dict[str, Figure]], zorders: dict[str, list[float]
 
 def main() -> None:
     options = parse_options()
-    data = options.dir.resolve() / f"{options.rows}-{options.seed}"
-    events = make_events(data, options.rows, options.seed)
-    folder = data / "skipping"
+    events = make_events(options.dir, options.rows, options.seed)
+    folder = events.parent / "skipping"
     folder.mkdir(exist_ok=True)
     contenders: list[tuple[Engine, list[Layout]]] = [
         (Weir(folder / "weir"), WEIR_LAYOUTS),

@@ -10,7 +10,9 @@ import statistics
 from pathlib import Path
 from typing import Iterator
 
-from engines import COLUMNS, WEIR, Result, Weir, WeirCluster, execute
+from clusters import WeirCluster
+from engines import DECLARED_COLUMNS, Result, Weir
+from programs import WEIR, execute, start_benchmark
 from report import print_table
 from workloads import make_events, read_queries
 
@@ -20,13 +22,12 @@ SESSION_LOADS = 500
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="tools/bench/small_loads.py", description=__doc__)
+    parser = start_benchmark(__doc__)
     parser.add_argument("--loads", type=int, default=5000)
     parser.add_argument("--rows", type=int, default=1000, help="in each load")
     parser.add_argument("--nodes", type=int, nargs="+", default=[0, 4], help="0 is embedded")
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
     parser.add_argument("--processes", action="store_true", help="one for each load")
-    parser.add_argument("--dir", type=Path, default=WEIR.parent / "bench")
     return parser.parse_args()
 
 
@@ -48,9 +49,8 @@ def load_each(weir: Weir, table: str, batches: Iterator[str], in_processes: bool
 
 
 def fill(weir: Weir, layout: str, events: Path, options: argparse.Namespace) -> None:
-    columns = ", ".join(f"{column[0]} {column[1]}" for column in COLUMNS)
     for table in (f"{layout}_bulk", f"{layout}_small"):
-        weir.run(f"CREATE TABLE IF NOT EXISTS {table} ({columns}) {LAYOUTS[layout]}")
+        weir.run(f"CREATE TABLE IF NOT EXISTS {table} ({DECLARED_COLUMNS}) {LAYOUTS[layout]}")
     if not table_fact(weir, f"{layout}_bulk", "row_count"):
         execute([WEIR, "load", *weir.target(), f"{layout}_bulk", events])
     with events.open() as file:
@@ -74,13 +74,12 @@ def slowdown(weir: Weir, layout: str, query: str) -> float:
 
 def main() -> None:
     options = parse_options()
-    folder = options.dir.resolve() / f"{options.loads * options.rows}-1"
-    events = make_events(folder, options.loads * options.rows, 1)
+    events = make_events(options.dir, options.loads * options.rows, options.seed)
     queries = read_queries()
     results = {}
     for nodes, layout in itertools.product(options.nodes, options.layouts):
         way = "processes" if options.processes else "copies"
-        place = folder / f"{way}-of-{options.rows}-on-{nodes}"
+        place = events.parent / f"{way}-of-{options.rows}-on-{nodes}"
         weir = WeirCluster(place, nodes) if nodes else Weir(place)
         with weir.serving():
             fill(weir, layout, events, options)

@@ -6,8 +6,6 @@ kill: the first reference query, with a node killed and wiped in the middle of i
 The tables are loaded once, and kept for the next run.
 """
 
-import argparse
-import configparser
 import contextlib
 import os
 import shutil
@@ -19,7 +17,8 @@ import time
 from pathlib import Path
 from typing import Iterator
 
-from engines import HERE, WEIR, WeirCluster, execute
+from clusters import WeirCluster
+from programs import HERE, start_benchmark
 from report import print_table
 from workloads import make_events, read_queries
 
@@ -56,15 +55,8 @@ def prepare(cluster: WeirCluster, store: str, events: Path) -> None:
     mark = cluster.folder / "loaded"
     if mark.exists():
         return
-    shutil.rmtree(cluster.folder, ignore_errors=True)
-    execute([WEIR, "cluster", "up", "--dir", cluster.folder, "--nodes", cluster.nodes,
-             "--memory-limit", "2G", "--store", store])
-    execute([WEIR, "cluster", "down", "--dir", cluster.folder])
-    config = configparser.ConfigParser()
-    config.read(cluster.folder / "appliance.conf")
-    config["rebalance"] = {"delay": "1000000"}
-    with (cluster.folder / "appliance.conf").open("w") as file:
-        config.write(file)
+    cluster.create("--memory-limit", "2G", "--store", store)
+    cluster.postpone_rebalancing()
     with cluster.serving():
         if cluster.nodes > 4:
             call_on_spares(cluster, "drain_node")
@@ -85,12 +77,8 @@ def run_once(cluster: WeirCluster, sql: str) -> tuple[float, list[str]]:
     return float(milliseconds), sorted(cluster.timing.sub("", output.text).splitlines()[1:])
 
 
-def pid_of(cluster: WeirCluster, node: str) -> int:
-    return int((cluster.folder / f"{node}.pid").read_text())
-
-
 def wipe(cluster: WeirCluster, node: str) -> None:
-    os.kill(pid_of(cluster, node), signal.SIGKILL)
+    os.kill(cluster.pid_of(node), signal.SIGKILL)
     shutil.rmtree(cluster.folder / node)
 
 
@@ -98,7 +86,7 @@ def node_traffic(cluster: WeirCluster) -> int:
     """The bytes that the nodes have read and written, as the kernel counts them."""
     total = 0
     for number in range(1, cluster.nodes + 1):
-        words = Path(f"/proc/{pid_of(cluster, f'node{number}')}/io").read_text().split()
+        words = Path(f"/proc/{cluster.pid_of(f'node{number}')}/io").read_text().split()
         total += int(words[words.index("rchar:") + 1]) + int(words[words.index("wchar:") + 1])
     return total
 
@@ -112,7 +100,7 @@ def resize(cluster: WeirCluster, runs: int) -> list[str]:
             for node in SPARE_NODES:
                 wipe(cluster, node)
             start = time.monotonic()
-            execute([WEIR, "cluster", "up", "--dir", cluster.folder])
+            cluster.up()
             call_on_spares(cluster, "resume_node")
             before = node_traffic(cluster)
             for table in TABLES:
@@ -163,23 +151,20 @@ def survive(cluster: WeirCluster) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="tools/bench/store.py", description=__doc__,
-                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = start_benchmark(__doc__)
     parser.add_argument("--parts", nargs="*", choices=["resize", "query", "kill"],
                         default=["resize", "query", "kill"])
     parser.add_argument("--rows", type=int, default=48_000_000)
     parser.add_argument("--runs", type=int, default=7, help="of which the median is taken")
     parser.add_argument("--port", type=int, default=13400, help="of the server")
-    parser.add_argument("--dir", type=Path, default=WEIR.parent / "bench")
     options = parser.parse_args()
 
-    top = options.dir.resolve()
-    folder = top / f"{options.rows}-1" / "store"
+    events = make_events(options.dir, options.rows, options.seed)
+    folder = events.parent / "store"
     few, many = WeirCluster(folder / "few", 8), WeirCluster(folder / "many", 8)
     local = WeirCluster(folder / "local", 4)
-    events = make_events(folder.parent, options.rows, 1)
     with object_store(folder / "server", options.port):
-        prepare(few, "s3://weir", make_events(top / f"{FEW_ROWS}-1", FEW_ROWS, 1))
+        prepare(few, "s3://weir", make_events(options.dir, FEW_ROWS, options.seed))
         prepare(many, "s3://weir", events)
         prepare(local, "none", events)
         if "resize" in options.parts:

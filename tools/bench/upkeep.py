@@ -6,7 +6,6 @@ its members is counted: tuples, stored rows and calls. The same loads with no vi
 
 import argparse
 import hashlib
-import os
 import shutil
 import subprocess
 import time
@@ -14,7 +13,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from engines import COLUMNS, WEIR, enter_own_network, execute
+from clusters import WeirCluster
+from engines import DECLARED_COLUMNS
+from programs import WEIR, enter_own_network, execute, start_benchmark
 from report import print_table
 
 UNSHARED = WEIR.parent / "tools" / "bench" / "weir-unshared"
@@ -34,14 +35,13 @@ class Cost:
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="tools/bench/upkeep.py", description=__doc__)
+    parser = start_benchmark(__doc__)
     parser.add_argument("--views", type=int, default=1000)
     parser.add_argument("--classes", type=int, default=100, help="of equivalent views")
     parser.add_argument("--loads", type=int, default=2)
     parser.add_argument("--rows", type=int, default=100_000, help="in each load")
     parser.add_argument("--minutes", type=int, default=5, help="of event time in each load")
     parser.add_argument("--nodes", type=int, default=2)
-    parser.add_argument("--dir", type=Path, default=WEIR.parent / "bench")
     return parser.parse_args()
 
 
@@ -49,7 +49,8 @@ def write_loads(options: argparse.Namespace, folder: Path) -> list[Path]:
     """The generator spreads its rows over a day, of which this takes the start."""
     rows_a_day = options.rows * 24 * 60 // options.minutes
     paths = [folder / f"load{i}.csv" for i in range(options.loads)]
-    with subprocess.Popen([WEIR, "gen", "--rows", str(rows_a_day)], stdout=subprocess.PIPE) as gen:
+    with subprocess.Popen([WEIR, "gen", "--rows", str(rows_a_day), "--seed", str(options.seed)],
+                          stdout=subprocess.PIPE) as gen:
         assert gen.stdout
         header = gen.stdout.readline()
         for path in paths:
@@ -57,35 +58,25 @@ def write_loads(options: argparse.Namespace, folder: Path) -> list[Path]:
     return paths
 
 
-def spent(cluster: Path) -> Cost:
-    ticks = 0
-    for pid_file in cluster.glob("*.pid"):
-        fields = Path(f"/proc/{int(pid_file.read_text())}/stat").read_text().rpartition(")")[2]
-        ticks += sum(map(int, fields.split()[11:13]))
+def spent(cluster: WeirCluster) -> Cost:
     loopback = Path("/proc/net/dev").read_text().partition("lo:")[2]
-    return Cost(ticks / os.sysconf("SC_CLK_TCK"), int(loopback.split()[0]), time.monotonic())
+    return Cost(sum(cluster.cpu_seconds().values()), int(loopback.split()[0]), time.monotonic())
 
 
-def measure(program: Path, cluster: Path, nodes: int, views: str,
-            loads: list[Path]) -> tuple[Cost, str]:
+def measure(program: Path, cluster: WeirCluster, views: str, loads: list[Path]) -> tuple[Cost, str]:
     """Returns the cost of the loads, and a digest of what some of the views then hold."""
-    started = execute([program, "cluster", "up", "--dir", cluster, "--nodes", nodes, "--link=udp"])
-    target = ["--connect", started.text.splitlines()[-1]]
-    sql = [program, "sql", *target, "--format", "csv"]
-    try:
-        columns = ", ".join(f"{column[0]} {column[1]}" for column in COLUMNS)
-        execute(sql, f"CREATE TABLE event_base ({columns}); {views}")
+    cluster.program = program
+    cluster.remove()
+    with cluster.serving():
+        cluster.run(f"CREATE TABLE event_base ({DECLARED_COLUMNS}); {views}")
         before = spent(cluster)
         for path in loads:
-            execute([program, "load", *target, "event_base", path])
+            execute([WEIR, "load", *cluster.target(), "event_base", path])
         cost = spent(cluster) - before
-        names = execute(sql, "SELECT name FROM weir.standing WHERE state = 'current' ORDER BY 1"
-                        f" LIMIT {COMPARED_VIEWS}").text.split()[1:]
-        rows = execute(sql, "".join(f"TABLE {name};" for name in names)).text.splitlines()
-        return cost, hashlib.sha256("\n".join(names + sorted(rows)).encode()).hexdigest()
-    finally:
-        execute([program, "cluster", "down", "--dir", cluster])
-        shutil.rmtree(cluster)
+        names = cluster.run("SELECT name FROM weir.standing WHERE state = 'current' ORDER BY 1"
+                            f" LIMIT {COMPARED_VIEWS}").text.split()[1:]
+        rows = cluster.run("".join(f"TABLE {name};" for name in names)).text.splitlines()
+    return cost, hashlib.sha256("\n".join(names + sorted(rows)).encode()).hexdigest()
 
 
 def main() -> None:
@@ -93,15 +84,16 @@ def main() -> None:
     programs = [path.relative_to(WEIR.parent) for path in (WEIR, UNSHARED, PLANNING)]
     execute(["ninja", "-C", WEIR.parent, *programs])
     enter_own_network()
-    folder = options.dir.resolve() / "upkeep"
+    folder = options.dir / "upkeep"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     loads = write_loads(options, folder)
     views = execute([PLANNING, "--print", "--queries", options.views,
                      "--classes", options.classes]).text
-    idle, _ = measure(WEIR, folder / "cluster", options.nodes, "", loads)
-    shared, answer = measure(WEIR, folder / "cluster", options.nodes, views, loads)
-    unshared, same_answer = measure(UNSHARED, folder / "cluster", options.nodes, views, loads)
+    cluster = WeirCluster(folder / "cluster", options.nodes, "udp")
+    idle, _ = measure(WEIR, cluster, "", loads)
+    shared, answer = measure(WEIR, cluster, views, loads)
+    unshared, same_answer = measure(UNSHARED, cluster, views, loads)
     shutil.rmtree(folder)
     if answer != same_answer:
         raise SystemExit("sharing changed what the views hold")

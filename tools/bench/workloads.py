@@ -5,7 +5,8 @@ import subprocess
 from pathlib import Path
 
 from dialects import Column, Table, dialect_of
-from engines import HERE, WEIR, Engine, execute, quoted
+from engines import Engine, quoted
+from programs import HERE, WEIR, execute
 from questions import questions
 
 # draw(i, n) is the nth random fraction of row i. An IPv6 address lies in 2001:db8::/32.
@@ -28,7 +29,9 @@ def read_queries() -> dict[str, str]:
     return dict(re.findall(r"^-- (\w+)\n([^;]+);", text, re.MULTILINE))
 
 
-def make_events(folder: Path, rows: int, seed: int) -> Path:
+def make_events(root: Path, rows: int, seed: int) -> Path:
+    """Returns the reference CSV, in a folder where its tables may be kept too."""
+    folder = root / f"{rows}-{seed}"
     events = folder / "events.csv"
     if not events.exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -53,7 +56,7 @@ class Workload:
 
     def make(self) -> Path:
         """Writes the data, unless it is there, and returns what load() takes."""
-        return make_events(self.folder, self.rows, self.seed)
+        return make_events(self.folder.parent, self.rows, self.seed)
 
     def load(self, engine: Engine, made: Path) -> None:
         engine.load(made)
@@ -77,10 +80,12 @@ class Generated(Workload):
 
     def write(self, table: Table) -> str:
         values = ", ".join(f"{column.value} AS {column.name}" for column in table.columns)
+        numbers = ", ".join(column.for_parquet() for column in table.columns)
         spelled = ", ".join(f"spelled({column.name}) AS {column.name}"
                             for column in table.columns if column.kind.startswith("ip"))
         return (f"CREATE TABLE {table.name} AS SELECT {values} FROM range({table.rows}) AS t(i);"
-                f"COPY {table.name} TO {quoted(table.file(self.folder, True))};"
+                f"COPY (SELECT {numbers} FROM {table.name})"
+                f" TO {quoted(table.file(self.folder, True))};"
                 f"COPY (SELECT * REPLACE ({spelled}) FROM {table.name})"
                 f" TO {quoted(table.file(self.folder, False))};")
 
