@@ -146,7 +146,7 @@ static int refuse_unknown(const struct reading *reading, const char *section, co
 	return error_set(reading->err, -EINVAL,
 			 "there is no such setting, and no section [%s]: the sections are cluster, "
 			 "storage, store, resources, link and, on the appliance, rebalance, "
-			 "clients and status",
+			 "compaction, clients and status",
 			 section);
 }
 

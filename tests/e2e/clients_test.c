@@ -11,6 +11,7 @@
 	"('2024-04-19 00:06Z', 2, '10.0.0.1'), ('2024-04-19 02:00Z', 2, '10.0.0.2');"              \
 	"CREATE TABLE \"it's a.b\\ pg_catalog.pg_table_size(c.oid)\" (\"Odd %\" bigint);"
 
+#define JDBC_DRIVER "/usr/share/java/postgresql.jar"
 #define ODD_NAME "it's a.b\\ pg_catalog.pg_table_size(c.oid)"
 
 /* How Grafana tests that a table's schema is on the search path. */
@@ -85,6 +86,8 @@ static struct target *cluster;
 
 static void test_psql(void **state)
 {
+	need_program("psql");
+
 	const struct psql_case *row = *state;
 	struct outcome outcome = process_run(ARGUMENTS("env", "LC_ALL=C.UTF-8", "psql", "-XAtq",
 						       "-v", "ON_ERROR_STOP=1", cluster->url),
@@ -104,9 +107,18 @@ static void assert_succeeds(const char *const *arguments)
 	outcome_free(&outcome);
 }
 
+static void need_driver(const char *path)
+{
+	if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+		print_message("skipped: %s is not installed\n", path);
+		skip();
+	}
+}
+
 static void psycopg_works(void **state)
 {
 	(void)state;
+	need_driver("/usr/lib/python3/dist-packages/psycopg");
 	assert_succeeds(
 		ARGUMENTS("/usr/bin/python3", "tests/e2e/clients/psycopg_client.py", cluster->url));
 }
@@ -114,9 +126,10 @@ static void psycopg_works(void **state)
 static void jdbc_works(void **state)
 {
 	(void)state;
+	need_program("javac");
+	need_driver(JDBC_DRIVER);
 	assert_succeeds(ARGUMENTS("java", "-XX:TieredStopAtLevel=1", "-Dfile.encoding=UTF-8", "-cp",
-				  "/usr/share/java/postgresql.jar",
-				  "tests/e2e/clients/JdbcClient.java", cluster->url));
+				  JDBC_DRIVER, "tests/e2e/clients/JdbcClient.java", cluster->url));
 }
 
 int main(void)

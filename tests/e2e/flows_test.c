@@ -137,8 +137,12 @@ static void check_load(const struct target *target, const struct load_case *test
 
 static void a_load_adds_each_content_once(void **state)
 {
-	check_load(embedded, *state);
-	check_load(cluster, *state);
+	const struct load_case *test = *state;
+
+	if (strstr(test->script, "zstd"))
+		need_program("zstd");
+	check_load(embedded, test);
+	check_load(cluster, test);
 }
 
 static const struct query_case {

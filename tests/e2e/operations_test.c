@@ -71,6 +71,21 @@ static void metrics_agree_with_the_views(void **state)
 	await(metric("node_frames_sent_total{node=\"node2\"}") > 0);
 }
 
+/* Without root, its sandbox needs user namespaces, which containers often lack. */
+static void need_browser(void)
+{
+	need_program("chromium");
+
+	struct outcome probe = process_run(ARGUMENTS("unshare", "--user", "true"), NULL);
+	bool can_start = geteuid() == 0 || probe.status == 0;
+
+	outcome_free(&probe);
+	if (!can_start) {
+		print_message("skipped: Chromium needs root or user namespaces\n");
+		skip();
+	}
+}
+
 /* Gives the page as it stands after its scripts have run, for g_free(). */
 static char *browse(const char *url)
 {
@@ -105,7 +120,7 @@ static PGconn *start_endless_query(void)
 static void the_page_shows_the_cluster_and_text_stays_text(void **state)
 {
 	(void)state;
-	need_program("chromium");
+	need_browser();
 	g_free(target_rows(cluster, "CREATE TABLE \"" MARKUP "\" (i int)"));
 
 	PGconn *connection = start_endless_query();
@@ -129,7 +144,7 @@ static void the_page_shows_the_cluster_and_text_stays_text(void **state)
 static void another_page_cannot_read_it(void **state)
 {
 	(void)state;
-	need_program("chromium");
+	need_browser();
 
 	g_autofree char *path = g_build_filename(cluster->folder, "other.html", NULL);
 	g_autofree char *url = g_strconcat("file://", path, NULL);

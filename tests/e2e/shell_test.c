@@ -116,6 +116,9 @@ static void csv_is_what_psql_prints(void **state)
 	static const char script[] = "SELECT 'a,b' AS \"x\"\"\", '\"', '', NULL, E'\\n', E'\\r', ' "
 				     "', '\\.', '日', 1.5, true;"
 				     "SELECT NULL; SELECT 1 WHERE false; SELECT;";
+
+	need_program("psql");
+
 	struct outcome psql =
 		process_run(ARGUMENTS("psql", "-X", "--csv", targets[1]->url), script);
 

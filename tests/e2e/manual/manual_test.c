@@ -88,7 +88,6 @@ static const struct need {
 	bool (*provide)(struct reader *reader); /* false if it is not installed */
 } needs[] = {
 	{"docs/clients.md", "psql", expand_grafana_macros},
-	{"docs/deployment.md", "openssl"},
 	{"docs/failover.md", "createdb", provide_postgres},
 	{"docs/flows.md", NULL, listen_on_loopback},
 	{"docs/object-store.md", NULL, provide_store},

@@ -70,10 +70,13 @@ static char *make_file(const char *folder, const char *name, const char *command
 
 static void no_cut_or_damage_goes_unseen(void **state)
 {
+	const struct packer *packer = *state;
+
+	need_program(packer->name);
+
 	char *folder = test_make_folder();
 	g_autofree char *plain_path = make_file(folder, "plain", TEXT_COMMAND);
-	g_autofree char *path =
-		make_file(folder, "packed", ((const struct packer *)*state)->command);
+	g_autofree char *path = make_file(folder, "packed", packer->command);
 	g_autofree char *plain = NULL;
 	g_autofree char *packed = NULL;
 	size_t whole_cuts = 0;
