@@ -42,6 +42,16 @@ static void kill_members(struct upheaval *upheaval, unsigned victims)
 	soak.outages++;
 }
 
+/* A new node is listed as down until its link is up, and a move to it fails meanwhile. */
+static void add_node(const struct target *target)
+{
+	soak.outages++;
+	start_members(target, "add-node", 0);
+	soak.outages++;
+	soak.node_count++;
+	soak.tallies[TALLY_NODES_ADDED]++;
+}
+
 bool appliance_is_spared(double progress)
 {
 	return progress >= SPARED_FROM && progress < SPARED_UNTIL;
@@ -67,16 +77,13 @@ static void take_aim(struct upheaval *upheaval)
 	g_usleep(random_below(&upheaval->random, 1 + random_below(&upheaval->random, AIM_MAX_US)));
 }
 
-/* Nodes are added early, since each takes a descriptor or two in the appliance for good. */
+/* Nodes are added early, since each takes memory and descriptors in the appliance for good. */
 void upheaval_step(struct upheaval *upheaval, double progress)
 {
 	double added = (NODES_MAX - NODES_IN_USE) * progress / SPARED_FROM;
 
-	if (soak.node_count < MIN(NODES_IN_USE + added, NODES_MAX)) {
-		start_members(upheaval->target, "add-node", 0);
-		soak.node_count++;
-		soak.tallies[TALLY_NODES_ADDED]++;
-	}
+	if (soak.node_count < MIN(NODES_IN_USE + added, NODES_MAX))
+		add_node(upheaval->target);
 	if (g_get_monotonic_time() < upheaval->next_kill_us)
 		return;
 	take_aim(upheaval);
