@@ -1,6 +1,7 @@
 """What every benchmark needs to start, and to run other programs."""
 
 import argparse
+import functools
 import os
 import signal
 import socket
@@ -46,12 +47,14 @@ def execute(command: Command, script: str = "") -> Output:
         return Output(done.stdout, done.stderr, int(usage.read()) * 1024)
 
 
+@functools.cache
 def enter_own_network() -> None:
     """Starts this program again in a network namespace that has only a loopback."""
     if not os.environ.get("WEIR_BENCH_ISOLATED"):
         os.environ["WEIR_BENCH_ISOLATED"] = "yes"
         as_root = ["--map-root-user"] if os.geteuid() else []
-        os.execvp("unshare", ["unshare", *as_root, "--net", sys.executable, *sys.argv])
+        os.execvp("unshare", ["unshare", *as_root, "--net", "--mount", sys.executable, *sys.argv])
+    execute(["mount", "-t", "sysfs", "sysfs", "/sys"])  # which lists the namespace's interfaces
     execute(["ip", "link", "set", "lo", "up"])
 
 
