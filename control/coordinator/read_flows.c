@@ -12,13 +12,13 @@ struct file_table {
 };
 
 struct reading {
-	struct csv_listener listener;
+	struct file_listener listener;
 	struct binding *binding;
 	struct file_table *result;
 	struct flow_files *files;
 };
 
-static void notice(struct csv_listener *listener, const char *message)
+static void notice(struct file_listener *listener, const char *message)
 {
 	struct binding *binding = CONTAINER_OF(listener, struct reading, listener)->binding;
 
@@ -26,7 +26,7 @@ static void notice(struct csv_listener *listener, const char *message)
 		session_notify(binding->session, "NOTICE", "00000", "%s", message);
 }
 
-static int reject(struct csv_listener *listener, struct span header, struct span row,
+static int reject(struct file_listener *listener, struct span header, struct span row,
 		  struct error *err)
 {
 	(void)listener, (void)header, (void)row, (void)err;
@@ -91,7 +91,7 @@ static int read_files(struct reading *reading, const struct input_list *list, st
 
 static int fill(struct binding *binding, struct file_table *result, struct error *err)
 {
-	static const struct csv_options options;
+	static const struct file_options options;
 	struct reading reading = {{notice, reject}, binding, result};
 	struct input_list list = {0};
 	struct job describing;

@@ -38,7 +38,7 @@ void exporters_free(struct exporters *exporters)
 	g_hash_table_unref(exporters->by_key);
 }
 
-struct exporter_key exporter_key_of(const struct export_header *header)
+static struct exporter_key key_of(const struct export_header *header)
 {
 	_Static_assert(sizeof(struct exporter_key) == sizeof(struct udp_sender) + 5, "no padding");
 	return (struct exporter_key){header->sender, header->version, header->domain};
@@ -46,7 +46,7 @@ struct exporter_key exporter_key_of(const struct export_header *header)
 
 struct exporter *exporters_hear(struct exporters *exporters, const struct export_header *header)
 {
-	struct exporter_key key = exporter_key_of(header);
+	struct exporter_key key = key_of(header);
 	struct exporter *exporter;
 
 	while (exporters->size > EXPORTERS_SIZE_MAX) {

@@ -36,7 +36,6 @@ void exporters_free(struct exporters *exporters);
 /* NULL if there is none. */
 const struct record_template *exporter_template(const struct exporter *exporter, unsigned id);
 
-struct exporter_key exporter_key_of(const struct export_header *header);
 /* Finds or adds the header's exporter, which lives until the next call. */
 struct exporter *exporters_hear(struct exporters *exporters, const struct export_header *header);
 /* Takes the template, in place of any with that id. With NULL, it only forgets. */

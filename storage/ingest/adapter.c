@@ -2,6 +2,7 @@
 
 #include <glib.h>
 
+#include "weir/storage/types/family.h"
 #include "weir/storage/types/flow.h"
 #include "weir/storage/types/value.h"
 
@@ -54,9 +55,9 @@ static int push(struct row_sink *sink, unsigned worker, const struct batch *batc
 /* Types whose datums mean the same have one family. */
 static enum type family_of(enum type type)
 {
-	if (type == TYPE_INT2 || type == TYPE_INT4)
+	if (type_is_integer(type))
 		return TYPE_INT8;
-	if (type == TYPE_VARCHAR)
+	if (type_is_text(type))
 		return TYPE_TEXT;
 	return type == TYPE_TIMESTAMP ? TYPE_TIMESTAMPTZ : type;
 }

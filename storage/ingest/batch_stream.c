@@ -3,7 +3,6 @@
  * parsing, so one thread keeps up with it. */
 #include "storage/ingest/batch_stream.h"
 
-#include "storage/ingest/feed.h"
 #include "weir/storage/base/fields.h"
 #include "weir/storage/segment/codec.h"
 #include "weir/storage/types/value.h"

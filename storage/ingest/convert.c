@@ -5,6 +5,7 @@
 #include "storage/ingest/quick.h"
 #include "storage/ingest/spelling.h"
 #include "weir/storage/types/calendar.h"
+#include "weir/storage/types/family.h"
 #include "weir/storage/types/value.h"
 
 enum shortcut {
@@ -28,7 +29,7 @@ static enum shortcut choose_shortcut(const struct mapping *mapping, enum type ty
 {
 	if (mapping->null.size > 0 && g_ascii_isdigit(*(const char *)mapping->null.data))
 		return SHORTCUT_NONE;
-	if (type == TYPE_INT2 || type == TYPE_INT4 || type == TYPE_INT8)
+	if (type_is_integer(type))
 		return SHORTCUT_DIGITS;
 	if (type == TYPE_INET)
 		return SHORTCUT_IPV4;
@@ -124,8 +125,6 @@ static int parse_as_usual(struct converter *converter, enum type type, const str
 
 	if (!mapping->saved)
 		return value_parse(type, text, mapping->zone, arena, value, err);
-	if (type == TYPE_TIMESTAMPTZ && reading_quick_time(field, value))
-		return 0;
 	if (empty && *field->text == *empty &&
 	    span_equal(text, (struct span){empty, strlen(empty)}))
 		text.size = 0;
@@ -171,7 +170,7 @@ static int convert_field(struct converter *converter, struct field_plan *plan,
 		return 0;
 
 	const struct table_column *column = &mapping->target->columns[use->column];
-	bool is_text = column->type == TYPE_TEXT || column->type == TYPE_VARCHAR;
+	bool is_text = type_is_text(column->type);
 	struct field own = *field;
 
 	if (mapping->saved && (!is_text || (mapping->format && !mapping->json_names)))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "storage/ingest/format.h"
-#include "weir/storage/ingest/csv_file.h"
+#include "weir/storage/ingest/options.h"
 #include "weir/storage/types/builder.h"
 
 /* For a field that feeds no column. */
@@ -22,7 +22,7 @@ struct mapping {
 	const struct copy_field *fields;
 	struct span null;
 	const struct zone *zone;
-	const struct csv_options *saved; /* NULL for COPY, which has PostgreSQL's rules alone */
+	const struct file_options *saved; /* NULL for COPY, which has PostgreSQL's rules alone */
 	bool types_inferred;
 	bool trims_text;	       /* other types are always trimmed, in a saved file */
 	const char *const *json_names; /* of the fields; NULL for delimited text */

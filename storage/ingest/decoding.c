@@ -1,7 +1,5 @@
 #include "storage/ingest/decoding.h"
 
-#include "storage/ingest/feed.h"
-
 #define INPUT_SIZE (64 * KIB)
 #define SIGNATURE(bytes) bytes, sizeof(bytes) - 1
 

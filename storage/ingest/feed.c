@@ -4,23 +4,11 @@
 /* A long row is held as text, as values, in a block and encoded. */
 #define ROW_COPIES 4
 
-int source_fill(struct byte_source *source, struct buffer *bytes, size_t size, struct error *err)
-{
-	while (bytes->size < size) {
-		size_t wanted = MIN(size - bytes->size, PORTION_SIZE);
-		/* One more byte is for a missing last newline. */
-		int got = source->read(source, buffer_reserve(bytes, wanted + 1 + TEXT_SLACK),
-				       wanted, err);
-
-		if (got <= 0)
-			return got < 0 ? got : 1;
-		bytes->size += (size_t)got;
-	}
-	return 0;
-}
-
 static int fill(struct feed *feed, struct buffer *text, size_t size, struct error *err)
 {
+	/* One more byte is for a missing last newline. */
+	buffer_reserve(text, (feed->ended ? 0 : size - MIN(size, text->size)) + 1 + TEXT_SLACK);
+
 	int ended = feed->ended ? 1 : source_fill(feed->source, text, size, err);
 
 	TRY(ended);

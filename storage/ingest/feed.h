@@ -21,10 +21,6 @@ struct feed {
 	uint64_t old_size; /* of the text that is next, for feed_pass_over() */
 };
 
-/* Reads until the buffer holds `size` bytes, or the source ends. Returns 1 if it has ended. */
-WEIR_MUST_CHECK int source_fill(struct byte_source *source, struct buffer *bytes, size_t size,
-				struct error *err);
-
 /* Reads the start of the text into `ahead`, for a caller that must look at it, and finds the
  * dialect's newline. If that is all of the text, it ends with a newline. */
 WEIR_MUST_CHECK int feed_start(struct feed *feed, struct error *err);

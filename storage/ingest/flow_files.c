@@ -2,97 +2,86 @@
 
 #include <glib.h>
 
-#include "storage/ingest/capture_rows.h"
-#include "storage/ingest/listener.h"
-#include "weir/storage/ingest/adapter.h"
+#include "storage/ingest/reader.h"
+
+extern const struct reader_kind capture_reader_kind, text_reader_kind;
+
+/* A file is of the first that takes it. The last takes the rest. */
+static const struct reader_kind *const kinds[] = {&capture_reader_kind, &text_reader_kind};
 
 struct flow_files {
 	struct job *job;
-	const struct csv_options *options;
-	struct csv_listener *listener;
-	struct lookahead start;
-	struct csv_file *text; /* NULL if the open file is a capture */
-	struct capture_rows *captures;
+	const struct file_options *options;
+	struct file_listener *listener;
+	void *readers[COUNT_OF(kinds)]; /* each from its first file on */
+	struct lookahead file;		/* the open one */
+	size_t kind;			/* of that */
 };
 
-struct flow_files *flow_files_create(struct job *job, const struct csv_options *options,
-				     struct csv_listener *listener)
+struct flow_files *flow_files_create(struct job *job, const struct file_options *options,
+				     struct file_listener *listener)
 {
-	struct flow_files *files = g_new(struct flow_files, 1);
-
-	*files = (struct flow_files){job, options, listener,
-				     .captures = capture_rows_create(job, listener)};
-	return files;
-}
-
-static void close_file(struct flow_files *files)
-{
-	g_clear_pointer(&files->text, csv_file_close);
-	lookahead_free(&files->start);
+	return g_memdup2(&(struct flow_files){job, options, listener}, sizeof(struct flow_files));
 }
 
 void flow_files_destroy(struct flow_files *files)
 {
 	if (!files)
 		return;
-	close_file(files);
-	capture_rows_destroy(files->captures);
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (files->readers[i])
+			kinds[i]->destroy(files->readers[i]);
+	lookahead_free(&files->file);
 	g_free(files);
 }
 
 int flow_files_open(struct flow_files *files, struct input_file *input, bool was_found,
 		    struct error *err)
 {
-	enum file_format format = files->options->format;
-	struct lookahead *start = &files->start;
+	struct lookahead *file = &files->file;
+	size_t kind = 0;
 
-	close_file(files);
-	lookahead_init(start, &input->source);
-	TRY(lookahead_fill(start, CAPTURE_MAGIC_SIZE, err));
-	if (format == FILE_PACKETS || format == FILE_NETFLOW ||
-	    capture_is_recognised((struct span){start->start.data, start->start.size})) {
-		TRY(capture_rows_open(files->captures, start, input->name, format, err));
-		return 1;
-	}
-	if (was_found && start->start.size == 0)
-		return 0;
-	TRY(csv_file_open(files->job, &start->source, input->name, files->options, files->listener,
-			  &files->text, err));
-	if (!was_found || !csv_file_is_side_log(files->text))
-		return 1;
-	listener_notify(files->listener, input->name,
-			"skipped, since it is a log of something other than flows");
-	return 0;
+	lookahead_free(file);
+	lookahead_init(file, &input->source);
+	TRY(lookahead_fill(file, READER_START_SIZE, err));
+
+	struct span start = {file->start.data, file->start.size};
+
+	while (kind + 1 < COUNT_OF(kinds) && !kinds[kind]->takes(start, files->options->format))
+		kind++;
+	if (!files->readers[kind])
+		files->readers[kind] =
+			kinds[kind]->create(files->job, files->options, files->listener);
+	files->kind = kind;
+	return kinds[kind]->open(files->readers[kind], file, input->name, was_found, err);
 }
 
 int flow_files_infer(struct flow_files *files, struct arena *arena, struct table_column **columns,
 		     size_t *count, struct error *err)
 {
-	if (files->text)
-		return csv_file_infer(files->text, arena, columns, count, err);
-
-	const struct column *own = capture_rows_columns(files->captures, count);
-
-	*columns = table_columns_of(own, *count, arena);
-	return 0;
+	return kinds[files->kind]->infer(files->readers[files->kind], arena, columns, count, err);
 }
 
 int flow_files_pass_over(struct flow_files *files, uint64_t size, struct error *err)
 {
-	if (files->text && csv_file_pass_over(files->text, size))
+	const struct reader_kind *kind = kinds[files->kind];
+
+	if (kind->pass_over && kind->pass_over(files->readers[files->kind], size))
 		return 0;
 	return error_set(err, -ENOTSUP,
 			 "the new rows of %s cannot be read alone (--force loads all of it again)",
-			 files->text ? "text that is not UTF-8" : "a capture");
+			 kind->indivisible);
 }
 
 int flow_files_read(struct flow_files *files, const struct ingest_target *target, struct error *err)
 {
-	return files->text ? csv_file_read(files->text, target, err)
-			   : capture_rows_read(files->captures, target, err);
+	return kinds[files->kind]->read(files->readers[files->kind], target, err);
 }
 
 int flow_files_finish(struct flow_files *files, struct error *err)
 {
-	return capture_rows_finish(files->captures, err);
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (files->readers[i] && kinds[i]->finish)
+			TRY(kinds[i]->finish(files->readers[i], err));
+	return 0;
 }

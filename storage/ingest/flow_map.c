@@ -101,7 +101,7 @@ static const struct table_column *find_column(const struct table_column *columns
 }
 
 int flow_map_infer(const struct sample *sample, const struct header *header,
-		   const struct csv_options *options, struct arena *arena,
+		   const struct file_options *options, struct arena *arena,
 		   struct proposal *proposal, struct error *err)
 {
 	struct outputs outputs;

@@ -7,7 +7,7 @@
 
 /* Proposes the flow columns, and then the file's other fields. */
 WEIR_MUST_CHECK int flow_map_infer(const struct sample *sample, const struct header *header,
-				   const struct csv_options *options, struct arena *arena,
+				   const struct file_options *options, struct arena *arena,
 				   struct proposal *proposal, struct error *err);
 
 /* Whether one of the format's rules feeds a column of this name from a field of another. */

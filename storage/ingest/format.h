@@ -3,6 +3,7 @@
  * id_orig_h. */
 #pragma once
 
+#include "storage/ingest/filter.h"
 #include "storage/ingest/reading.h"
 
 /* A field may have several rules. One with none keeps its name, and its type is inferred. When
@@ -13,16 +14,6 @@ struct field_rule {
 	enum reading reading;
 	enum type type; /* unless it is a flow column */
 };
-
-/* Tells flows from other records. */
-struct record_filter {
-	const char *field;
-	const char *values[2];
-	bool are_flows; /* the records with these values, or else all the others */
-};
-
-/* `field` is the filter's own. */
-bool filter_passes(const struct record_filter *filter, const struct field *field);
 
 struct text_format {
 	const char *title;

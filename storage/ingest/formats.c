@@ -1,8 +1,6 @@
 /* The table of text formats. docs/flows.md describes each. */
 #include "storage/ingest/format.h"
 
-#include <glib.h>
-
 #define KEPT(field, type)                                                                          \
 	{                                                                                          \
 		field, NULL, READ_PLAIN, type                                                      \
@@ -213,14 +211,3 @@ const struct text_format text_formats[] = {
 	{VPC, .bare_line = "\\d{4}-\\S+Z " VPC_LINE, .bare_names = "timestamp " VPC_NAMES},
 	{0},
 };
-
-bool filter_passes(const struct record_filter *filter, const struct field *field)
-{
-	struct field word = field_stripped(field);
-
-	for (size_t i = 0; i < COUNT_OF(filter->values); i++)
-		if (strlen(filter->values[i]) == word.size &&
-		    g_ascii_strncasecmp(filter->values[i], word.text, word.size) == 0)
-			return filter->are_flows;
-	return !filter->are_flows;
-}

@@ -36,7 +36,7 @@ struct evidence {
 };
 
 struct inference {
-	const struct csv_options *options;
+	const struct file_options *options;
 	struct arena *arena;
 	struct arena scratch;
 };
@@ -89,7 +89,7 @@ static bool looks_like(enum type type, const char *text)
 /* A value that only lacks an option still fits, so that loading it asks for the option. */
 static bool parses_as(struct inference *inference, enum type type, struct span text)
 {
-	struct csv_options options = *inference->options;
+	struct file_options options = *inference->options;
 	struct error ignored;
 	datum value;
 
@@ -247,7 +247,7 @@ static void gather(struct inference *inference, const struct sample *sample,
 }
 
 const enum type *infer_types(const struct sample *sample, const struct header *header,
-			     const bool *wanted, const struct csv_options *options,
+			     const bool *wanted, const struct file_options *options,
 			     struct arena *arena)
 {
 	struct evidence *evidence = ARENA_NEW(arena, struct evidence, header->count);
@@ -280,8 +280,8 @@ static int check_name(struct inference *inference, const char *name, enum type t
 }
 
 int infer_columns(const struct sample *sample, const struct header *header,
-		  const struct csv_options *options, struct arena *arena, struct proposal *proposal,
-		  struct error *err)
+		  const struct file_options *options, struct arena *arena,
+		  struct proposal *proposal, struct error *err)
 {
 	struct evidence *evidence = ARENA_NEW(arena, struct evidence, header->count);
 	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);

@@ -11,9 +11,9 @@ struct proposal {
 
 /* Reads the sample's records that follow the header. */
 WEIR_MUST_CHECK int infer_columns(const struct sample *sample, const struct header *header,
-				  const struct csv_options *options, struct arena *arena,
+				  const struct file_options *options, struct arena *arena,
 				  struct proposal *proposal, struct error *err);
 /* The type of each field that is `wanted`, from the sample's flows. */
 const enum type *infer_types(const struct sample *sample, const struct header *header,
-			     const bool *wanted, const struct csv_options *options,
+			     const bool *wanted, const struct file_options *options,
 			     struct arena *arena);

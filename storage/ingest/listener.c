@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-void listener_notify(struct csv_listener *listener, const char *file, const char *format, ...)
+void listener_notify(struct file_listener *listener, const char *file, const char *format, ...)
 {
 	va_list arguments;
 
@@ -15,7 +15,7 @@ void listener_notify(struct csv_listener *listener, const char *file, const char
 	listener->notice(listener, message);
 }
 
-void listener_count(struct csv_listener *listener, const char *file, uint64_t count,
+void listener_count(struct file_listener *listener, const char *file, uint64_t count,
 		    const char *thing, const char *remark)
 {
 	if (count > 0)
@@ -23,7 +23,7 @@ void listener_count(struct csv_listener *listener, const char *file, uint64_t co
 				count == 1 ? "" : "s", remark);
 }
 
-void listener_left_out(struct csv_listener *listener, const char *file, const char *names)
+void listener_left_out(struct file_listener *listener, const char *file, const char *names)
 {
 	if (names && *names)
 		listener_notify(listener, file, "left out what the table has no column for: %s",

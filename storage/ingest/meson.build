@@ -1,12 +1,12 @@
 sources += files(
   'adapter.c',
   'batch_stream.c',
-  'capture_rows.c',
+  'capture_reader.c',
   'convert.c',
   'copy.c',
-  'csv_file.c',
   'decoding.c',
   'feed.c',
+  'filter.c',
   'flow_files.c',
   'flow_map.c',
   'formats.c',
@@ -20,5 +20,7 @@ sources += files(
   'recognise.c',
   'record.c',
   'spelling.c',
+  'text_file.c',
+  'text_reader.c',
 )
 libraries += dependency('yajl')

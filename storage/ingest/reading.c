@@ -6,6 +6,7 @@
 
 #include "storage/ingest/protocols.h"
 #include "weir/storage/types/calendar.h"
+#include "weir/storage/types/family.h"
 
 #define WORD_SIZE 32
 #define PORT_MAX 65535
@@ -20,18 +21,13 @@ static int refuse(const struct field *field, const char *wanted, struct error *e
 	return error_sql(err, "22P02", "\"%s\" is not %s", shown, wanted);
 }
 
-static bool is_integer(enum type type)
-{
-	return type == TYPE_INT2 || type == TYPE_INT4 || type == TYPE_INT8;
-}
-
 bool reading_suits(enum reading reading, enum type type)
 {
 	if (reading == READ_TIME || reading == READ_EARLY_TIME)
 		return type == TYPE_TIMESTAMPTZ || type == TYPE_TIMESTAMP;
 	if (reading == READ_UNLESS_STATION || reading == READ_STATION)
 		return true;
-	return is_integer(type);
+	return type_is_integer(type);
 }
 
 datum reading_plain_max(enum reading reading)
@@ -82,58 +78,6 @@ static int64_t take_fraction(struct span *text)
 		digits *= 10;
 	take_digits(text, SIZE_MAX, &finer);
 	return (digits + 5) / 10;
-}
-
-static bool take_pair(struct span *text, int64_t most, int64_t *number)
-{
-	return take_digits(text, 2, number) == 2 && *number <= most;
-}
-
-static bool take_offset(struct span *text, int64_t *offset_us)
-{
-	bool is_west = take_character(text, '-');
-	int64_t hours = 0;
-	int64_t minutes = 0;
-
-	if (!is_west && !take_character(text, '+'))
-		take_character(text, 'Z');
-	else if (!take_pair(text, 15, &hours) ||
-		 ((take_character(text, ':') || text->size) && !take_pair(text, 59, &minutes)))
-		return false;
-	*offset_us = (hours * US_PER_HOUR + minutes * US_PER_MINUTE) * (is_west ? -1 : 1);
-	return true;
-}
-
-bool reading_quick_time(const struct field *field, datum *value)
-{
-	struct span text = {field->text, field->size};
-	char mark = field->text[4] == '/' ? '/' : '-';
-	struct {
-		int64_t year, month, day, hour, minute, second, offset_us;
-	} part;
-
-	if (take_digits(&text, 4, &part.year) != 4 || !take_character(&text, mark) ||
-	    !take_pair(&text, 12, &part.month) || !take_character(&text, mark) ||
-	    !take_pair(&text, 31, &part.day) ||
-	    !(take_character(&text, 'T') || take_character(&text, ' ')) ||
-	    !take_pair(&text, 23, &part.hour) || !take_character(&text, ':') ||
-	    !take_pair(&text, 59, &part.minute) || !take_character(&text, ':') ||
-	    !take_pair(&text, 59, &part.second))
-		return false;
-
-	size_t before = text.size;
-	int64_t fraction_us = take_fraction(&text);
-
-	/* Finer times are left to PostgreSQL's way of rounding. */
-	if (before - text.size == 1 || before - text.size > 7 ||
-	    !take_offset(&text, &part.offset_us) || text.size > 0 || !part.year || !part.month ||
-	    !part.day || part.day > days_in_month(part.year, (int)part.month))
-		return false;
-	*value = date_from_civil((struct civil_date){part.year, (int)part.month, (int)part.day}) *
-			 US_PER_DAY +
-		 part.hour * US_PER_HOUR + part.minute * US_PER_MINUTE +
-		 part.second * US_PER_SECOND + fraction_us - part.offset_us;
-	return true;
 }
 
 /* JSON writers may give seconds as 1.7672256e9. */

@@ -32,6 +32,3 @@ datum reading_plain_max(enum reading reading);
 /* The field is trimmed, and not empty. Returns an outcome, or a negative errno. */
 WEIR_MUST_CHECK int reading_parse(enum reading reading, const struct field *field, datum *value,
 				  struct error *err);
-
-/* Reads 2026-01-02T03:04:05.678+0100 and its near relatives, and returns false for all else. */
-bool reading_quick_time(const struct field *field, datum *value);

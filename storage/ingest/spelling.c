@@ -3,6 +3,7 @@
 #include <glib.h>
 
 #include "weir/storage/types/calendar.h"
+#include "weir/storage/types/family.h"
 #include "weir/storage/types/value.h"
 
 #define QUOTED_SIZE_MAX 100
@@ -136,7 +137,7 @@ static struct span drop_zero_fraction(struct span text)
 		       : text;
 }
 
-int spelling_parse(const struct csv_options *options, enum type type, struct span text,
+int spelling_parse(const struct file_options *options, enum type type, struct span text,
 		   struct arena *arena, datum *value, struct error *err)
 {
 	bool has_fraction = type_is_float(type) || type == TYPE_NUMERIC;
@@ -145,7 +146,7 @@ int spelling_parse(const struct csv_options *options, enum type type, struct spa
 		TRY(order_date(options->date_order, &text, arena, err));
 	else if (has_fraction && options->decimal_comma)
 		TRY(use_decimal_point(&text, arena, err));
-	else if (type == TYPE_INT2 || type == TYPE_INT4 || type == TYPE_INT8)
+	else if (type_is_integer(type))
 		text = drop_zero_fraction(text);
 
 	int rc = value_parse(type, text, NULL, arena, value, err);

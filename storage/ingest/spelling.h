@@ -2,10 +2,10 @@
  * form that no file means, these ask for an option or refuse. Any thread may call them. */
 #pragma once
 
-#include "weir/storage/ingest/csv_file.h"
+#include "weir/storage/ingest/options.h"
 
 /* Times with no zone are UTC. */
-WEIR_MUST_CHECK int spelling_parse(const struct csv_options *options, enum type type,
+WEIR_MUST_CHECK int spelling_parse(const struct file_options *options, enum type type,
 				   struct span text, struct arena *arena, datum *value,
 				   struct error *err);
 

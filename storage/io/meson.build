@@ -1,5 +1,13 @@
-sources += files('ring.c', 'spill.c')
-libraries += [dependency('liburing'), dependency('libisal')]
-sources += files('file.c', 'store.c', 'store_folder.c')
-sources += files('content.c', 'decompress.c', 'input_file.c', 'input_list.c', 'source.c')
-libraries += dependency('libzstd')
+sources += files(
+  'content.c',
+  'decompress.c',
+  'file.c',
+  'input_file.c',
+  'input_list.c',
+  'ring.c',
+  'source.c',
+  'spill.c',
+  'store.c',
+  'store_folder.c',
+)
+libraries += [dependency('libisal'), dependency('liburing'), dependency('libzstd')]

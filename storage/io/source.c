@@ -1,5 +1,21 @@
 #include "weir/storage/io/source.h"
 
+/* The buffer grows as the bytes come, since the size may be a stranger's claim. */
+#define READ_SIZE_MAX MIB
+
+int source_fill(struct byte_source *source, struct buffer *bytes, size_t size, struct error *err)
+{
+	while (bytes->size < size) {
+		size_t wanted = MIN(size - bytes->size, READ_SIZE_MAX);
+		int got = source->read(source, buffer_reserve(bytes, wanted), wanted, err);
+
+		if (got <= 0)
+			return got < 0 ? got : 1;
+		bytes->size += (size_t)got;
+	}
+	return 0;
+}
+
 static int read_on(struct byte_source *source, void *bytes, size_t capacity, struct error *err)
 {
 	struct lookahead *lookahead = CONTAINER_OF(source, struct lookahead, source);
@@ -21,17 +37,11 @@ void lookahead_init(struct lookahead *lookahead, struct byte_source *from)
 
 int lookahead_fill(struct lookahead *lookahead, size_t size, struct error *err)
 {
-	struct buffer *start = &lookahead->start;
+	int ended =
+		lookahead->ended ? 1 : source_fill(lookahead->from, &lookahead->start, size, err);
 
-	while (start->size < size && !lookahead->ended) {
-		size_t wanted = size - start->size;
-		int got = lookahead->from->read(lookahead->from, buffer_reserve(start, wanted),
-						wanted, err);
-
-		TRY(got);
-		start->size += (size_t)got;
-		lookahead->ended = got == 0;
-	}
+	TRY(ended);
+	lookahead->ended = ended;
 	return 0;
 }
 

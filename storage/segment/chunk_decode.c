@@ -3,6 +3,7 @@
 #include <lz4.h>
 
 #include "storage/segment/chunk.h"
+#include "weir/storage/types/family.h"
 
 #define RUN_STEP 8
 
@@ -246,7 +247,7 @@ static uint64_t all_bits(const datum *values, size_t count)
 static bool inline_is_safe(const struct chunk_reader *reader, const datum *values, size_t count)
 {
 	const struct packed *numbers = &reader->numbers;
-	bool is_text = reader->type == TYPE_TEXT || reader->type == TYPE_VARCHAR;
+	bool is_text = type_is_text(reader->type);
 	unsigned width = is_text ? 56 + bit_width(TEXT_INLINE_MAX) : 63;
 
 	if (!type_is_boxable(reader->type))

@@ -22,6 +22,18 @@ struct bounds segment_bounds(const struct segment_info *segment, size_t column)
 	return column < segment->bounds_count ? segment->bounds[column] : all_null;
 }
 
+struct bounds segment_set_bounds(const struct segment_set *set, size_t column)
+{
+	struct bounds all = BOUNDS_EMPTY;
+
+	for (size_t i = 0; i < set->segment_count; i++) {
+		struct bounds one = segment_bounds(&set->segments[i], column);
+
+		bounds_add_bounds(&all, &one);
+	}
+	return all;
+}
+
 void segment_bounds_encode(const struct segment_info *segment, struct buffer *bytes)
 {
 	size_t size = segment->bounds_count * BOUNDS_SIZE;

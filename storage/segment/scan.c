@@ -41,18 +41,6 @@ static int read_piece(struct row_source *source, unsigned worker, size_t piece,
 	return rc;
 }
 
-struct bounds segment_set_bounds(const struct segment_set *set, size_t column)
-{
-	struct bounds all = BOUNDS_EMPTY;
-
-	for (size_t i = 0; i < set->segment_count; i++) {
-		struct bounds one = segment_bounds(&set->segments[i], column);
-
-		bounds_add_bounds(&all, &one);
-	}
-	return all;
-}
-
 struct row_source *segment_scan_create(struct job *job, const struct segment_set *set,
 				       const uint32_t *wanted, size_t wanted_count)
 {

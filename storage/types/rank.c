@@ -1,5 +1,6 @@
 #include "weir/storage/types/rank.h"
 
+#include "weir/storage/types/family.h"
 #include "weir/storage/types/float.h"
 #include "weir/storage/types/inet.h"
 #include "weir/storage/types/value.h"
@@ -73,7 +74,7 @@ value_rank rank_of(enum type type, datum value)
 /* Text holds no zero byte, so padding tells a short one from all others. */
 bool rank_is_exact(enum type type, datum value)
 {
-	if (type == TYPE_TEXT || type == TYPE_VARCHAR)
+	if (type_is_text(type))
 		return datum_to_text(&value).size < sizeof(value_rank);
 	return !type_is_boxable(type);
 }

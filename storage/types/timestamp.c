@@ -36,15 +36,17 @@ WEIR_INLINE bool read_pairs(const char *text, const char pattern[8], uint8_t pai
 	return !(((digits + headroom) | digits) & 0x80 * every_byte);
 }
 
-/* YYYY-MM-DD HH:MM:SS, with an optional fraction of up to six digits. */
+/* YYYY-MM-DD HH:MM:SS, with an optional fraction of up to six digits. Some flow logs have slashes.
+ */
 static bool read_iso_local(struct cursor *cursor, datum *local)
 {
 	const char *text = cursor->at;
 	uint8_t date[8];
 	uint8_t time[8];
 
-	if (cursor_left(cursor) < 19 || !read_pairs(text, "0000-00-", date) || !is_digit(text[8]) ||
-	    !is_digit(text[9]) || (text[10] != ' ' && text[10] != 'T') ||
+	if (cursor_left(cursor) < 19 ||
+	    !(read_pairs(text, "0000-00-", date) || read_pairs(text, "0000/00/", date)) ||
+	    !is_digit(text[8]) || !is_digit(text[9]) || (text[10] != ' ' && text[10] != 'T') ||
 	    !read_pairs(text + 11, "00:00:00", time))
 		return false;
 

@@ -17,16 +17,16 @@ static int take_rows(struct row_sink *sink, unsigned worker, const struct batch 
 static struct row_sink validating_sink = {take_rows};
 
 struct audience {
-	struct csv_listener listener;
+	struct file_listener listener;
 	int rc; /* of the last bad row */
 };
 
-static void ignore_notice(struct csv_listener *listener, const char *message)
+static void ignore_notice(struct file_listener *listener, const char *message)
 {
 	(void)listener, (void)message;
 }
 
-static int skip_row(struct csv_listener *listener, struct span header, struct span row,
+static int skip_row(struct file_listener *listener, struct span header, struct span row,
 		    struct error *err)
 {
 	(void)err;
@@ -77,7 +77,7 @@ static void close_input(struct opened *opened)
 
 int run_file(struct span input, struct error *err)
 {
-	static const struct csv_options options;
+	static const struct file_options options;
 	struct audience audience = {{ignore_notice, skip_row}};
 	struct arena arena = {0};
 	struct opened opened;

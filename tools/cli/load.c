@@ -27,7 +27,7 @@ struct loader {
 	struct progress_bar *bar;
 	_Atomic uint64_t bytes_read;
 
-	struct csv_listener listener;
+	struct file_listener listener;
 	uint64_t bad_rows;
 	FILE *rejects;
 	struct buffer rejects_header; /* the last one that was written */
@@ -52,7 +52,7 @@ static void show_bar(struct loader *loader)
 }
 
 /* The bar gives way to the line. */
-static void notice(struct csv_listener *listener, const char *message)
+static void notice(struct file_listener *listener, const char *message)
 {
 	struct loader *loader = CONTAINER_OF(listener, struct loader, listener);
 
@@ -61,7 +61,7 @@ static void notice(struct csv_listener *listener, const char *message)
 	show_bar(loader);
 }
 
-static int reject(struct csv_listener *listener, struct span header, struct span row,
+static int reject(struct file_listener *listener, struct span header, struct span row,
 		  struct error *err)
 {
 	struct loader *loader = CONTAINER_OF(listener, struct loader, listener);
@@ -239,7 +239,7 @@ static int load(struct loader *loader, uint64_t *rows, struct error *err)
 	loader->has_read = true;
 	show_bar(loader);
 	loader->files =
-		flow_files_create(loader->destination->job, &options->csv, &loader->listener);
+		flow_files_create(loader->destination->job, &options->reading, &loader->listener);
 	for (size_t i = 0; i < loader->inputs.count; i++)
 		TRY(load_file(loader, &loader->inputs.items[i], err));
 	TRY(flow_files_finish(loader->files, err));

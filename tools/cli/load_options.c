@@ -96,28 +96,28 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->forces = true;
 		break;
 	case OPTION_FORMAT:
-		options->csv.format = parse_format(state, text);
+		options->reading.format = parse_format(state, text);
 		break;
 	case OPTION_DELIMITER:
-		options->csv.delimiter = parse_delimiter(state, text);
+		options->reading.delimiter = parse_delimiter(state, text);
 		break;
 	case OPTION_ENCODING:
-		options->csv.encoding = text;
+		options->reading.encoding = text;
 		break;
 	case OPTION_NULL:
-		options->csv.null = text;
+		options->reading.null = text;
 		break;
 	case OPTION_DATE_ORDER:
-		options->csv.date_order = parse_date_order(state, text);
+		options->reading.date_order = parse_date_order(state, text);
 		break;
 	case OPTION_DECIMAL_COMMA:
-		options->csv.decimal_comma = true;
+		options->reading.decimal_comma = true;
 		break;
 	case OPTION_SKIP_UNKNOWN_COLUMNS:
-		options->csv.skip_unknown_columns = true;
+		options->reading.skip_unknown_columns = true;
 		break;
 	case OPTION_KEEP_EMPTY_ROWS:
-		options->csv.keep_empty_rows = true;
+		options->reading.keep_empty_rows = true;
 		break;
 	case ARGP_KEY_ARGS:
 		options->table = option_table(state, state->argv[state->next]);

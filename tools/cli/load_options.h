@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/cli/options.h"
-#include "weir/storage/ingest/csv_file.h"
+#include "weir/storage/ingest/options.h"
 
 struct load_options {
 	struct target target;
@@ -13,7 +13,7 @@ struct load_options {
 	uint64_t max_errors;
 	const char *rejects;
 	bool forces;
-	struct csv_options csv;
+	struct file_options reading;
 };
 
 /* Exits if the arguments are wrong. The options point into them. */

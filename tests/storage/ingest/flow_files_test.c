@@ -2,27 +2,24 @@
 
 #include "tests/storage/ingest/rig.h"
 #include "tests/support/packets.h"
-#include "weir/storage/base/random.h"
 #include "weir/storage/types/flow.h"
 #include "weir/storage/types/value.h"
 
-#include "storage/ingest/reading.h"
-
 struct reading_rig {
 	struct rig rig;
-	struct csv_listener listener;
+	struct file_listener listener;
 	GString *heard;
 	struct arena arena;
 	bool keeps_all_columns; /* or else only the flow columns */
 };
 
-static void notice(struct csv_listener *listener, const char *message)
+static void notice(struct file_listener *listener, const char *message)
 {
 	g_string_append_printf(CONTAINER_OF(listener, struct reading_rig, listener)->heard, "%s\n",
 			       message);
 }
 
-static int reject(struct csv_listener *listener, struct span header, struct span row,
+static int reject(struct file_listener *listener, struct span header, struct span row,
 		  struct error *err)
 {
 	(void)listener, (void)header, (void)row, (void)err;
@@ -63,7 +60,7 @@ static int read_rig(struct byte_source *source, void *bytes, size_t capacity, st
 static void check(struct span input, bool keeps_all_columns, const char *expected,
 		  const char *heard)
 {
-	static const struct csv_options options;
+	static const struct file_options options;
 	struct reading_rig reading = {.listener = {notice, reject},
 				      g_string_new(""),
 				      .keeps_all_columns = keeps_all_columns};
@@ -317,43 +314,10 @@ static void a_capture_gives_its_rows(void **state)
 		      NULL);
 }
 
-static void the_quick_time_reader_agrees_with_the_full_one(void **state)
-{
-	static const char *const zones[] = {"", "Z", "+02", "-0330", "+05:45", "+2", ".", "+16"};
-	struct arena arena = {0};
-	uint64_t seed = 9;
-	size_t taken = 0;
-
-	(void)state;
-	for (int round = 0; round < 20000; round++) {
-		char text[64] = {0};
-		int size = g_snprintf(text, sizeof(text), "%04d-%02d-%02dT%02d:%02d:%02d%.*s%s",
-				      (int)random_below(&seed, 3000), (int)random_below(&seed, 14),
-				      (int)random_below(&seed, 33), (int)random_below(&seed, 25),
-				      (int)random_below(&seed, 61), (int)random_below(&seed, 62),
-				      (int)random_below(&seed, 9), ".9870655",
-				      zones[random_below(&seed, COUNT_OF(zones))]);
-		struct error err;
-		datum quick;
-		datum full;
-
-		if (!reading_quick_time(&(struct field){text, (uint32_t)size}, &quick))
-			continue;
-		assert_ok(value_parse(TYPE_TIMESTAMPTZ, (struct span){text, (size_t)size}, NULL,
-				      &arena, &full, &err),
-			  &err);
-		assert_int_equal(quick, full);
-		taken++;
-	}
-	assert_true(taken > 5000);
-	arena_free(&arena);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_key_that_comes_late_is_pointed_out),
-		cmocka_unit_test(the_quick_time_reader_agrees_with_the_full_one),
 	};
 
 	return run_cases(flow_cases, a_format_gives_the_flow_columns) +

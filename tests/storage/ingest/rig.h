@@ -4,7 +4,7 @@
 #include <glib.h>
 
 #include "tests/support/test.h"
-#include "weir/storage/ingest/csv_file.h"
+#include "weir/storage/ingest/options.h"
 
 struct rig {
 	struct job job;

@@ -1,5 +1,6 @@
 /* What must hold of every type's values, and what must be refused. */
 #include <glib.h>
+#include <stdio.h>
 
 #include "tests/support/samples.h"
 #include "tests/support/test.h"
@@ -211,9 +212,43 @@ static void no_type_takes_bad_bytes(void **state)
 	}
 }
 
+static void the_quick_time_reader_agrees_with_the_full_one(void **state)
+{
+	static const char *const zones[] = {"", "Z", "+02", "-0330", "+05:45", "+2", ".", "+16"};
+	uint64_t seed = 9;
+	size_t taken = 0;
+
+	(void)state;
+	for (int round = 0; round < 20000; round++) {
+		char text[64];
+		char mark = "-/"[round % 2];
+		int size =
+			snprintf(text, sizeof(text), "%04d%c%02d%c%02dT%02d:%02d:%02d%.*s%s",
+				 (int)random_below(&seed, 3000), mark, (int)random_below(&seed, 14),
+				 mark, (int)random_below(&seed, 33), (int)random_below(&seed, 25),
+				 (int)random_below(&seed, 61), (int)random_below(&seed, 62),
+				 (int)random_below(&seed, 9), ".9870655",
+				 zones[random_below(&seed, COUNT_OF(zones))]);
+		struct span spelt = {text, (size_t)size};
+		struct error err;
+		datum quick;
+		datum full;
+		int rc = datetime_parse(TYPE_TIMESTAMPTZ, spelt, NULL, 0, &full, &err);
+
+		assert_int_equal(value_parse(TYPE_TIMESTAMPTZ, spelt, NULL, NULL, &quick, &err),
+				 rc);
+		if (rc < 0)
+			continue;
+		assert_int_equal(quick, full);
+		taken++;
+	}
+	assert_true(taken > 5000);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_quick_time_reader_agrees_with_the_full_one),
 		cmocka_unit_test(keys_and_canonical_forms_follow_the_order),
 		cmocka_unit_test(binary_forms_return_and_damage_is_caught),
 		cmocka_unit_test(days_and_civil_dates_correspond),

@@ -1,14 +1,14 @@
 /* Reads files of any format, which it tells by their content, as one load. One thread uses it. */
 #pragma once
 
-#include "weir/storage/ingest/csv_file.h"
+#include "weir/storage/ingest/options.h"
 #include "weir/storage/io/input.h"
 
 struct flow_files;
 
 /* The arguments outlive the reader. */
-struct flow_files *flow_files_create(struct job *job, const struct csv_options *options,
-				     struct csv_listener *listener);
+struct flow_files *flow_files_create(struct job *job, const struct file_options *options,
+				     struct file_listener *listener);
 /* Takes NULL. */
 void flow_files_destroy(struct flow_files *files);
 

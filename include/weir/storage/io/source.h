@@ -9,6 +9,10 @@ struct byte_source {
 	int (*read)(struct byte_source *source, void *bytes, size_t capacity, struct error *err);
 };
 
+/* Reads until the buffer holds `size` bytes, or the source ends. Returns 1 if it has ended. */
+WEIR_MUST_CHECK int source_fill(struct byte_source *source, struct buffer *bytes, size_t size,
+				struct error *err);
+
 /* Another source's bytes, the first of which can be looked at before they are read. */
 struct lookahead {
 	struct byte_source source;

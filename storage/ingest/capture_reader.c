@@ -1,8 +1,9 @@
-#include "storage/ingest/capture_rows.h"
-
+/* Turns captures into rows: one for each IP packet, or for each flow that their NetFlow exports
+ * describe. Templates are kept from one file to the next. */
 #include <glib.h>
 
 #include "storage/ingest/listener.h"
+#include "storage/ingest/reader.h"
 #include "weir/storage/capture/exports.h"
 #include "weir/storage/ingest/adapter.h"
 #include "weir/storage/types/flow.h"
@@ -34,9 +35,10 @@ static const struct column packet_columns[] = {
 	[PACKET_FRAME_BYTES] = {"frame_bytes", TYPE_INT8},
 };
 
-struct capture_rows {
+struct capture_reader {
 	struct job *job;
-	struct csv_listener *listener;
+	enum file_format asked;
+	struct file_listener *listener;
 	GPtrArray *names; /* of the files so far */
 	struct netflow_output output;
 	struct netflow_decoder *decoder;
@@ -50,16 +52,16 @@ struct capture_rows {
 	uint64_t skipped;
 };
 
-static uint64_t tag_of(const struct capture_rows *rows, uint64_t packet)
+static uint64_t tag_of(const struct capture_reader *reader, uint64_t packet)
 {
-	return (uint64_t)(rows->names->len - 1) << PACKET_BITS | packet;
+	return (uint64_t)(reader->names->len - 1) << PACKET_BITS | packet;
 }
 
 /* The bytes are kept as a line of hexadecimal, after their place. */
 static int reject(struct netflow_output *output, uint64_t tag, struct span bytes, struct error *err)
 {
-	struct capture_rows *rows = CONTAINER_OF(output, struct capture_rows, output);
-	g_autoptr(GString) line = g_string_new(rows->names->pdata[tag >> PACKET_BITS]);
+	struct capture_reader *reader = CONTAINER_OF(output, struct capture_reader, output);
+	g_autoptr(GString) line = g_string_new(reader->names->pdata[tag >> PACKET_BITS]);
 
 	g_string_append_printf(line, ", packet %" PRIu64, tag & ((UINT64_C(1) << PACKET_BITS) - 1));
 	error_prefix(err, "%s", line->str);
@@ -67,32 +69,43 @@ static int reject(struct netflow_output *output, uint64_t tag, struct span bytes
 	for (size_t i = 0; i < bytes.size; i++)
 		g_string_append_printf(line, "%02x", ((const uint8_t *)bytes.data)[i]);
 	g_string_append_c(line, '\n');
-	return rows->listener->reject(rows->listener, (struct span){"", 0},
-				      (struct span){line->str, line->len}, err);
+	return reader->listener->reject(reader->listener, (struct span){"", 0},
+					(struct span){line->str, line->len}, err);
 }
 
-struct capture_rows *capture_rows_create(struct job *job, struct csv_listener *listener)
+static bool takes(struct span start, enum file_format asked)
 {
-	struct capture_rows *rows = g_new(struct capture_rows, 1);
+	return asked == FILE_PACKETS || asked == FILE_NETFLOW || capture_is_recognised(start);
+}
+
+static void *create(struct job *job, const struct file_options *options,
+		    struct file_listener *listener)
+{
+	struct capture_reader *reader = g_new(struct capture_reader, 1);
 	enum type types[PACKET_COLUMN_COUNT];
 
 	for (size_t i = 0; i < PACKET_COLUMN_COUNT; i++)
 		types[i] = packet_columns[i].type;
-	*rows = (struct capture_rows){
-		job, listener, g_ptr_array_new_with_free_func(g_free), {&rows->flows.sink, reject}};
-	rows->decoder = netflow_decoder_create(&rows->output);
-	batch_builder_init(&rows->builder, NULL, types, PACKET_COLUMN_COUNT);
-	return rows;
+	*reader = (struct capture_reader){job,
+					  options->format,
+					  listener,
+					  g_ptr_array_new_with_free_func(g_free),
+					  {&reader->flows.sink, reject}};
+	reader->decoder = netflow_decoder_create(&reader->output);
+	batch_builder_init(&reader->builder, NULL, types, PACKET_COLUMN_COUNT);
+	return reader;
 }
 
-void capture_rows_destroy(struct capture_rows *rows)
+static void destroy(void *own)
 {
-	netflow_decoder_destroy(rows->decoder);
-	batch_builder_free(&rows->builder);
-	adapter_free(&rows->flows);
-	adapter_free(&rows->packets);
-	g_ptr_array_unref(rows->names);
-	g_free(rows);
+	struct capture_reader *reader = own;
+
+	netflow_decoder_destroy(reader->decoder);
+	batch_builder_free(&reader->builder);
+	adapter_free(&reader->flows);
+	adapter_free(&reader->packets);
+	g_ptr_array_unref(reader->names);
+	g_free(reader);
 }
 
 struct census {
@@ -119,16 +132,19 @@ static int count_export(void *context, const struct packet *packet, const struct
 	return 0;
 }
 
-int capture_rows_open(struct capture_rows *rows, struct lookahead *file, const char *name,
-		      enum file_format format, struct error *err)
+static int open_file(void *own, struct lookahead *file, const char *name, bool was_found,
+		     struct error *err)
 {
-	rows->file = file;
-	rows->name = name;
-	rows->skipped = 0;
-	rows->holds_exports = format == FILE_NETFLOW;
-	g_ptr_array_add(rows->names, g_strdup(name));
-	if (format == FILE_NETFLOW || format == FILE_PACKETS)
-		return 0;
+	struct capture_reader *reader = own;
+
+	(void)was_found;
+	reader->file = file;
+	reader->name = name;
+	reader->skipped = 0;
+	reader->holds_exports = reader->asked == FILE_NETFLOW;
+	g_ptr_array_add(reader->names, g_strdup(name));
+	if (reader->asked == FILE_NETFLOW || reader->asked == FILE_PACKETS)
+		return 1;
 	TRY(lookahead_fill(file, SAMPLE_SIZE, err));
 
 	struct census census = {{read_sample}, {file->start.data, file->start.size}};
@@ -136,19 +152,29 @@ int capture_rows_open(struct capture_rows *rows, struct lookahead *file, const c
 
 	/* The sample ends within a packet, and a real fault is met again when the file is read. */
 	(void)!exports_read(&census.source, name, count_export, &census, &others, err);
-	rows->holds_exports =
+	reader->holds_exports =
 		census.exports > 0 && census.exports * (EXPORT_RARITY_MAX - 1) >= others.ip_packets;
-	if (census.exports > 0 && !rows->holds_exports)
-		listener_notify(rows->listener, name,
+	if (census.exports > 0 && !reader->holds_exports)
+		listener_notify(reader->listener, name,
 				"a few of its packets are NetFlow exports (--format netflow loads "
 				"their flows)");
-	return 0;
+	return 1;
 }
 
-const struct column *capture_rows_columns(const struct capture_rows *rows, size_t *count)
+static const struct column *columns_of(const struct capture_reader *reader, size_t *count)
 {
-	*count = rows->holds_exports ? netflow_column_count : PACKET_COLUMN_COUNT;
-	return rows->holds_exports ? netflow_columns : packet_columns;
+	*count = reader->holds_exports ? netflow_column_count : PACKET_COLUMN_COUNT;
+	return reader->holds_exports ? netflow_columns : packet_columns;
+}
+
+static int infer(void *own, struct arena *arena, struct table_column **columns, size_t *count,
+		 struct error *err)
+{
+	const struct column *fixed = columns_of(own, count);
+
+	(void)err;
+	*columns = table_columns_of(fixed, *count, arena);
+	return 0;
 }
 
 static void set_packet(struct batch_builder *builder, const struct packet *packet,
@@ -184,77 +210,88 @@ static void set_packet(struct batch_builder *builder, const struct packet *packe
 
 static int take_packet(void *context, const struct packet *packet, struct error *err)
 {
-	struct capture_rows *rows = context;
+	struct capture_reader *reader = context;
 	struct ip_packet ip;
 	int is_ip = packet_dissect(packet, &ip, err);
 
 	if (packet->number % BATCH_ROWS == 0)
-		TRY(job_check(rows->job, err));
+		TRY(job_check(reader->job, err));
 	if (is_ip < 0)
-		return reject(&rows->output, tag_of(rows, packet->number), packet->frame, err);
+		return reject(&reader->output, tag_of(reader, packet->number), packet->frame, err);
 	if (!is_ip) {
-		rows->skipped++;
+		reader->skipped++;
 		return 0;
 	}
-	set_packet(&rows->builder, packet, &ip);
-	if (batch_builder_end_row(&rows->builder))
-		TRY(batch_builder_flush(&rows->builder, &rows->packets.sink, 0, err));
+	set_packet(&reader->builder, packet, &ip);
+	if (batch_builder_end_row(&reader->builder))
+		TRY(batch_builder_flush(&reader->builder, &reader->packets.sink, 0, err));
 	return 0;
 }
 
 static int take_export(void *context, const struct packet *packet, const struct datagram *datagram,
 		       struct error *err)
 {
-	struct capture_rows *rows = context;
+	struct capture_reader *reader = context;
 
-	TRY(job_check(rows->job, err));
-	return netflow_decode(rows->decoder, datagram, tag_of(rows, packet->number), err);
+	TRY(job_check(reader->job, err));
+	return netflow_decode(reader->decoder, datagram, tag_of(reader, packet->number), err);
 }
 
-static int read_packets(struct capture_rows *rows, struct error *err)
+static int read_packets(struct capture_reader *reader, struct error *err)
 {
-	TRY(capture_read(&rows->file->source, rows->name, take_packet, rows, err));
-	TRY(batch_builder_flush(&rows->builder, &rows->packets.sink, 0, err));
-	listener_count(rows->listener, rows->name, rows->skipped, "non-IP packet", "");
+	TRY(capture_read(&reader->file->source, reader->name, take_packet, reader, err));
+	TRY(batch_builder_flush(&reader->builder, &reader->packets.sink, 0, err));
+	listener_count(reader->listener, reader->name, reader->skipped, "non-IP packet", "");
 	return 0;
 }
 
-static int read_exports(struct capture_rows *rows, struct error *err)
+static int read_exports(struct capture_reader *reader, struct error *err)
 {
-	const struct netflow_counts *counts = netflow_counts(rows->decoder);
+	const struct netflow_counts *counts = netflow_counts(reader->decoder);
 	uint64_t others_before = counts->other_records;
 	struct passed_over others;
 
-	TRY(exports_read(&rows->file->source, rows->name, take_export, rows, &others, err));
-	TRY(netflow_flush(rows->decoder, err));
+	TRY(exports_read(&reader->file->source, reader->name, take_export, reader, &others, err));
+	TRY(netflow_flush(reader->decoder, err));
 	listener_count(
-		rows->listener, rows->name, others.packets, "packet",
+		reader->listener, reader->name, others.packets, "packet",
 		" of other traffic than NetFlow (--format packets loads a row for each packet)");
-	listener_count(rows->listener, rows->name, counts->other_records - others_before,
+	listener_count(reader->listener, reader->name, counts->other_records - others_before,
 		       "non-flow record", "");
 	return 0;
 }
 
-int capture_rows_read(struct capture_rows *rows, const struct ingest_target *target,
-		      struct error *err)
+static int read_file(void *own, const struct ingest_target *target, struct error *err)
 {
-	struct adapter *adapter = rows->holds_exports ? &rows->flows : &rows->packets;
+	struct capture_reader *reader = own;
+	struct adapter *adapter = reader->holds_exports ? &reader->flows : &reader->packets;
 	size_t count;
-	const struct column *columns = capture_rows_columns(rows, &count);
+	const struct column *columns = columns_of(reader, &count);
 
 	adapter_free(adapter);
 
 	int rc = adapter_init(adapter, columns, count, target, err);
 
 	if (rc < 0) {
-		error_prefix(err, "%s", rows->name);
+		error_prefix(err, "%s", reader->name);
 		return rc;
 	}
-	listener_left_out(rows->listener, rows->name, adapter->left_out);
-	return rows->holds_exports ? read_exports(rows, err) : read_packets(rows, err);
+	listener_left_out(reader->listener, reader->name, adapter->left_out);
+	return reader->holds_exports ? read_exports(reader, err) : read_packets(reader, err);
 }
 
-int capture_rows_finish(struct capture_rows *rows, struct error *err)
+static int finish(void *own, struct error *err)
 {
-	return netflow_give_up(rows->decoder, UINT64_MAX, err);
+	return netflow_give_up(((struct capture_reader *)own)->decoder, UINT64_MAX, err);
 }
+
+const struct reader_kind capture_reader_kind = {
+	.indivisible = "a capture",
+	.takes = takes,
+	.create = create,
+	.destroy = destroy,
+	.open = open_file,
+	.infer = infer,
+	.read = read_file,
+	.finish = finish,
+};

@@ -1,4 +1,4 @@
-#include "weir/storage/ingest/csv_file.h"
+#include "storage/ingest/text_file.h"
 
 #include <glib.h>
 
@@ -9,16 +9,16 @@
 #include "storage/ingest/recognise.h"
 #include "storage/ingest/spelling.h"
 
-struct csv_file {
+struct text_file {
 	struct job *job;
 	const char *name;
-	const struct csv_options *options;
-	struct csv_listener *listener;
+	const struct file_options *options;
+	struct file_listener *listener;
 	struct decoding decoding;
 	struct feed feed;
 	struct sample sample;
 	struct header header;
-	struct csv_options own_options; /* with what the file itself settles */
+	struct file_options own_options; /* with what the file itself settles */
 	GRegex *trailer;
 	bool types_inferred;
 	size_t opening_size; /* of what the feed has passed on opening */
@@ -39,7 +39,7 @@ static void obey_separator_line(struct feed *feed)
 }
 
 /* Puts the file's name before a failure. */
-static int named(const struct csv_file *file, int rc, struct error *err)
+static int named(const struct text_file *file, int rc, struct error *err)
 {
 	if (rc < 0)
 		error_prefix(err, "%s", file->name);
@@ -47,7 +47,7 @@ static int named(const struct csv_file *file, int rc, struct error *err)
 }
 
 /* Looks at what is ahead: the file's start, or a new header. */
-static int take_sample(struct csv_file *file, struct error *err)
+static int take_sample(struct text_file *file, struct error *err)
 {
 	const struct feed *feed = &file->feed;
 	const char *text = (const char *)feed->ahead.data;
@@ -72,7 +72,7 @@ static int take_sample(struct csv_file *file, struct error *err)
 	return 0;
 }
 
-static int start(struct csv_file *file, struct byte_source *source, struct error *err)
+static int start(struct text_file *file, struct byte_source *source, struct error *err)
 {
 	struct feed *feed = &file->feed;
 
@@ -88,13 +88,13 @@ static int start(struct csv_file *file, struct byte_source *source, struct error
 	return take_sample(file, err);
 }
 
-int csv_file_open(struct job *job, struct byte_source *source, const char *name,
-		  const struct csv_options *options, struct csv_listener *listener,
-		  struct csv_file **file, struct error *err)
+int text_file_open(struct job *job, struct byte_source *source, const char *name,
+		   const struct file_options *options, struct file_listener *listener,
+		   struct text_file **file, struct error *err)
 {
-	struct csv_file *fresh = g_new(struct csv_file, 1);
+	struct text_file *fresh = g_new(struct text_file, 1);
 
-	*fresh = (struct csv_file){job, name, options, listener, .arena.budget = &job->budget};
+	*fresh = (struct text_file){job, name, options, listener, .arena.budget = &job->budget};
 	fresh->feed = (struct feed){&fresh->decoding.source,
 				    {SYNTAX_SAVED_CSV, options->delimiter, '"', '"'},
 				    .job = job,
@@ -103,13 +103,13 @@ int csv_file_open(struct job *job, struct byte_source *source, const char *name,
 	int rc = start(fresh, source, err);
 
 	if (rc < 0)
-		csv_file_close(fresh);
+		text_file_close(fresh);
 	else
 		*file = fresh;
 	return rc;
 }
 
-void csv_file_close(struct csv_file *file)
+void text_file_close(struct text_file *file)
 {
 	if (!file)
 		return;
@@ -122,18 +122,18 @@ void csv_file_close(struct csv_file *file)
 
 #define notify(file, ...) listener_notify((file)->listener, (file)->name, __VA_ARGS__)
 
-bool csv_file_pass_over(struct csv_file *file, uint64_t size)
+bool text_file_pass_over(struct text_file *file, uint64_t size)
 {
 	file->feed.old_size = size - MIN(size, file->opening_size);
 	return !file->decoding.encoding;
 }
 
-bool csv_file_is_side_log(const struct csv_file *file)
+bool text_file_is_side_log(const struct text_file *file)
 {
 	return file->sample.format && file->sample.format->is_side_log;
 }
 
-static int propose(struct csv_file *file, struct arena *arena, struct proposal *proposal,
+static int propose(struct text_file *file, struct arena *arena, struct proposal *proposal,
 		   struct error *err)
 {
 	if (file->sample.format)
@@ -146,8 +146,8 @@ static int propose(struct csv_file *file, struct arena *arena, struct proposal *
 			     err);
 }
 
-int csv_file_infer(struct csv_file *file, struct arena *arena, struct table_column **columns,
-		   size_t *count, struct error *err)
+int text_file_infer(struct text_file *file, struct arena *arena, struct table_column **columns,
+		    size_t *count, struct error *err)
 {
 	struct proposal proposal;
 
@@ -160,7 +160,7 @@ int csv_file_infer(struct csv_file *file, struct arena *arena, struct table_colu
 	return 0;
 }
 
-static int map_plain_fields(struct csv_file *file, struct mapping *mapping, struct error *err)
+static int map_plain_fields(struct text_file *file, struct mapping *mapping, struct error *err)
 {
 	const struct ingest_target *target = mapping->target;
 	struct header *header = &file->header;
@@ -192,7 +192,7 @@ static int map_plain_fields(struct csv_file *file, struct mapping *mapping, stru
 	return 0;
 }
 
-static int map_flow_fields(struct csv_file *file, struct mapping *mapping, struct error *err)
+static int map_flow_fields(struct text_file *file, struct mapping *mapping, struct error *err)
 {
 	const struct text_format *format = file->sample.format;
 	const struct ingest_target *target = mapping->target;
@@ -221,7 +221,7 @@ static bool is_comment(const char *line)
 }
 
 /* The header is copied, since the feed reuses the sample's memory. */
-static void skip_header(struct csv_file *file)
+static void skip_header(struct text_file *file)
 {
 	const struct text_format *format = file->sample.format;
 	struct span *header = &file->header.bytes;
@@ -239,14 +239,14 @@ static void skip_header(struct csv_file *file)
 
 static int reject(void *context, struct span row, struct error *err)
 {
-	struct csv_file *file = context;
+	struct text_file *file = context;
 
 	return file->listener->reject(file->listener, file->header.bytes, row, err);
 }
 
 static enum line_kind classify(void *context, const struct record *record)
 {
-	const struct csv_file *file = context;
+	const struct text_file *file = context;
 	const struct text_format *format = file->sample.format;
 	const char *line = record->bytes.data;
 
@@ -260,7 +260,7 @@ static enum line_kind classify(void *context, const struct record *record)
 	return LINE_BAD;
 }
 
-static void report(const struct csv_file *file, const struct parse_totals *totals)
+static void report(const struct text_file *file, const struct parse_totals *totals)
 {
 	listener_count(file->listener, file->name, totals->empty_rows, "empty row",
 		       " (--keep-empty-rows loads them as NULLs)");
@@ -276,7 +276,7 @@ static void report(const struct csv_file *file, const struct parse_totals *total
 }
 
 /* Reads the rows that are under one header. */
-static int read_section(struct csv_file *file, const struct ingest_target *target,
+static int read_section(struct text_file *file, const struct ingest_target *target,
 			struct error *err)
 {
 	const char *null = file->own_options.null ?: "";
@@ -301,7 +301,7 @@ static int read_section(struct csv_file *file, const struct ingest_target *targe
 	return 0;
 }
 
-int csv_file_read(struct csv_file *file, const struct ingest_target *target, struct error *err)
+int text_file_read(struct text_file *file, const struct ingest_target *target, struct error *err)
 {
 	const struct text_format *format = file->sample.format;
 

@@ -1,3 +1,4 @@
+#include "storage/ingest/text_file.h"
 #include "tests/storage/ingest/rig.h"
 #include "weir/storage/base/random.h"
 #include "weir/storage/types/value.h"
@@ -10,18 +11,18 @@ static const struct table_column columns[] = {
 
 struct reading {
 	struct rig rig;
-	struct csv_listener listener;
+	struct file_listener listener;
 	bool skips_bad_rows;
 	GString *heard; /* the inferred types, notices and bad rows' messages */
 };
 
-static void notice(struct csv_listener *listener, const char *message)
+static void notice(struct file_listener *listener, const char *message)
 {
 	g_string_append_printf(CONTAINER_OF(listener, struct reading, listener)->heard, "%s\n",
 			       message);
 }
 
-static int reject(struct csv_listener *listener, struct span header, struct span row,
+static int reject(struct file_listener *listener, struct span header, struct span row,
 		  struct error *err)
 {
 	(void)header, (void)row;
@@ -41,12 +42,12 @@ static void close_reading(struct reading *reading)
 	rig_close(&reading->rig);
 }
 
-static int infer_table(struct reading *reading, struct csv_file *file, struct arena *arena)
+static int infer_table(struct reading *reading, struct text_file *file, struct arena *arena)
 {
 	struct ingest_target *target = &reading->rig.target;
 	struct table_column *inferred;
 
-	TRY(csv_file_infer(file, arena, &inferred, &target->column_count, &reading->rig.err));
+	TRY(text_file_infer(file, arena, &inferred, &target->column_count, &reading->rig.err));
 	target->columns = inferred;
 	for (size_t i = 0; i < target->column_count; i++)
 		g_string_append_printf(reading->heard, "%s %s;", inferred[i].name,
@@ -54,20 +55,20 @@ static int infer_table(struct reading *reading, struct csv_file *file, struct ar
 	return 0;
 }
 
-static int read_file(struct reading *reading, const struct csv_options *options, bool infers)
+static int read_file(struct reading *reading, const struct file_options *options, bool infers)
 {
 	struct rig *rig = &reading->rig;
 	struct arena arena = {0};
-	struct csv_file *file;
+	struct text_file *file;
 
-	TRY(csv_file_open(&rig->job, &rig->source, "f.csv", options, &reading->listener, &file,
-			  &rig->err));
+	TRY(text_file_open(&rig->job, &rig->source, "f.csv", options, &reading->listener, &file,
+			   &rig->err));
 
 	int rc = infers ? infer_table(reading, file, &arena) : 0;
 
 	if (rc == 0)
-		rc = csv_file_read(file, &rig->target, &rig->err);
-	csv_file_close(file);
+		rc = text_file_read(file, &rig->target, &rig->err);
+	text_file_close(file);
 	arena_free(&arena);
 	return rc;
 }
@@ -77,7 +78,7 @@ struct file_case {
 	struct span input;
 	const char *expected;
 	const char *heard; /* a part of it */
-	struct csv_options options;
+	struct file_options options;
 };
 
 static void check_file(const struct file_case *test, bool infers)
@@ -259,7 +260,7 @@ static void rows_and_faults_are_right_across_portions(void **state)
 	make_awkward_file(input, rows, faults);
 	open_reading(&reading, (struct span){input->str, input->len});
 	reading.skips_bad_rows = true;
-	assert_ok(read_file(&reading, &(struct csv_options){0}, false), &reading.rig.err);
+	assert_ok(read_file(&reading, &(struct file_options){0}, false), &reading.rig.err);
 	assert_string_equal(reading.heard->str, faults->str);
 
 	g_autofree char *wanted = sort_rows(rows->str);
