@@ -210,6 +210,7 @@ static void check_prompt(const struct target *target)
 	type(&terminal, "SELECT 'é'\n", "*   -> ");
 	type(&terminal, "AS a;\n", "*{\"a\":\"é\"}*weir> ");
 	type(&terminal, "SELECT 'no PASSWORD here', x;\n", "*ERROR*weir> ");
+	type(&terminal, "SELECT 'postgres://me:hidden@host', x;\n", "*ERROR*weir> ");
 	type(&terminal, "\020\n", "*{\"a\":\"é\"}*weir> ");
 	type(&terminal, ENDLESS "\n", "*\033[K*.? s");
 	type(&terminal, "\003", "*57014*weir> ");
@@ -222,6 +223,7 @@ static void check_prompt(const struct target *target)
 	assert_true(g_file_get_contents(history, &saved, NULL, NULL));
 	assert_non_null(strstr(saved, "count"));
 	assert_null(strstr(saved, "PASSWORD"));
+	assert_null(strstr(saved, "hidden"));
 	assert_int_equal(stat(history, &status), 0);
 	assert_int_equal(status.st_mode & 0777, 0600);
 }

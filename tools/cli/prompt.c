@@ -104,7 +104,7 @@ int prompt_read(struct prompt *prompt, const char *label, struct span *line)
 
 void prompt_remember(struct prompt *prompt, const char *entry)
 {
-	if (strcasestr(entry, "password") || strstr(entry, "postgresql://"))
+	if (strcasestr(entry, "password") || strstr(entry, "://"))
 		return;
 
 	locale_t usual = uselocale(prompt->utf8);
