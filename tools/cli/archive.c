@@ -148,13 +148,8 @@ int archive_seal(const struct archive *archive, struct error *err)
 {
 	g_autofree char *path = g_build_filename(archive->folder, MANIFEST, NULL);
 	g_autofree char *text = format_manifest(archive);
-	struct file file = {0};
-	int rc = file_create(&file, path, err)
-			 ?: file_write(&file, 0, (struct span){text, strlen(text)}, err)
-			 ?: file_sync(&file, err);
 
-	file_close(&file);
-	return rc ?: folder_sync(archive->folder, err);
+	return file_replace(path, text, err) ?: folder_sync(archive->folder, err);
 }
 
 void archive_discard(struct archive *archive)

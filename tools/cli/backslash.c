@@ -3,6 +3,7 @@
 #include <glib.h>
 
 #include "tools/cli/command.h"
+#include "weir/storage/types/spelling.h"
 
 #define HELP                                                                                       \
 	"\\d                list tables and system views\n"                                        \
@@ -49,54 +50,46 @@ static void name_free(struct name *name)
 	g_string_free(name->relation, true);
 }
 
-/* For g_free(). */
-static char *quote(const GString *text, const char *mark)
-{
-	g_autoptr(GString) inner = g_string_new(text->str);
-	char doubled[] = {*mark, *mark, '\0'};
-
-	g_string_replace(inner, mark, doubled, 0);
-	return g_strconcat(mark, inner->str, mark, NULL);
-}
-
 /* The subquery is there to fail if there is no such relation. */
 static char *list_columns(const char *argument)
 {
 	struct name name = name_parse(argument);
-	g_autofree char *schema = quote(name.schema, "'");
-	g_autofree char *relation = quote(name.relation, "'");
-	g_autofree char *schema_name = quote(name.schema, "\"");
-	g_autofree char *relation_name = quote(name.relation, "\"");
-
-	name_free(&name);
-	return g_strdup_printf(
+	struct arena arena = {0};
+	char *sql = g_strdup_printf(
 		"SELECT attname AS \"Column\", formatted_type AS \"Type\", CASE WHEN attnotnull "
 		"THEN 'not null' END AS \"Nullable\" FROM pg_attribute a JOIN pg_class c ON "
 		"attrelid = c.oid JOIN pg_namespace n ON relnamespace = n.oid WHERE nspname = %s "
 		"AND relname = %s AND NOT EXISTS (SELECT 1 FROM %s.%s WHERE false) ORDER BY attnum",
-		schema, relation, schema_name, relation_name);
+		quote_text(&arena, name.schema->str), quote_text(&arena, name.relation->str),
+		quote_name(&arena, name.schema->str), quote_name(&arena, name.relation->str));
+
+	name_free(&name);
+	arena_free(&arena);
+	return sql;
 }
 
-static char *like_pattern(GString *pattern)
+static const char *like_pattern(GString *pattern, struct arena *arena)
 {
 	static const char *const changes[][2] = {
 		{"\\", "\\\\"}, {"%", "\\%"}, {"_", "\\_"}, {"*", "%"}, {"?", "_"}};
 
 	for (size_t i = 0; i < COUNT_OF(changes); i++)
 		g_string_replace(pattern, changes[i][0], changes[i][1], 0);
-	return quote(pattern, "'");
+	return quote_text(arena, pattern->str);
 }
 
 static char *list_tables(const char *argument)
 {
 	struct name name = name_parse(*argument ? argument : "*");
-	g_autofree char *schema = like_pattern(name.schema);
-	g_autofree char *relation = like_pattern(name.relation);
+	struct arena arena = {0};
+	char *sql = g_strdup_printf(
+		LIST_RELATIONS "WHERE table_type <> 'VIEW' AND table_schema LIKE %s "
+			       "AND table_name LIKE %s ORDER BY 1, 2",
+		like_pattern(name.schema, &arena), like_pattern(name.relation, &arena));
 
 	name_free(&name);
-	return g_strdup_printf(LIST_RELATIONS "WHERE table_type <> 'VIEW' AND table_schema LIKE %s "
-					      "AND table_name LIKE %s ORDER BY 1, 2",
-			       schema, relation);
+	arena_free(&arena);
+	return sql;
 }
 
 static char *make_query(const char *command, const char *argument)

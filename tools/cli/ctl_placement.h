@@ -1,19 +1,7 @@
 /* The commands of `weir ctl` that show and change where rows are. */
 #pragma once
 
-#include "tools/cli/remote.h"
-
-struct control {
-	const char *url;
-	PGconn *connection;
-	enum format format;
-};
-
-/* Prints a query's rows. `parameter` is its $1, or NULL. */
-WEIR_MUST_CHECK int control_print(const struct control *control, const char *sql,
-				  const char *parameter, struct error *err);
-WEIR_MUST_CHECK int control_call(const struct control *control, const char *procedure,
-				 const char *argument, struct error *err);
+#include "tools/cli/ctl_connection.h"
 
 WEIR_MUST_CHECK int control_show_placement(const struct control *control, const char *table,
 					   struct error *err);

@@ -1,4 +1,4 @@
-/* What `weir backup`, `weir restore` and `weir check` share: a visit to a TARGET, on which they run
+/* What `weir backup`, `restore`, `check` and `watch` share: a visit to a TARGET, on which they run
  * statements of their own. */
 #pragma once
 
@@ -26,7 +26,7 @@ typedef int visit_work(struct visit *visit, struct error *err);
  * database is an error unless the visit `creates` it. */
 int visit_run(struct visit *visit, bool creates, visit_work *work);
 
-/* Runs a statement that gives no rows. `console` is NULL unless it is a COPY. */
+/* Runs a statement. `console` is NULL unless it gives rows or is a COPY. */
 WEIR_MUST_CHECK int visit_execute(struct visit *visit, struct console *console, struct error *err,
 				  const char *format, ...) WEIR_PRINTF(4, 5);
 /* Appends each row of a query that gives no NULL, as a GStrv. */
