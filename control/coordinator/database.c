@@ -21,8 +21,11 @@ static int start(struct database *database, const struct database_options *optio
 	database->standing = standing_create();
 	database->roster = roster_create(&database->resources);
 	database_collect(database);
-	database->finishes_tending = options->folder && !options->backend;
-	return tender_start(database, &options->compaction, &database->tender, err);
+
+	bool is_embedded_and_lasts = options->folder && !options->backend;
+
+	return tender_start(database, &options->compaction, is_embedded_and_lasts,
+			    &database->tender, err);
 }
 
 int database_open(const struct database_options *options, struct database **database,
@@ -46,7 +49,7 @@ int database_open(const struct database_options *options, struct database **data
 void database_close(struct database *database)
 {
 	if (database->tender)
-		tender_stop(database->tender, database->finishes_tending);
+		tender_stop(database->tender);
 	if (database->roster)
 		roster_destroy(database->roster);
 	if (database->backend)

@@ -20,7 +20,6 @@ struct database {
 	struct roster *roster;
 	struct standing *standing;
 	struct tender *tender;
-	bool finishes_tending; /* on closing: it is embedded, and will be opened again */
 	char *administrator;
 	uint64_t opened_ns;
 	uint64_t slow_ns; /* 0 if statements are not logged */

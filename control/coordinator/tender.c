@@ -31,6 +31,7 @@ struct ward {
 struct tender {
 	struct database *database;
 	struct compaction_options options;
+	bool finishes;
 	struct session *session;
 	GThread *thread;
 	/* The thread's own. */
@@ -39,12 +40,13 @@ struct tender {
 	int64_t seen_version;
 	int64_t next_upkeep_us;
 	int64_t next_collection_us;
+	uint64_t seen_drop_ns;
 	bool has_garbage;
 
 	atomic_bool is_stopping;
 	GMutex lock; /* guards the rest */
 	GCond stopped;
-	GHashTable *written; /* names */
+	GHashTable *written; /* names, if it finishes */
 };
 
 /* What a table needs now. */
@@ -271,13 +273,24 @@ static bool tend_due(struct tender *tender)
 	return has_worked;
 }
 
+/* A statement's own collection can miss files: a snapshot may end while it goes from node to node,
+ * and the catalog then awaits no other. */
+static bool suspects_garbage(struct tender *tender)
+{
+	uint64_t drop_ns = tender->database->last_drop_ns;
+
+	tender->has_garbage |= drop_ns != tender->seen_drop_ns;
+	tender->seen_drop_ns = drop_ns;
+	return tender->has_garbage;
+}
+
 /* Old files stay for as long as a query reads them. The last collection comes after the catalog has
  * forgotten them. */
 static void collect(struct tender *tender)
 {
 	struct error ignored;
 
-	if (!tender->has_garbage || g_get_monotonic_time() < tender->next_collection_us)
+	if (!suspects_garbage(tender) || g_get_monotonic_time() < tender->next_collection_us)
 		return;
 	tender->has_garbage = catalog_awaits_collection(tender->database->catalog, &ignored) != 0;
 	database_collect(tender->database);
@@ -323,7 +336,7 @@ static void *keep_watch(void *context)
 	return NULL;
 }
 
-int tender_start(struct database *database, const struct compaction_options *options,
+int tender_start(struct database *database, const struct compaction_options *options, bool finishes,
 		 struct tender **result, struct error *err)
 {
 	struct session *session;
@@ -336,6 +349,7 @@ int tender_start(struct database *database, const struct compaction_options *opt
 		.database = database,
 		.options = {options->rate ?: COMPACTION_RATE_DEFAULT,
 			    options->delay_s ?: COMPACTION_DELAY_S_DEFAULT},
+		.finishes = finishes,
 		.session = session,
 		.wards = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
 		.seen_version = -1,
@@ -350,6 +364,8 @@ int tender_start(struct database *database, const struct compaction_options *opt
 
 void tender_note_write(struct tender *tender, const char *table)
 {
+	if (!tender->finishes)
+		return;
 	g_mutex_lock(&tender->lock);
 	g_hash_table_add(tender->written, g_strdup(table));
 	g_mutex_unlock(&tender->lock);
@@ -368,11 +384,11 @@ static void finish(struct tender *tender)
 		for (struct ward ward = {0};
 		     g_get_monotonic_time() < deadline_us && tend(tender, name, &ward);)
 			continue;
-	if (tender->has_garbage)
+	if (suspects_garbage(tender))
 		database_collect(tender->database);
 }
 
-void tender_stop(struct tender *tender, bool finishes)
+void tender_stop(struct tender *tender)
 {
 	g_mutex_lock(&tender->lock);
 	tender->is_stopping = true;
@@ -380,7 +396,7 @@ void tender_stop(struct tender *tender, bool finishes)
 	g_mutex_unlock(&tender->lock);
 	session_cancel(tender->session);
 	g_thread_join(tender->thread);
-	if (finishes)
+	if (tender->finishes)
 		finish(tender);
 	session_close(tender->session);
 	g_hash_table_unref(tender->wards);

@@ -6,10 +6,10 @@
 
 struct tender;
 
+/* One that `finishes` does, as it stops, what is due to the tables that were written, at full
+ * speed: a short-lived process would otherwise never get to it. */
 WEIR_MUST_CHECK int tender_start(struct database *database,
-				 const struct compaction_options *options, struct tender **tender,
-				 struct error *err);
+				 const struct compaction_options *options, bool finishes,
+				 struct tender **tender, struct error *err);
 void tender_note_write(struct tender *tender, const char *table);
-/* If it `finishes`, it first does what is due to the tables that were written, at full speed: a
- * short-lived process would otherwise never get to it. */
-void tender_stop(struct tender *tender, bool finishes);
+void tender_stop(struct tender *tender);

@@ -25,17 +25,31 @@ static struct database *open_folder(const char *folder)
 	return database;
 }
 
-static int set_up(void **state)
+static void open_fixture(struct fixture *fixture)
 {
-	struct fixture *fixture = *state = g_new0(struct fixture, 1);
-	g_autoptr(GString) numbers = g_string_new("");
 	struct error err;
 
-	fixture->folder = test_make_folder();
 	fixture->database = open_folder(fixture->folder);
 	assert_ok(database_set_administrator(fixture->database, "root", "secret", &err), &err);
 	client_open(&fixture->client, fixture->database, "root");
 	client_open(&fixture->other, fixture->database, "root");
+}
+
+static void close_fixture(struct fixture *fixture)
+{
+	client_close(&fixture->client);
+	client_close(&fixture->other);
+	await(database_budget(fixture->database)->used == 0);
+	database_close(fixture->database);
+}
+
+static int set_up(void **state)
+{
+	struct fixture *fixture = *state = g_new0(struct fixture, 1);
+	g_autoptr(GString) numbers = g_string_new("");
+
+	fixture->folder = test_make_folder();
+	open_fixture(fixture);
 	for (int n = 0; n < NUMBERS; n++)
 		g_string_append_printf(numbers, "%d\n", n);
 	fixture->client.copy_data = numbers->str;
@@ -48,10 +62,7 @@ static int tear_down(void **state)
 {
 	struct fixture *fixture = *state;
 
-	client_close(&fixture->client);
-	client_close(&fixture->other);
-	await(database_budget(fixture->database)->used == 0);
-	database_close(fixture->database);
+	close_fixture(fixture);
 	test_remove_folder(fixture->folder);
 	g_free(fixture);
 	return 0;
@@ -105,6 +116,28 @@ static void a_query_keeps_its_snapshot_and_its_files(void **state)
 	assert_in_range(segment_files(fixture), 1, 2);
 	assert_string_equal(client_read(&fixture->client, cursor), "499500;SELECT 1");
 	await(segment_files(fixture) == 0);
+}
+
+static void files_that_outlive_their_drop_go_before_the_process_does(void **state)
+{
+	struct fixture *fixture = *state;
+	struct database *brief = open_folder(fixture->folder);
+	struct client reader, writer;
+
+	client_open(&reader, brief, NULL);
+	client_open(&writer, brief, NULL);
+	assert_answer(&reader, "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY", "BEGIN");
+	assert_answer(&writer, "DROP TABLE t", "DROP TABLE");
+	assert_int_equal(segment_files(fixture), 1);
+	client_close(&reader);
+	client_close(&writer);
+	close_fixture(fixture);
+	database_close(brief);
+
+	unsigned left = segment_files(fixture);
+
+	open_fixture(fixture);
+	assert_int_equal(left, 0);
 }
 
 static void a_failed_write_leaves_no_file(void **state)
@@ -381,6 +414,7 @@ int main(void)
 		TEST(parameters_are_inferred_and_rebound),
 		TEST(a_prepared_statement_keeps_its_columns),
 		TEST(a_query_keeps_its_snapshot_and_its_files),
+		TEST(files_that_outlive_their_drop_go_before_the_process_does),
 		TEST(a_failed_write_leaves_no_file),
 		TEST(a_large_copy_is_whole_or_absent),
 		TEST(a_load_makes_its_table_as_it_commits),

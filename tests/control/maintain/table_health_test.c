@@ -75,7 +75,8 @@ static char *compare_files(const struct fixture *fixture, GHashTable *before)
 }
 
 /* A step is SQL, FILES, or "reopen". After "2 " it is the other session's; after "~ " it is
- * repeated until it gives the answer. */
+ * repeated until it gives the answer. So is FILES, since a snapshot of the tender's can keep some.
+ */
 static const struct script_case {
 	const char *name;
 	struct step {
@@ -104,7 +105,7 @@ static const struct script_case {
 	  {"2 TRUNCATE t", "ERROR 25006"},
 	  {"2 COMMIT", "ROLLBACK"},
 	  {"2 " ALL, "SELECT 0"},
-	  {"~ " FILES, "0 old, 0 new"}}},
+	  {FILES, "0 old, 0 new"}}},
 	{"a DELETE cannot be rolled back, and says so",
 	 {{"BEGIN", "BEGIN"}, {"DELETE FROM t", "DELETE 6"}, {"ROLLBACK", "ERROR 0A000"}}},
 	{"optimize merges segments in their order, with columns that were added since",
@@ -214,7 +215,7 @@ static void expect(struct fixture *fixture, struct step step, GHashTable *first_
 {
 	bool repeats = g_str_has_prefix(step.action, "~ ");
 
-	for (int tries = repeats ? 2000 : 1;; g_usleep(10000)) {
+	for (int tries = repeats || strcmp(step.action, FILES) == 0 ? 2000 : 1;; g_usleep(10000)) {
 		g_autofree char *answer =
 			take_step(fixture, step.action + (repeats ? 2 : 0), first_files);
 
