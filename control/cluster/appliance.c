@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "control/cluster/attendance.h"
+#include "control/cluster/balance_watch.h"
 #include "control/cluster/balancer.h"
 #include "control/cluster/collector.h"
 #include "control/cluster/standby.h"
@@ -27,7 +28,7 @@ static void on_join(void *context, struct member *member)
 	} else {
 		collector_visit(cluster->collector, member);
 	}
-	balancer_nodes_changed(&cluster->backend);
+	balance_watch_wake(cluster->watch);
 }
 
 static int attach(struct backend *backend, struct catalog *catalog, struct resources *resources,
@@ -45,12 +46,13 @@ static int attach(struct backend *backend, struct catalog *catalog, struct resou
 	}
 	cluster->collector = collector_create(catalog);
 	cluster->balancer = balancer_create(cluster);
+	cluster->watch = balance_watch_create(cluster);
 	TRY(intake_open(&config->link, resources->threads, config->cores.cores, &cluster->intake,
 			err));
 	TRY(membership_open(&(struct membership_settings){config, catalog, cluster->intake,
 							  resources, on_join, cluster},
 			    &cluster->membership, err));
-	balancer_start(cluster->balancer);
+	balance_watch_start(cluster->watch);
 	return 0;
 }
 
@@ -91,15 +93,37 @@ static struct link_counters link_counters(struct backend *backend)
 	return intake_counters(cluster_of(backend)->intake);
 }
 
+static int rebalance(struct backend *backend, struct job *job, const char *table,
+		     const char *reason, struct migration_status *outcome, struct error *err)
+{
+	struct cluster *cluster = cluster_of(backend);
+	int rc = balancer_run(cluster->balancer, job, table, reason, true, outcome, err);
+
+	balance_watch_wake(cluster->watch); /* to look for what is left */
+	return rc;
+}
+
+static void nodes_changed(struct backend *backend)
+{
+	balance_watch_wake(cluster_of(backend)->watch);
+}
+
+static size_t list_migrations(struct backend *backend, struct arena *arena,
+			      struct migration_status **migrations)
+{
+	return balancer_list_migrations(cluster_of(backend)->balancer, arena, migrations);
+}
+
 static void close_cluster(struct backend *backend)
 {
 	struct cluster *cluster = cluster_of(backend);
 
 	if (cluster->depot)
 		depot_stop(cluster->depot);
-	if (cluster->balancer)
-		balancer_stop(cluster->balancer);
+	if (cluster->watch)
+		balance_watch_stop(cluster->watch);
 	g_clear_pointer(&cluster->membership, membership_close);
+	g_clear_pointer(&cluster->watch, balance_watch_destroy);
 	g_clear_pointer(&cluster->balancer, balancer_destroy);
 	g_clear_pointer(&cluster->collector, collector_destroy);
 	g_clear_pointer(&cluster->attendance, attendance_destroy);
@@ -216,9 +240,9 @@ static int lead(const struct config *config, const struct term *term, struct err
 		 .collect = collect,
 		 .node_status = node_status,
 		 .link_counters = link_counters,
-		 .rebalance = balancer_rebalance,
-		 .nodes_changed = balancer_nodes_changed,
-		 .list_migrations = balancer_list_migrations,
+		 .rebalance = rebalance,
+		 .nodes_changed = nodes_changed,
+		 .list_migrations = list_migrations,
 		 .close = close_cluster},
 		config,
 	};

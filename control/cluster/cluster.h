@@ -5,6 +5,7 @@
 #include "weir/control/coordinator/backend.h"
 
 struct attendance;
+struct balance_watch;
 struct balancer;
 struct collector;
 struct depot;
@@ -19,6 +20,7 @@ struct cluster {
 	struct collector *collector;
 	struct membership *membership;
 	struct balancer *balancer;
+	struct balance_watch *watch;
 	/* These three are there only with an object store. */
 	struct depot *depot;
 	struct sweeper *sweeper;

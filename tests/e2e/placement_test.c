@@ -221,6 +221,23 @@ static void skew_is_mended_unasked_and_a_hot_key_is_named(void **state)
 		    "src_ip = 10.9.8.7 is too hot to balance: it has 240000 rows");
 }
 
+/* The table of that name has been skewed for good. So few rows all go to one node. */
+static void a_new_table_of_an_old_name_is_given_the_whole_delay(void **state)
+{
+	(void)state;
+	assert_rows(target, "DROP TABLE hashed", "");
+	g_usleep(G_USEC_PER_SEC);
+
+	int64_t start_us = g_get_monotonic_time();
+
+	assert_rows(target, "CREATE TABLE hashed AS SELECT bytes FROM event_base LIMIT 16000", "");
+	await_rows(
+		target,
+		"SELECT count(*) FROM weir.placement WHERE table_name = 'hashed' AND row_count > 0",
+		"4\n");
+	assert_true(g_get_monotonic_time() - start_us >= G_USEC_PER_SEC);
+}
+
 static void a_wide_table_loads_in_little_memory(void **state)
 {
 	const char *sql = "CREATE TABLE wide WITH (distribute_by = a, buckets = 16384) AS "
@@ -294,6 +311,7 @@ int main(void)
 		cmocka_unit_test(a_wide_table_loads_in_little_memory),
 		cmocka_unit_test(rows_that_miss_their_home_count_once_and_then_go_there),
 		cmocka_unit_test(skew_is_mended_unasked_and_a_hot_key_is_named),
+		cmocka_unit_test(a_new_table_of_an_old_name_is_given_the_whole_delay),
 	};
 
 	make_tables();
