@@ -163,7 +163,7 @@ static int await_nodes(struct cluster *cluster, struct error *err)
 	struct arena arena = {0};
 	struct catalog_node *nodes;
 	size_t count;
-	int rc = catalog_list_nodes(cluster->catalog, &arena, &nodes, &count, err);
+	int rc = catalog_list_node_states(cluster->catalog, &arena, &nodes, &count, err);
 
 	arena_free(&arena);
 	for (; rc == 0 && clock_now_ns() < deadline_ns; g_usleep(NODES_LOOK_US)) {

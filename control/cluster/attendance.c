@@ -71,7 +71,7 @@ static int mark(struct attendance *attendance, struct arena *arena, bool *has_ch
 	bool has_taker = false;
 	size_t count;
 
-	TRY(catalog_list_nodes(catalog, arena, &nodes, &count, err));
+	TRY(catalog_list_node_states(catalog, arena, &nodes, &count, err));
 	for (size_t i = 0; i < count; i++)
 		has_taker |=
 			!nodes[i].is_draining && members_find(attendance->members, nodes[i].id);

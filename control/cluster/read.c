@@ -155,7 +155,8 @@ static int refuse_absent(struct reading *reading, const struct catalog_table *ta
 	struct catalog_node *nodes;
 	size_t count;
 
-	TRY(catalog_list_nodes(reading->cluster->catalog, &reading->arena, &nodes, &count, err));
+	TRY(catalog_list_node_states(reading->cluster->catalog, &reading->arena, &nodes, &count,
+				     err));
 	for (size_t i = 0; i < count; i++)
 		if (nodes[i].id == id)
 			return error_set(err, -EIO, "node %s is down, and holds rows of \"%s\"",

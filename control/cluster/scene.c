@@ -10,8 +10,8 @@ int scene_open(struct scene *scene, struct cluster *cluster, const char *name, s
 	TRY(catalog_find_table(scene->snapshot, name, &table, err));
 	if (!table)
 		return error_sql(err, "42P01", "table \"%s\" does not exist", name);
-	TRY(catalog_list_nodes(cluster->catalog, &scene->arena, &scene->nodes, &scene->node_count,
-			       err));
+	TRY(catalog_list_node_states(cluster->catalog, &scene->arena, &scene->nodes,
+				     &scene->node_count, err));
 	scene->in_service = nodes_in_service(scene->nodes, scene->node_count, &scene->arena);
 	return survey_take(cluster->catalog, table, &scene->arena, &scene->survey, err);
 }

@@ -26,7 +26,8 @@ static int check(struct run *run, const struct catalog_table *table, struct find
 	size_t node_count;
 
 	TRY(labour_perform(&labour, run, table, NULL, err));
-	TRY(catalog_list_nodes(run->session->database->catalog, arena, &nodes, &node_count, err));
+	TRY(catalog_list_node_states(run->session->database->catalog, arena, &nodes, &node_count,
+				     err));
 	for (unsigned i = 0; i < labour.sources->len; i++) {
 		const struct segment_info *segment =
 			&g_array_index(labour.sources, struct segment_info, i);

@@ -36,7 +36,7 @@ static int attach(struct backend *backend, struct catalog *catalog, struct resou
 	struct arena arena = {0};
 	struct catalog_node *nodes;
 	size_t node_count;
-	int rc = catalog_list_nodes(catalog, &arena, &nodes, &node_count, err);
+	int rc = catalog_list_node_states(catalog, &arena, &nodes, &node_count, err);
 
 	(void)resources;
 	arena_free(&arena);

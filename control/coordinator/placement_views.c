@@ -20,7 +20,7 @@ static int fill_each_table(struct view_rows *rows, table_filler *fill, struct er
 	struct layout layout;
 	size_t count;
 
-	TRY(catalog_list_nodes(catalog, rows->arena, &layout.nodes, &layout.node_count, err));
+	TRY(catalog_list_node_states(catalog, rows->arena, &layout.nodes, &layout.node_count, err));
 	layout.in_service = nodes_in_service(layout.nodes, layout.node_count, rows->arena);
 	TRY(catalog_list_tables(rows->snapshot, &listed, &count, err));
 	for (size_t i = 0; i < count; i++) {

@@ -65,8 +65,8 @@ static int find_tenants(struct run *run, const char *node, GPtrArray *names, str
 	size_t count;
 	uint32_t id = 0;
 
-	TRY(catalog_list_nodes(run->session->database->catalog, &run->binding.arena, &nodes, &count,
-			       err));
+	TRY(catalog_list_node_states(run->session->database->catalog, &run->binding.arena, &nodes,
+				     &count, err));
 	for (size_t i = 0; i < count; i++)
 		id = strcmp(nodes[i].name, node) == 0 ? nodes[i].id : id;
 	TRY(binding_snapshot(&run->binding, &snapshot, err));

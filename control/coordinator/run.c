@@ -163,8 +163,8 @@ int run_explain(struct run *run, const struct sql_command *command, struct error
 
 	if (command->capture)
 		return run_capture(run, err);
-	TRY(catalog_list_nodes(run->session->database->catalog, &run->binding.arena, &nodes,
-			       &node_count, err));
+	TRY(catalog_list_node_states(run->session->database->catalog, &run->binding.arena, &nodes,
+				     &node_count, err));
 	TRY(run_explain_views(run, &views, err));
 	TRY(command->analyze ? run_start_query(run, err) : run_plan(run, command->query, err));
 	if (command->analyze)
