@@ -3,9 +3,7 @@
 
 #include <glib.h>
 #include <ini.h>
-#include <sched.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "control/config/setting.h"
 
@@ -128,26 +126,38 @@ static const struct setting *find_setting(const char *section, const char *name)
 	return NULL;
 }
 
+/* The role's settings in a section, or with NULL its sections, for g_free(). */
+static char *list_known(enum role role, const char *section)
+{
+	GString *known = g_string_new(NULL);
+	const char *last = "";
+
+	for (const struct setting *each = settings; each < settings + COUNT_OF(settings); each++) {
+		const char *word = section ? each->name : each->section;
+
+		if (!(each->roles & role) || (section && strcmp(each->section, section) != 0) ||
+		    strcmp(word, last) == 0)
+			continue;
+		g_string_append_printf(known, "%s%s", known->len ? ", " : "", word);
+		last = word;
+	}
+	return g_string_free(known, false);
+}
+
 static int refuse_unknown(const struct reading *reading, const char *section, const char *name)
 {
 	const struct setting *elsewhere = find_setting(NULL, name);
-	g_autoptr(GString) known = g_string_new(NULL);
+	g_autofree char *names = list_known(reading->role, section);
+	g_autofree char *sections = list_known(reading->role, NULL);
 
-	for (size_t i = 0; i < COUNT_OF(settings); i++)
-		if ((settings[i].roles & reading->role) &&
-		    strcmp(settings[i].section, section) == 0)
-			g_string_append_printf(known, "%s%s", known->len ? ", " : "",
-					       settings[i].name);
 	if (elsewhere)
 		return error_set(reading->err, -EINVAL, "move it under [%s]", elsewhere->section);
-	if (known->len)
+	if (*names)
 		return error_set(reading->err, -EINVAL, "there is no such setting: [%s] takes %s",
-				 section, known->str);
+				 section, names);
 	return error_set(reading->err, -EINVAL,
-			 "there is no such setting, and no section [%s]: the sections are cluster, "
-			 "storage, store, resources, link and, on the appliance, rebalance, "
-			 "compaction, clients and status",
-			 section);
+			 "there is no such setting, and no section [%s]: the sections are %s",
+			 section, sections);
 }
 
 static int apply(struct reading *reading, const char *section, const char *name, const char *text)
@@ -304,56 +314,4 @@ int config_read(const char *path, enum role role, struct config *config, struct 
 void config_free(struct config *config)
 {
 	arena_free(&config->arena);
-}
-
-/* A folder that is missing will be made in the nearest one above it. */
-static unsigned check_folder(const char *folder, struct buffer *report)
-{
-	if (!folder)
-		return 0;
-	if (access(folder, F_OK) < 0 && errno == ENOENT) {
-		g_autofree char *parent = g_path_get_dirname(folder);
-
-		return check_folder(parent, report);
-	}
-	if (g_file_test(folder, G_FILE_TEST_IS_DIR) && access(folder, W_OK | X_OK) == 0)
-		return 0;
-	buffer_printf(report, "%s is not a folder that this user can write in: make it so\n",
-		      folder);
-	return 1;
-}
-
-static unsigned check_cores(const struct core_list *list, struct buffer *report)
-{
-	cpu_set_t allowed;
-
-	sched_getaffinity(0, sizeof(allowed), &allowed);
-	for (unsigned i = 0; i < list->count; i++)
-		if (!CPU_ISSET(list->cores[i], &allowed)) {
-			buffer_printf(report,
-				      "this process may not run on core %u: change \"cores\"\n",
-				      list->cores[i]);
-			return 1;
-		}
-	return 0;
-}
-
-static unsigned check_keys(const struct config *config, struct buffer *report)
-{
-	struct error err;
-
-	if (!config->store.url || s3_check_keys(&err) == 0)
-		return 0;
-	buffer_printf(report, "%s\n", err.message);
-	return 1;
-}
-
-unsigned config_check_host(const struct config *config, struct buffer *report)
-{
-	unsigned count = check_folder(config->folder, report);
-
-	count += check_folder(config->resources.spill_folder, report);
-	count += check_cores(&config->cores, report);
-	count += check_keys(config, report);
-	return count + link_check_host(&config->link, report);
 }

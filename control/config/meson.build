@@ -1,2 +1,6 @@
-sources += files('config.c', 'setting.c')
+sources += files(
+  'config.c',
+  'host_check.c',
+  'setting.c',
+)
 libraries += dependency('inih')

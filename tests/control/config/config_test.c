@@ -43,6 +43,8 @@ static const struct refusal {
 	 ":7: mtu: move it under [link]"},
 	{"an unknown section", ROLE_NODE, "[net]\nspeed = 1\n",
 	 ":2: speed: there is no such setting, and no section [net]"},
+	{"it lists the known ones", ROLE_APPLIANCE, "[net]\nspeed = 1\n",
+	 "are cluster, storage, store, resources, link, rebalance, compaction, clients, status"},
 	{"a line that is no setting", ROLE_NODE, NODE "\n# fine\nwhat\n",
 	 ":9: write \"name = value\""},
 	{"a repeat names the first", ROLE_NODE, NODE "name = node2\n", ":7: name: line 6 sets it"},
