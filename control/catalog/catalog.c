@@ -70,7 +70,7 @@ int catalog_open(const char *folder, struct catalog **catalog, struct error *err
 
 bool catalog_exists(const char *folder)
 {
-	g_autofree char *path = g_build_filename(folder, "catalog.db", NULL);
+	g_autofree char *path = g_build_filename(folder, CATALOG_FILE, NULL);
 
 	return access(path, F_OK) == 0;
 }

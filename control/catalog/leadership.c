@@ -23,6 +23,7 @@
 struct leadership {
 	struct arena arena;
 	const char *folder;
+	const char *memory_path; /* of the file that says which catalog the folder has served */
 	struct mandate mandate;
 	struct pg_settings settings;
 	struct pg_connection *session;
@@ -34,11 +35,6 @@ struct leadership {
 	int stop;
 	int loss;
 };
-
-static const char *memory_path(struct leadership *leadership)
-{
-	return arena_printf(&leadership->arena, "%s/" CATALOG_MEMORY_FILE, leadership->folder);
-}
 
 int leadership_check_url(const char *url, struct error *err)
 {
@@ -59,6 +55,7 @@ int leadership_open(const char *url, const char *folder, const char *address,
 	struct mandate *mandate = &fresh->mandate;
 
 	fresh->folder = arena_printf(arena, "%s", folder);
+	fresh->memory_path = arena_printf(arena, "%s/" CATALOG_MEMORY_FILE, folder);
 	fresh->settings = (struct pg_settings){
 		arena_printf(arena, "%s", url), arena_printf(arena, "%s", name),
 		arena_printf(arena, APPLICATION "%s", address), SILENCE_S * NS_PER_S};
@@ -177,7 +174,7 @@ static int check_memory(struct leadership *leadership, const char *identity, str
 		return error_set(err, -EINVAL,
 				 "this cluster has its catalog in %s, and cannot change to %s",
 				 file, leadership->settings.name);
-	if (g_file_get_contents(memory_path(leadership), &remembered, NULL, NULL) &&
+	if (g_file_get_contents(leadership->memory_path, &remembered, NULL, NULL) &&
 	    g_strcmp0(remembered, identity) != 0)
 		return error_set(err, -EINVAL,
 				 "the catalog %s is %s, and not the one that %s has served",
@@ -245,7 +242,7 @@ static int make_room(struct engine *engine, struct error *err)
 static int remember(struct leadership *leadership, struct error *err)
 {
 	TRY(folder_make(leadership->folder, err));
-	return file_replace(memory_path(leadership), leadership->identity, err);
+	return file_replace(leadership->memory_path, leadership->identity, err);
 }
 
 static int begin_epoch(struct leadership *leadership, struct engine *engine, struct error *err)

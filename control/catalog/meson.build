@@ -11,7 +11,7 @@ sources += files(
   'garbage.c',
   'leadership.c',
   'ledgers.c',
-  'members.c',
+  'nodes.c',
   'placement.c',
   'postgres.c',
   'postgres_cells.c',
@@ -21,6 +21,7 @@ sources += files(
   'snapshot.c',
   'store.c',
   'turn.c',
+  'users.c',
   'views.c',
 )
 libraries += [dependency('sqlite3'), dependency('libpq')]

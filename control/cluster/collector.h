@@ -11,7 +11,7 @@ struct collector *collector_create(struct catalog *catalog);
 /* Waits for the collections under way, which end when their connections do. */
 void collector_destroy(struct collector *collector);
 
-/* Starts a collection on the node; `context` is the collector. A failure is logged, and the files
+/* Starts a collection on the node. A failure is logged, and the files
  * wait for the next one. */
 void collector_visit(struct collector *collector, struct member *member);
 /* Waits for the collections under way, but not for long: a node may be stopped. */

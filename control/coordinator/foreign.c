@@ -75,11 +75,8 @@ int foreign_push_down(struct run *run, struct error *err)
  * making a mapping is. */
 static int check_administrator(const struct run *run, struct error *err)
 {
-	if (run->session->is_administrator)
-		return 0;
-	return error_sql(err, "42501",
-			 "permission denied: only the administrator manages foreign servers, user "
-			 "mappings and foreign tables");
+	return run_check_administrator(run, "foreign servers, user mappings and foreign tables",
+				       err);
 }
 
 int foreign_add_dropped(struct run *run, const struct catalog_table *table, GPtrArray *tables,

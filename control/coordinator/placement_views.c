@@ -81,16 +81,16 @@ static const struct column bucket_columns[] = {
 
 static void add_buckets(struct view_rows *rows, struct layout *layout)
 {
-	struct holding *holdings;
-	size_t count = survey_holdings(&layout->survey, &holdings);
+	struct bucket_part *parts;
+	size_t count = survey_bucket_parts(&layout->survey, &parts);
 
-	for (const struct holding *holding = holdings; count-- > 0; holding++) {
+	for (const struct bucket_part *part = parts; count-- > 0; part++) {
 		view_add_text(rows, layout->survey.table->name);
-		view_add_datum(rows, holding->bucket);
-		add_node(rows, layout, holding->node);
-		view_add_datum(rows, (datum)holding->rows);
-		view_add_datum(rows, (datum)holding->bytes);
-		add_node(rows, layout, layout->survey.lots[holding->bucket].node);
+		view_add_datum(rows, part->bucket);
+		add_node(rows, layout, part->node);
+		view_add_datum(rows, (datum)part->rows);
+		view_add_datum(rows, (datum)part->bytes);
+		add_node(rows, layout, layout->survey.lots[part->bucket].node);
 	}
 }
 

@@ -1,7 +1,6 @@
 /* The procedures that CALL runs. Each is an entry in one table, and takes its arguments as text. */
 #include "control/coordinator/procedures.h"
 
-#include "control/catalog/foreign.h"
 #include "control/coordinator/standing_commands.h"
 
 #define PARAMETERS_MAX 3
@@ -36,10 +35,7 @@ static int rebalance(struct run *run, const char *const *arguments, struct error
 {
 	const struct catalog_table *table;
 
-	TRY(binding_find_table(&run->binding, arguments[0], &table, err));
-	if (!table)
-		return error_sql(err, "42P01", "table \"%s\" does not exist", arguments[0]);
-	TRY(table_check_stored(table, "rebalance", err));
+	TRY(run_find_stored(run, arguments[0], "rebalance", &table, err));
 	return run->session->database->backend->rebalance
 		       ? rebalance_table(run, arguments[0], "request", err)
 		       : 0;

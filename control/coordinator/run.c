@@ -2,7 +2,6 @@
 
 #include "control/catalog/foreign.h"
 #include "control/coordinator/foreign.h"
-#include "control/coordinator/standing_commands.h"
 #include "weir/storage/base/clock.h"
 
 static void start_execution(struct run *run, const struct plan *plan)
@@ -117,6 +116,20 @@ int run_excuse(struct run *run, bool lenient, const struct error *err)
 	return 0;
 }
 
+int run_excuse_state(struct run *run, bool lenient, int rc, const char *sqlstate,
+		     const struct error *err)
+{
+	return rc < 0 && strcmp(err->sqlstate, sqlstate) == 0 ? run_excuse(run, lenient, err) : rc;
+}
+
+int run_check_administrator(const struct run *run, const char *what, struct error *err)
+{
+	if (run->session->is_administrator)
+		return 0;
+	return error_sql(err, "42501", "permission denied: only the administrator manages %s",
+			 what);
+}
+
 int run_find_stored(struct run *run, const char *name, const char *action,
 		    const struct catalog_table **table, struct error *err)
 {
@@ -143,42 +156,4 @@ int run_select(struct run *run, const struct sql_command *command, struct error 
 	(void)command;
 	run->tag_counts_rows = true;
 	return run_start_query(run, err);
-}
-
-static int run_capture(struct run *run, struct error *err)
-{
-	run->capture = capture_create(&run->query->job);
-	TRY(run_start_query(run, err));
-	TRY(run_drain(run, NULL, err));
-	run_stop_query(run);
-	return job_check(&run->query->job, err);
-}
-
-int run_explain(struct run *run, const struct sql_command *command, struct error *err)
-{
-	struct buffer text = {0};
-	struct catalog_node *nodes;
-	const char *views;
-	size_t node_count;
-
-	if (command->capture)
-		return run_capture(run, err);
-	TRY(catalog_list_node_states(run->session->database->catalog, &run->binding.arena, &nodes,
-				     &node_count, err));
-	TRY(run_explain_views(run, &views, err));
-	TRY(command->analyze ? run_start_query(run, err) : run_plan(run, command->query, err));
-	if (command->analyze)
-		TRY(run_drain(run, NULL, err));
-	plan_explain(&run->planned, (unsigned)node_count,
-		     command->analyze ? execution_figures(run->execution) : NULL, &text);
-	run_stop_query(run);
-
-	buffer_append(&text, views, strlen(views));
-	text.data[text.size - 1] = '\0';
-
-	g_auto(GStrv) lines = g_strsplit((char *)text.data, "\n", 0);
-
-	run_return_text(run, (const char *const *)lines, g_strv_length(lines));
-	buffer_free(&text);
-	return 0;
 }

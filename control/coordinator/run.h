@@ -49,6 +49,12 @@ void run_stop_query(struct run *run);
 void run_return_text(struct run *run, const char *const *cells, size_t row_count);
 /* For IF EXISTS and IF NOT EXISTS: turns `err` into a notice if `lenient`, and otherwise fails. */
 WEIR_MUST_CHECK int run_excuse(struct run *run, bool lenient, const struct error *err);
+/* The same for an outcome that is a failure with this SQLSTATE. It returns any other as it is. */
+WEIR_MUST_CHECK int run_excuse_state(struct run *run, bool lenient, int rc, const char *sqlstate,
+				     const struct error *err);
+/* Fails unless the user is the administrator, who alone manages `what`, such as "users". */
+WEIR_MUST_CHECK int run_check_administrator(const struct run *run, const char *what,
+					    struct error *err);
 
 /* Fails unless the name is a stored table's. `action` is such as "truncate". */
 WEIR_MUST_CHECK int run_find_stored(struct run *run, const char *name, const char *action,
@@ -63,7 +69,9 @@ void run_note_garbage(struct run *run);
 typedef int command_runner(struct run *run, const struct sql_command *command, struct error *err);
 
 /* run.c */
-command_runner run_select, run_explain;
+command_runner run_select;
+/* explain.c */
+command_runner run_explain;
 /* table_commands.c */
 command_runner run_create_table, run_drop_table, run_add_column, run_insert, run_copy_from;
 command_runner run_set_options;

@@ -1,4 +1,4 @@
-/* The commands that change no stored data: settings, transaction blocks and CALL.
+/* The commands that change no stored data: settings and transaction blocks.
  *
  * A block only groups statements. Each still has a snapshot of its own, and each write is
  * committed as it ends, so a block that has written cannot be rolled back, and says so. */

@@ -50,11 +50,8 @@ static int create_view(struct run *run, const struct sql_command *command, struc
 
 int run_create_view(struct run *run, const struct sql_command *command, struct error *err)
 {
-	int rc = create_view(run, command, err);
-
-	return rc < 0 && strcmp(err->sqlstate, "42P07") == 0
-		       ? run_excuse(run, command->lenient, err)
-		       : rc;
+	return run_excuse_state(run, command->lenient, create_view(run, command, err), "42P07",
+				err);
 }
 
 /* One that is missing is left out if the command is lenient. */
@@ -64,9 +61,7 @@ static int list_view(struct run *run, const char *name, GPtrArray *views, struct
 	int rc = binding_find_view(&run->binding, name, &view, err);
 
 	if (rc < 0)
-		return strcmp(err->sqlstate, "42P01") == 0
-			       ? run_excuse(run, run->binding.command.lenient, err)
-			       : rc;
+		return run_excuse_state(run, run->binding.command.lenient, rc, "42P01", err);
 	if (!g_ptr_array_find(views, view, NULL))
 		g_ptr_array_add(views, (void *)view);
 	return 0;

@@ -1,14 +1,9 @@
 /* The commands that change tables. Each makes one commit. */
 #include "control/catalog/foreign.h"
-#include "control/coordinator/drain.h"
 #include "control/coordinator/foreign.h"
 #include "control/coordinator/standing_commands.h"
-
-#include "control/coordinator/run.h"
 #include "control/coordinator/tender.h"
 #include "control/maintain/retention.h"
-
-#define PARALLEL_WRITE_ROWS 500000
 
 /* Sets `table` to NULL if it is missing and the command is lenient. */
 static int find_table(struct run *run, const char *name, const struct catalog_table **table,
@@ -27,29 +22,6 @@ static int begin_writing(struct run *run, const struct sql_command *command, str
 
 	catalog_number_columns(command->columns, command->column_count);
 	return writing_begin(&run->writing, run->session, run->query, command->table ?: &made, err);
-}
-
-/* Each worker writes files of its own, which pays only for many rows. Rows that are sorted stay
- * so, since that is what lets later queries skip segments. */
-static bool suits_parallel_write(const struct plan *plan)
-{
-	bool is_large = false;
-
-	for (size_t i = 0; i < plan->table_count; i++)
-		is_large |= plan->tables[i].rows >= PARALLEL_WRITE_ROWS;
-	for (size_t i = 0; i < plan->stage_count; i++)
-		if (plan->stages[i].order_count > 0)
-			return false;
-	return is_large;
-}
-
-int run_write_rows(struct run *run, struct row_sink *sink, struct error *err)
-{
-	const struct plan *plan = &run->planned.plan;
-
-	if (!suits_parallel_write(plan))
-		return run_drain(run, sink, err);
-	return drain_in_parallel(&run->query->job, run->execution, plan_result(plan), sink, err);
 }
 
 static int write_query(struct run *run, const struct sql_command *command, const char *tag,
@@ -91,11 +63,8 @@ static int create_table(struct run *run, const struct sql_command *command, stru
 
 int run_create_table(struct run *run, const struct sql_command *command, struct error *err)
 {
-	int rc = create_table(run, command, err);
-
-	return rc < 0 && strcmp(err->sqlstate, "42P07") == 0
-		       ? run_excuse(run, command->lenient, err)
-		       : rc;
+	return run_excuse_state(run, command->lenient, create_table(run, command, err), "42P07",
+				err);
 }
 
 int run_drop_table(struct run *run, const struct sql_command *command, struct error *err)
@@ -135,9 +104,7 @@ int run_add_column(struct run *run, const struct sql_command *command, struct er
 	int rc = catalog_add_column(run->session->database->catalog, table, command->columns, err);
 
 	if (rc < 0)
-		return strcmp(err->sqlstate, "42701")
-			       ? rc
-			       : run_excuse(run, command->column_lenient, err);
+		return run_excuse_state(run, command->column_lenient, rc, "42701", err);
 	run->session->block_writes++;
 	return 0;
 }

@@ -3,13 +3,6 @@
 #include "control/catalog/foreign.h"
 #include "control/coordinator/run.h"
 
-static int check_administrator(const struct run *run, struct error *err)
-{
-	if (run->session->is_administrator)
-		return 0;
-	return error_sql(err, "42501", "permission denied: only the administrator manages users");
-}
-
 static int spare_administrator(const struct run *run, const char *name, struct error *err)
 {
 	if (g_strcmp0(name, run->session->database->administrator) != 0)
@@ -51,7 +44,7 @@ static int save_user(struct run *run, struct catalog_user user, user_saver *save
 
 int run_create_user(struct run *run, const struct sql_command *command, struct error *err)
 {
-	TRY(check_administrator(run, err));
+	TRY(run_check_administrator(run, "users", err));
 	return save_user(run, (struct catalog_user){.name = command->name}, catalog_add_user, err);
 }
 
@@ -61,7 +54,7 @@ int run_alter_user(struct run *run, const struct sql_command *command, struct er
 
 	if (command->user.read_only != SWITCH_UNSET ||
 	    strcmp(command->name, run->session->user) != 0)
-		TRY(check_administrator(run, err));
+		TRY(run_check_administrator(run, "users", err));
 	TRY(find_user(run, command->name, &user, err));
 	return user ? save_user(run, *user, catalog_update_user, err) : 0;
 }
@@ -70,7 +63,7 @@ int run_drop_user(struct run *run, const struct sql_command *command, struct err
 {
 	struct catalog_user *user;
 
-	TRY(check_administrator(run, err));
+	TRY(run_check_administrator(run, "users", err));
 	if (command->name_count != 1)
 		return error_set(err, -ENOTSUP, "dropping several users at once is not supported");
 	TRY(spare_administrator(run, command->names[0], err));

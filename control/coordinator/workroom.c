@@ -97,8 +97,8 @@ static int write_rows(struct workshop *workshop, const struct sql_query *query, 
 	struct run run;
 	int rc = begin_run(room, query, &run, err);
 
-	run.has_given_rows =
-		true; /* so it is not run again: its write would have lost the node too */
+	/* So that it is not run again: its write would have lost the node too. */
+	run.has_given_rows = true;
 	if (rc >= 0)
 		rc = backend->begin_write(backend, &run.query->job, id, table, &write, err);
 	if (rc >= 0) {

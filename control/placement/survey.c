@@ -106,7 +106,7 @@ size_t survey_routes(const struct survey *survey, struct route **routes)
 {
 	const struct catalog_table *table = survey->table;
 	struct buffer found = {0};
-	struct holding *holdings;
+	struct bucket_part *parts;
 
 	for (size_t i = 0; i < table->segment_count; i++) {
 		const struct segment_info *segment = &table->segments[i];
@@ -123,11 +123,11 @@ size_t survey_routes(const struct survey *survey, struct route **routes)
 			route->bytes += segment->portions[at].bytes;
 		}
 	}
-	for (size_t i = found.size ? survey_holdings(survey, &holdings) : 0; i-- > 0;) {
-		uint32_t home = survey->lots[holdings[i].bucket].node;
+	for (size_t i = found.size ? survey_bucket_parts(survey, &parts) : 0; i-- > 0;) {
+		uint32_t home = survey->lots[parts[i].bucket].node;
 
-		if (home != holdings[i].node)
-			route_between(&found, holdings[i].node, home)->buckets++;
+		if (home != parts[i].node)
+			route_between(&found, parts[i].node, home)->buckets++;
 	}
 
 	size_t count = found.size / sizeof(**routes);
@@ -149,48 +149,48 @@ struct node_set nodes_in_service(const struct catalog_node *nodes, size_t count,
 	return set;
 }
 
-/* A bucket is seldom on more than one node, so its holdings are a list. */
-struct listed_holding {
-	struct holding holding;
-	struct listed_holding *next;
+/* A bucket is seldom on more than one node, so its parts are a list. */
+struct listed_part {
+	struct bucket_part part;
+	struct listed_part *next;
 };
 
-static size_t add_holdings(const struct segment_info *segment, struct listed_holding **lists,
-			   struct arena *arena)
+static size_t add_parts(const struct segment_info *segment, struct listed_part **lists,
+			struct arena *arena)
 {
 	size_t added = 0;
 
 	for (size_t i = 0; i < segment->portion_count; i++) {
 		const struct portion *portion = &segment->portions[i];
-		struct listed_holding **link = &lists[portion->number];
+		struct listed_part **link = &lists[portion->number];
 
-		while (*link && (*link)->holding.node != segment->node)
+		while (*link && (*link)->part.node != segment->node)
 			link = &(*link)->next;
 		if (!*link) {
-			*link = ARENA_NEW(arena, struct listed_holding, 1);
-			(*link)->holding = (struct holding){portion->number, segment->node};
+			*link = ARENA_NEW(arena, struct listed_part, 1);
+			(*link)->part = (struct bucket_part){portion->number, segment->node};
 			added++;
 		}
-		(*link)->holding.rows += portion->rows;
-		(*link)->holding.bytes += portion->bytes;
+		(*link)->part.rows += portion->rows;
+		(*link)->part.bytes += portion->bytes;
 	}
 	return added;
 }
 
-size_t survey_holdings(const struct survey *survey, struct holding **holdings)
+size_t survey_bucket_parts(const struct survey *survey, struct bucket_part **parts)
 {
-	struct listed_holding **lists =
-		ARENA_NEW(survey->arena, struct listed_holding *, survey->bucket_count);
+	struct listed_part **lists =
+		ARENA_NEW(survey->arena, struct listed_part *, survey->bucket_count);
 	size_t most = survey->bucket_count, count = 0;
 
 	for (size_t i = 0; survey->bucket_count && i < survey->table->segment_count; i++)
-		most += add_holdings(&survey->table->segments[i], lists, survey->arena);
-	*holdings = ARENA_NEW(survey->arena, struct holding, most);
+		most += add_parts(&survey->table->segments[i], lists, survey->arena);
+	*parts = ARENA_NEW(survey->arena, struct bucket_part, most);
 	for (uint32_t bucket = 0; bucket < survey->bucket_count; bucket++) {
 		if (!lists[bucket])
-			(*holdings)[count++] = (struct holding){bucket, survey->lots[bucket].node};
-		for (const struct listed_holding *item = lists[bucket]; item; item = item->next)
-			(*holdings)[count++] = item->holding;
+			(*parts)[count++] = (struct bucket_part){bucket, survey->lots[bucket].node};
+		for (const struct listed_part *item = lists[bucket]; item; item = item->next)
+			(*parts)[count++] = item->part;
 	}
 	return count;
 }

@@ -44,7 +44,7 @@ struct node_set nodes_in_service(const struct catalog_node *nodes, size_t count,
 				 struct arena *arena);
 
 /* A node's rows of one bucket. */
-struct holding {
+struct bucket_part {
 	uint32_t bucket;
 	uint32_t node;
 	uint64_t rows;
@@ -52,7 +52,7 @@ struct holding {
 };
 
 /* In order of bucket. An empty bucket has one, on its home. A table without buckets has none. */
-size_t survey_holdings(const struct survey *survey, struct holding **holdings);
+size_t survey_bucket_parts(const struct survey *survey, struct bucket_part **parts);
 
 /* (heaviest - mean) / total, over the nodes in service; 0 if there are no rows or nodes. */
 double table_skew(const struct catalog_table *table, struct node_set nodes);

@@ -1,8 +1,9 @@
-#include "control/coordinator/drain.h"
-
-#include <glib.h>
-
+/* Hands a query's rows to a sink that stores them. That is slow, so all the workers take part if
+ * the rows are many. */
+#include "control/coordinator/run.h"
 #include "weir/storage/types/builder.h"
+
+#define PARALLEL_WRITE_ROWS 500000
 
 struct drain {
 	struct job *job;
@@ -45,8 +46,9 @@ static int work(void *context, unsigned worker, size_t index, struct error *err)
 	return rc;
 }
 
-int drain_in_parallel(struct job *job, struct execution *execution, const struct plan_stage *result,
-		      struct row_sink *sink, struct error *err)
+static int drain_in_parallel(struct job *job, struct execution *execution,
+			     const struct plan_stage *result, struct row_sink *sink,
+			     struct error *err)
 {
 	enum type *types = g_new(enum type, result->column_count);
 	struct drain drain = {job, execution, sink, types, result->column_count};
@@ -60,4 +62,26 @@ int drain_in_parallel(struct job *job, struct execution *execution, const struct
 	g_mutex_clear(&drain.lock);
 	g_free(types);
 	return rc;
+}
+
+/* Rows that are sorted stay so, since that is what lets later queries skip segments. */
+static bool suits_parallel_write(const struct plan *plan)
+{
+	bool is_large = false;
+
+	for (size_t i = 0; i < plan->table_count; i++)
+		is_large |= plan->tables[i].rows >= PARALLEL_WRITE_ROWS;
+	for (size_t i = 0; i < plan->stage_count; i++)
+		if (plan->stages[i].order_count > 0)
+			return false;
+	return is_large;
+}
+
+int run_write_rows(struct run *run, struct row_sink *sink, struct error *err)
+{
+	const struct plan *plan = &run->planned.plan;
+
+	if (!suits_parallel_write(plan))
+		return run_drain(run, sink, err);
+	return drain_in_parallel(&run->query->job, run->execution, plan_result(plan), sink, err);
 }
