@@ -1,27 +1,28 @@
 /* A set of the bare heads of one track within one interval: a bitmap where they are dense, and
- * otherwise a hash table whose buckets are compared eight keys at a time. One thread owns a set.
- * Start with `{.budget = budget}`. */
+ * otherwise a hash set. One thread owns a set. Start with `{.budget = budget}`. */
 #pragma once
 
+#include "dataplane/group/key_slots.h"
 #include "dataplane/group/layout.h"
-
-struct probes;
 
 struct head_set {
 	struct budget *budget;
-	void (*insert)(struct head_set *set, struct probes *probes, size_t count);
+	key_slots_insert *insert;
 	unsigned shift;
-	uint64_t base; /* a key is (head >> shift) - base */
-	uint32_t seed; /* keeps traffic from being chosen to collide */
-	size_t count;
+	struct interval interval; /* shifted */
+	uint64_t origin;	  /* a head's key is (head >> shift) - origin, in the slots' size */
+	size_t count;		  /* without the keys that are waiting */
 
-	size_t key_size; /* 4 or 8 bytes; 0 for a bitmap */
-	size_t bucket_count;
-	unsigned bucket_zeros; /* so many low bits of that are zero */
-	bool has_zero;
-	void *memory;
+	bool is_bitmap;
+	struct key_slots slots; /* a bitmap uses its memory */
 	size_t memory_size;
-	bool scalar; /* set it to use the scalar kernels whatever the CPU */
+	/* So many bytes hold only zeros, and the keys of intervals since the one at `cleared_low`.
+	 */
+	size_t cleared_size;
+	uint64_t cleared_low;
+	/* Keys go in fastest by whole batches. */
+	union key_batch *waiting;
+	size_t waiting_count;
 };
 
 /* Empties the set, and sizes it for `expected` heads. It grows if more come. */
@@ -29,19 +30,22 @@ void head_set_reset(struct head_set *set, struct interval interval, unsigned shi
 		    size_t expected);
 void head_set_free(struct head_set *set);
 
-/* Adds heads from the interval, lists in `fresh` those that are new, and counts them.
- * `fresh` has room for `count`, or is NULL if the count is enough. */
+/* Adds heads from the interval. Lists in `fresh`, which has room for `count`, those that are new,
+ * in no set order, and returns their number. */
 size_t head_set_insert(struct head_set *set, const uint64_t *heads, size_t count, uint64_t *fresh);
+
+/* These two are faster, where only head_set_count() is wanted. */
+void head_set_add(struct head_set *set, const uint64_t *heads, size_t count);
+void head_set_add_lows(struct head_set *set, const struct lows *lows);
+size_t head_set_count(struct head_set *set);
 
 static inline bool head_set_takes_lows(const struct head_set *set)
 {
-	return set->key_size < sizeof(uint64_t);
+	return set->slots.key_size == sizeof(uint32_t);
 }
-
-void head_set_insert_lows(struct head_set *set, const struct lows *lows);
 
 /* A bitmap has room for every head of its interval. */
 static inline bool head_set_is_bitmap(const struct head_set *set)
 {
-	return set->key_size == 0;
+	return set->is_bitmap;
 }

@@ -140,7 +140,7 @@ static int add_tuples(struct tuple_sink *sink, unsigned number, const struct tup
 	struct head_set *set = set_of(range, track);
 
 	if (count_is_enough(range, track->lane)) {
-		head_set_insert(set, tuples->heads, tuples->count, NULL);
+		head_set_add(set, tuples->heads, tuples->count);
 		return 0;
 	}
 
@@ -160,7 +160,7 @@ static bool add_lows(struct tuple_sink *sink, unsigned number, const struct lows
 
 	if (!range_takes_lows(range, number))
 		return false;
-	head_set_insert_lows(set_of(range, &range->layout->tracks[number]), lows);
+	head_set_add_lows(set_of(range, &range->layout->tracks[number]), lows);
 	range->tuples_taken += lows->count;
 	return true;
 }
@@ -238,14 +238,14 @@ static int add_counts(struct range *range, struct error *err)
 	const struct layout *layout = range->layout;
 
 	for (size_t i = 0; i < layout->grouping->aggregate_count; i++) {
-		const struct range_lane *lane = &range->lanes[layout->fold_lanes[i]];
+		struct range_lane *lane = &range->lanes[layout->fold_lanes[i]];
 
 		if (!count_is_enough(range, layout->fold_lanes[i]) || !lane->started ||
-		    lane->heads.count == 0)
+		    head_set_count(&lane->heads) == 0)
 			continue;
 		find_only_group(range);
 		TRY(fold_update(&layout->folds[i], &range->groups.states, NULL, NULL,
-				lane->heads.count, err));
+				head_set_count(&lane->heads), err));
 	}
 	return 0;
 }

@@ -9,6 +9,14 @@ WEIR_INLINE uint64_t key_at(const void *keys, size_t index, size_t key_size)
 					    : ((const uint64_t *)keys)[index];
 }
 
+WEIR_INLINE void key_put(void *keys, size_t index, uint64_t key, size_t key_size)
+{
+	if (key_size == sizeof(uint32_t))
+		((uint32_t *)keys)[index] = (uint32_t)key;
+	else
+		((uint64_t *)keys)[index] = key;
+}
+
 /* Sorts `keys`, with `spare` as scratch space for as many. */
 void sort_keys(uint64_t *keys, uint64_t *spare, size_t count);
 

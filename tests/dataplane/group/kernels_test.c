@@ -89,35 +89,37 @@ static void check_sort(const struct keys_case *row, size_t count)
 	check_narrow_sort(row, count, sort_narrow_keys);
 }
 
-/* The vector kernel and its scalar twin must find the same new keys, and the right number. */
-static void check_sets(const struct keys_case *row, size_t count, size_t expected)
+static void add_as_lows(struct head_set *set, const uint64_t *heads, size_t count)
 {
-	struct head_set vector = {0};
-	struct head_set scalar = {.scalar = true};
-	struct head_set by_lows = {0};
 	uint32_t lows[BATCH_ROWS];
 
-	make_keys(row, count, keys, count);
-	head_set_reset(&vector, interval_of(row), row->shift, expected);
-	head_set_reset(&by_lows, interval_of(row), row->shift, expected);
-	head_set_reset(&scalar, interval_of(row), row->shift, expected);
-	for (size_t at = 0; at < count; at += BATCH_ROWS) {
-		size_t batch = MIN(count - at, BATCH_ROWS);
-		size_t fresh = head_set_insert(&scalar, keys + at, batch, sorted);
+	for (size_t i = 0; i < count; i++)
+		lows[i] = (uint32_t)(heads[i] >> set->shift) - 5;
+	head_set_add_lows(set, &(struct lows){count, lows, 5});
+}
 
-		assert_int_equal(head_set_insert(&vector, keys + at, batch, spare), fresh);
-		assert_memory_equal(spare, sorted, fresh * sizeof(*spare));
-		for (size_t i = 0; i < batch; i++)
-			lows[i] = (uint32_t)(keys[at + i] >> row->shift) - 5;
-		if (row->bits <= 32)
-			head_set_insert_lows(&by_lows, &(struct lows){batch, lows, 5});
+/* One set lists its new heads and another only counts them. Both may have been used before. */
+static void check_sets(struct head_set *sets, const struct keys_case *row, size_t count,
+		       size_t expected)
+{
+	size_t fresh = 0;
+
+	make_keys(row, count + expected, keys, count);
+	head_set_reset(&sets[0], interval_of(row), row->shift, expected);
+	head_set_reset(&sets[1], interval_of(row), row->shift, expected);
+	for (size_t at = 0, batch; at < count; at += batch) {
+		batch = MIN(count - at, at % 3 ? BATCH_ROWS : 203);
+		fresh += head_set_insert(&sets[0], keys + at, batch, spare + fresh);
+		if (head_set_takes_lows(&sets[1]) && at % 2)
+			add_as_lows(&sets[1], keys + at, batch);
+		else
+			head_set_add(&sets[1], keys + at, batch);
 	}
 	qsort(keys, count, sizeof(*keys), compare_keys);
-	assert_int_equal(vector.count, drop_repeats(keys, count));
-	assert_int_equal(by_lows.count, row->bits <= 32 ? vector.count : 0);
-	head_set_free(&by_lows);
-	head_set_free(&vector);
-	head_set_free(&scalar);
+	qsort(spare, fresh, sizeof(*spare), compare_keys);
+	assert_int_equal(fresh, drop_repeats(keys, count));
+	assert_memory_equal(spare, keys, fresh * sizeof(*keys));
+	assert_int_equal(head_set_count(&sets[1]), fresh);
 }
 
 static void check_cuts(const struct keys_case *row, size_t count, size_t wanted)
@@ -144,13 +146,77 @@ static void check_cuts(const struct keys_case *row, size_t count, size_t wanted)
 static void test_keys(void **state)
 {
 	static const size_t counts[] = {0, 1, 2, 33, 200, 3000, KEYS_MAX};
+	struct head_set sets[2] = {0};
 
 	for (size_t i = 0; i < COUNT_OF(counts); i++) {
 		check_sort(*state, counts[i]);
-		check_sets(*state, counts[i], 0);
-		check_sets(*state, counts[i], counts[i]);
+		check_sets(sets, *state, counts[i], 0);
+		check_sets(sets, *state, counts[i], counts[i]);
 		check_cuts(*state, counts[i], 4);
 		check_cuts(*state, counts[i], CUTS_WANTED_MAX);
+	}
+	head_set_free(&sets[0]);
+	head_set_free(&sets[1]);
+}
+
+/* Mostly the next interval up, so that the slots are not cleared and the keys run out of bits. */
+static void a_set_forgets_its_earlier_intervals(void **state)
+{
+	static const unsigned widths[] = {30, 30, 30, 30, 30, 29, 28, 8, 31, 31, 32, 33, 40};
+	struct head_set sets[2] = {0};
+	struct keys_case row = {.shift = 3};
+	uint64_t seed = 1;
+
+	(void)state;
+	for (size_t turn = 0; turn < 400; turn++) {
+		size_t count = random_below(&seed, 1500);
+
+		row.bits = widths[turn % 2 ? random_below(&seed, COUNT_OF(widths)) : turn / 2 % 8];
+		check_sets(sets, &row, count, count >> random_below(&seed, 3));
+		row.low = turn % 17 ? interval_of(&row).high + (1 << row.shift) : row.low;
+	}
+	head_set_free(&sets[0]);
+	head_set_free(&sets[1]);
+}
+
+/* Fills slots to the last, so that keys wrap around. Zero comes in some batches. */
+static void check_slots(key_slots_insert *insert, size_t key_size)
+{
+	static uint64_t memory[3072];
+	static bool seen[COUNT_OF(memory)];
+	struct key_slots slots = {memory, key_slots_round_up(COUNT_OF(memory)), key_size, 1};
+	union key_batch batch;
+	union key_batch fresh;
+	uint64_t seed = 1;
+
+	memset(memory, 0, sizeof(memory));
+	memset(seen, 0, sizeof(seen));
+	for (size_t turn = 0; turn < 60; turn++) {
+		size_t count = random_below(&seed, BATCH_ROWS + 1);
+
+		for (size_t i = 0; i < count; i++) {
+			keys[i] = random_below(&seed, COUNT_OF(seen));
+			key_put(&batch, i, keys[i] << (8 * key_size - 12), key_size);
+		}
+		for (size_t i = insert(&slots, &batch, count, &fresh); i-- > 0;) {
+			size_t number = key_at(&fresh, i, key_size) >> (8 * key_size - 12);
+
+			assert_false(seen[number]);
+			seen[number] = true;
+		}
+		for (size_t i = 0; i < count; i++)
+			assert_true(seen[keys[i]]);
+	}
+	assert_true(seen[0]);
+}
+
+static void both_kernels_list_each_key_once(void **state)
+{
+	(void)state;
+	for (size_t key_size = 4; key_size <= 8; key_size += 4) {
+		check_slots(key_slots_insert_scalar, key_size);
+		if (cpu_has_avx2())
+			check_slots(key_slots_insert_avx2, key_size);
 	}
 }
 
@@ -190,7 +256,9 @@ static void tuples_with_one_tag_stay_apart(void **state)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = {cmocka_unit_test(tuples_with_one_tag_stay_apart)};
+	const struct CMUnitTest tests[] = {cmocka_unit_test(a_set_forgets_its_earlier_intervals),
+					   cmocka_unit_test(both_kernels_list_each_key_once),
+					   cmocka_unit_test(tuples_with_one_tag_stay_apart)};
 
 	return run_cases(cases, test_keys) + cmocka_run_group_tests(tests, NULL, NULL);
 }
