@@ -190,18 +190,33 @@ static int insert_block(struct shard *shard, const struct held_block *block, str
 	return tuples.count ? range->sink.add(&range->sink, track, &tuples, err) : 0;
 }
 
+/* Each track has a map of its own, and only one of them need then be in the cache. */
+static void order_by_track(const struct batch_of_blocks *batch, const struct held_block **ordered)
+{
+	uint16_t starts[TRACKS_MAX + 1] = {0};
+
+	for (size_t i = 0; i < batch->count; i++)
+		starts[batch->blocks[i]->header.track + 1]++;
+	for (size_t track = 1; track < TRACKS_MAX; track++)
+		starts[track] += starts[track - 1];
+	for (size_t i = 0; i < batch->count; i++)
+		ordered[starts[batch->blocks[i]->header.track]++] = batch->blocks[i];
+}
+
 static int insert(struct merge *merge, unsigned number, const struct batch_of_blocks *batch,
 		  struct error *err)
 {
 	struct shard *shard = &merge->shards[number];
 	struct range *range = &shard->range;
+	const struct held_block *blocks[BATCH_BLOCKS];
 
+	order_by_track(batch, blocks);
 	if (batch->opens)
 		range_open(range, shard->stretch->interval, batch->expected);
 	for (size_t i = 0; i < batch->count; i++) {
 		if (i + BLOCKS_FETCHED_AHEAD < batch->count)
-			fetch_body(batch->blocks[i + BLOCKS_FETCHED_AHEAD]);
-		TRY(insert_block(shard, batch->blocks[i], err));
+			fetch_body(blocks[i + BLOCKS_FETCHED_AHEAD]);
+		TRY(insert_block(shard, blocks[i], err));
 	}
 	if (!batch->closes)
 		return 0;

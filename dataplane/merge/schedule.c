@@ -1,9 +1,20 @@
 #include "dataplane/merge/schedule.h"
 
-/* A stream's place in a walk over all the streams' blocks in the order of their first heads. */
+/* A stream's place in a walk. */
 struct walker {
-	struct backlog_cursor cursor;
+	uint64_t first; /* the block's */
 	const struct held_block *block;
+	struct backlog *backlog;
+	struct backlog_cursor cursor;
+};
+
+/* A walk over all the streams' blocks that reach `low`, in the order of their first heads. */
+struct walk {
+	struct walker *walkers; /* for the streams that are ready */
+	uint64_t low;
+	unsigned ready;	  /* streams that have a block */
+	unsigned awaited; /* streams that have none, and may yet get one */
+	size_t scale;	  /* makes the ready streams stand for those too */
 };
 
 /* Loads are summed in these parts of one, since they are scaled by a ratio. */
@@ -36,69 +47,96 @@ void schedule_free(struct schedule *schedule)
 	memory_free(NULL, schedule->walkers);
 }
 
-/* Finds the stream whose block is earliest, if any has one, and counts the streams that have one
- * and those that may yet get one. */
-static struct walker *survey(const struct schedule *schedule, unsigned *ready, unsigned *awaited)
+/* Moves a walker to its stream's next block that reaches `low`, and counts it out if it has none.
+ */
+static int advance(struct walk *walk, struct walker *walker, struct error *err)
 {
-	struct walker *earliest = NULL;
+	TRY(backlog_seek(walker->backlog, &walker->cursor, walk->low, &walker->block, err));
+	if (walker->block) {
+		walker->first = walker->block->header.first;
+		return 0;
+	}
+	walk->awaited += !walker->backlog->ended;
+	*walker = walk->walkers[--walk->ready];
+	walk->scale = SCALE * (walk->ready + walk->awaited) / MAX(walk->ready, 1);
+	return 0;
+}
 
-	*ready = *awaited = 0;
-	for (unsigned stream = 0; stream < schedule->stream_count; stream++) {
-		struct walker *walker = &schedule->walkers[stream];
+static int start_walk(struct schedule *schedule, struct stretch *stretch, struct walk *walk,
+		      struct error *err)
+{
+	*walk = (struct walk){schedule->walkers, stretch->interval.low, schedule->stream_count,
+			      .scale = SCALE};
+	for (unsigned stream = schedule->stream_count; stream-- > 0;) {
+		struct walker *walker = &walk->walkers[stream];
 
-		*ready += walker->block != NULL;
-		*awaited += !walker->block && !schedule->backlogs[stream].ended;
-		if (walker->block &&
-		    (!earliest || walker->block->header.first < earliest->block->header.first))
-			earliest = walker;
+		walker->backlog = &schedule->backlogs[stream];
+		TRY(backlog_seek(walker->backlog, &stretch->starts[stream], walk->low,
+				 &walker->block, err));
+		walker->cursor = stretch->starts[stream];
+		TRY(advance(walk, walker, err));
+	}
+	return 0;
+}
+
+/* Without a branch, since the streams come in no set order. */
+static struct walker *find_earliest(const struct walk *walk)
+{
+	struct walker *earliest = walk->walkers;
+	uint64_t least = earliest->first;
+
+	for (struct walker *walker = earliest + 1; walker < walk->walkers + walk->ready; walker++) {
+		uint64_t first = walker->first;
+
+		earliest = first < least ? walker : earliest;
+		PIN(earliest);
+		least = MIN(least, first);
 	}
 	return earliest;
+}
+
+/* Where a range from `low` should end, to leave out `head`. A range within one group is the fastest
+ * to merge, and a group within one range needs no stitching, so the group's start is better. */
+static uint64_t end_before(const struct layout *layout, uint64_t low, uint64_t head)
+{
+	uint64_t group_start = head & layout->group.head_mask;
+
+	return (group_start > low ? group_start : head) - 1;
 }
 
 /* Finds where the stretch's first range should end. Returns 1, or 0 if it is too soon to say. */
 static int find_cut(struct schedule *schedule, struct stretch *stretch, uint64_t *high,
 		    size_t *expected, struct error *err)
 {
-	uint64_t low = stretch->interval.low;
+	const struct layout *layout = schedule->backlogs->pool->layout;
 	size_t load = 0;
 	size_t carried = 0; /* of blocks that began in earlier ranges */
+	struct walk walk;
 
-	for (unsigned stream = 0; stream < schedule->stream_count; stream++) {
-		struct walker *walker = &schedule->walkers[stream];
+	*high = stretch->interval.high;
+	stretch->load = 0;
+	TRY(start_walk(schedule, stretch, &walk, err));
+	while (walk.ready) {
+		struct walker *walker = find_earliest(&walk);
+		const struct block_header *block = &walker->block->header;
 
-		TRY(backlog_seek(&schedule->backlogs[stream], &stretch->starts[stream], low,
-				 &walker->block, err));
-		walker->cursor = stretch->starts[stream];
-	}
-	for (;;) {
-		unsigned ready;
-		unsigned awaited;
-		struct walker *walker = survey(schedule, &ready, &awaited);
-
-		*high = stretch->interval.high;
-		stretch->load = load / SCALE;
-		if (!walker)
-			return awaited == 0 || *high < UINT64_MAX;
-		if (walker->block->header.first > *high)
+		if (block->first > *high)
 			return 1;
 		/* A block is decoded by every range that it reaches, so those must not be most. */
 		if (load - carried >= MAX(schedule->range_load * SCALE, carried) &&
-		    walker->block->header.first > low) {
-			*high = walker->block->header.first - 1;
+		    block->first > walk.low) {
+			*high = end_before(layout, walk.low, block->first);
 			return 1;
 		}
-
-		struct backlog *backlog = &schedule->backlogs[walker - schedule->walkers];
-		size_t scale = SCALE * (ready + awaited) / ready;
-
-		load += scale * block_load(backlog->pool->layout, &walker->block->header);
-		if (walker->block->header.first < low)
+		load += walk.scale * block_load(layout, block);
+		stretch->load = load / SCALE;
+		if (block->first < walk.low)
 			carried = load;
-		expected[walker->block->header.track] +=
-			scale * walker->block->header.count / SCALE;
+		expected[block->track] += walk.scale * block->count / SCALE;
 		walker->cursor.block++;
-		TRY(backlog_seek(backlog, &walker->cursor, low, &walker->block, err));
+		TRY(advance(&walk, walker, err));
 	}
+	return walk.awaited == 0 || *high < UINT64_MAX;
 }
 
 int schedule_claim(struct schedule *schedule, struct stretch **claimed, size_t *expected,
