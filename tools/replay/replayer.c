@@ -1,31 +1,62 @@
-/* Plays a recorded stage into the real merge. Each worker steps its shard, and one that has nothing
- * to do feeds the next frames, so that they arrive no faster than the merge takes them. */
+/* Plays a recorded stage into the real merge, as an appliance with a receive queue for each poller
+ * would take it. Each worker steps its shard, and one that has nothing to do feeds a queue's next
+ * frames, so that they arrive no faster than the merge takes them. */
 #include "tools/replay/replayer.h"
 
 #include <sched.h>
 
-#define FRAMES_PER_TURN 64
+#define BYTES_PER_TURN (256 * KIB)
+
+/* The frames of every stream whose number, modulo the number of queues, is the queue's. */
+struct queue {
+	_Alignas(64) pthread_mutex_t lock;
+	struct playback *playback;
+	atomic_size_t next_frame; /* of the stage's; written under the lock */
+};
 
 struct play {
 	struct job *job;
 	const struct recorded_stage *stage;
 	struct preamble_filter filter;
-	struct playback *playback;
-	pthread_mutex_t feed_lock;
-	size_t next_frame;
+	unsigned queue_count;
+	struct queue *queues;
 };
 
-static int feed_frames(struct play *play, struct error *err)
+/* Returns 1, or 0 if the queue has no more frames. The caller holds its lock. */
+static int feed_queue(struct play *play, struct queue *queue, struct error *err)
 {
-	size_t end = MIN(play->next_frame + FRAMES_PER_TURN, recorded_frame_count(play->stage));
+	size_t next = queue->next_frame;
+	size_t fed = 0;
+
+	for (; next < recorded_frame_count(play->stage) && fed < BYTES_PER_TURN; next++) {
+		const struct captured_frame *frame = recorded_frame(play->stage, next);
+
+		if (&play->queues[frame->stream % play->queue_count] != queue)
+			continue;
+		fed += frame->bytes.size;
+		TRY(playback_feed(queue->playback, frame, err));
+	}
+	queue->next_frame = next;
+	play->job->counters.wire_bytes += fed;
+	return fed > 0;
+}
+
+/* Feeds the queue that is furthest behind, or if that is taken another. Returns whether it did. */
+static int feed_any_queue(struct play *play, struct error *err)
+{
+	unsigned first = 0;
 	int fed = 0;
 
-	for (; play->next_frame < end; fed++) {
-		const struct captured_frame *frame =
-			recorded_frame(play->stage, play->next_frame++);
+	for (unsigned i = 1; i < play->queue_count; i++)
+		if (play->queues[i].next_frame < play->queues[first].next_frame)
+			first = i;
+	for (unsigned i = 0; i < play->queue_count && !fed; i++) {
+		struct queue *queue = &play->queues[(first + i) % play->queue_count];
 
-		play->job->counters.wire_bytes += frame->bytes.size;
-		TRY(playback_feed(play->playback, frame, err));
+		if (pthread_mutex_trylock(&queue->lock) != 0)
+			continue;
+		fed = feed_queue(play, queue, err);
+		pthread_mutex_unlock(&queue->lock);
 	}
 	return fed;
 }
@@ -38,16 +69,13 @@ static int run_shard(void *context, unsigned worker, size_t index, struct error 
 
 	(void)index;
 	while ((state = consumer->step(consumer, worker, err)) != CONSUMER_DONE) {
-		int fed = 0;
-
 		TRY(state);
 		TRY(job_check(play->job, err));
 		if (state == CONSUMER_BUSY)
 			continue;
-		if (pthread_mutex_trylock(&play->feed_lock) == 0) {
-			fed = feed_frames(play, err);
-			pthread_mutex_unlock(&play->feed_lock);
-		}
+
+		int fed = feed_any_queue(play, err);
+
 		TRY(fed);
 		if (!fed)
 			sched_yield();
@@ -67,14 +95,22 @@ static int run_stage(struct remote *remote, const struct remote_stage *request, 
 
 	struct play play = {request->job, stage,
 			    preamble_filter(&stage->preamble, request->consumer),
-			    .feed_lock = PTHREAD_MUTEX_INITIALIZER};
+			    MIN(request->job->workers, remote->node_count)};
 
-	play.playback =
-		playback_create(&stage->id, replayer->recording->secret, &play.filter.consumer);
+	play.queues = memory_zalloc(NULL, play.queue_count * sizeof(*play.queues));
+	for (unsigned i = 0; i < play.queue_count; i++) {
+		pthread_mutex_init(&play.queues[i].lock, NULL);
+		play.queues[i].playback = playback_create(&stage->id, replayer->recording->secret,
+							  &play.filter.consumer);
+	}
 
 	int rc = job_run(play.job, play.job->workers, run_shard, &play, err);
 
-	playback_destroy(play.playback);
+	for (unsigned i = 0; i < play.queue_count; i++) {
+		playback_destroy(play.queues[i].playback);
+		pthread_mutex_destroy(&play.queues[i].lock);
+	}
+	memory_free(NULL, play.queues);
 	return rc;
 }
 
