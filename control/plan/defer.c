@@ -8,17 +8,13 @@
 /* The columns of the ordering's new input. */
 struct carried {
 	struct arena *arena;
-	size_t count;
-	const struct expr **exprs;
+	struct expr_list exprs;
 };
 
 static const struct expr *carry(struct carried *carried, const struct expr *expr)
 {
-	size_t at = exprs_find(carried->exprs, carried->count, expr);
-
-	if (at == carried->count)
-		LIST_PUSH(carried->arena, carried->exprs, carried->count, expr);
-	return expr_column(carried->arena, expr->type, at);
+	return expr_column(carried->arena, expr->type,
+			   expr_list_place(carried->arena, &carried->exprs, 0, expr));
 }
 
 static const struct expr *carry_column(void *carried, const struct expr *expr)
@@ -59,16 +55,16 @@ const struct query *defer_select_list(struct arena *arena, const struct query *q
 		any_waits |= waits;
 	}
 
-	size_t width = carried.count;
+	size_t width = carried.exprs.count;
 
 	for (size_t i = 0; i < ordering.key_count; i++)
 		keys[i].expr = carry(&carried, list->exprs[keys[i].expr->index]);
-	if (!any_waits || width == 0 || carried.count > COLUMNS_MAX)
+	if (!any_waits || width == 0 || carried.exprs.count > COLUMNS_MAX)
 		return query;
-	return query_project(
-		arena,
-		query_order(arena,
-			    query_project(arena, list->inputs[0], carried.exprs, carried.count),
-			    width, &ordering),
-		outputs, query->width);
+	return query_project(arena,
+			     query_order(arena,
+					 query_project(arena, list->inputs[0], carried.exprs.items,
+						       carried.exprs.count),
+					 width, &ordering),
+			     outputs, query->width);
 }

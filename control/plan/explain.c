@@ -4,7 +4,7 @@
 
 #include "control/catalog/foreign.h"
 #include "control/plan/planner.h"
-#include "control/sql/query.h"
+#include "control/sql/list.h"
 
 /* A computed column is named by its expression, cut to this many bytes. */
 #define NAME_SIZE_MAX 100

@@ -2,7 +2,7 @@
  * outputs for as long as it can, so that picking and reordering columns costs no step. */
 #include "control/plan/flow.h"
 
-struct flow flow_open(struct planner *planner, struct branch branch, const enum type *types,
+struct flow flow_open(struct planner *planner, struct flow_branch branch, const enum type *types,
 		      size_t width)
 {
 	branch.width = width;
@@ -19,7 +19,8 @@ struct flow flow_of_stage(struct planner *planner, uint32_t stage)
 
 	for (size_t i = 0; i < width; i++)
 		types[i] = planner->stages[stage].columns[i].type;
-	return flow_open(planner, (struct branch){.source = {SOURCE_STAGE, stage}}, types, width);
+	return flow_open(planner, (struct flow_branch){.source = {SOURCE_STAGE, stage}}, types,
+			 width);
 }
 
 void flow_keep(struct flow *flow, const bool *columns)
@@ -30,7 +31,7 @@ void flow_keep(struct flow *flow, const bool *columns)
 				flow->branches[at].outputs[i] = NULL;
 }
 
-static int append_step(struct planner *planner, struct branch *branch, struct plan_step step,
+static int append_step(struct planner *planner, struct flow_branch *branch, struct plan_step step,
 		       size_t width)
 {
 	if (branch->step_count == PLAN_STEPS_MAX)
@@ -43,7 +44,7 @@ static int append_step(struct planner *planner, struct branch *branch, struct pl
 }
 
 /* Makes the wanted outputs the branch's only columns, in order. */
-static int apply_outputs(struct planner *planner, struct branch *branch, size_t flow_width)
+static int apply_outputs(struct planner *planner, struct flow_branch *branch, size_t flow_width)
 {
 	const struct expr **exprs = EXPRS_NEW(planner->arena, flow_width);
 	size_t count = 0;
@@ -69,7 +70,7 @@ static bool any_computed(const struct expr *const *exprs, size_t count)
 }
 
 /* Computes the outputs that are more than a column or a constant, so that none is done twice. */
-static int settle_outputs(struct planner *planner, struct branch *branch, size_t flow_width)
+static int settle_outputs(struct planner *planner, struct flow_branch *branch, size_t flow_width)
 {
 	return any_computed(branch->outputs, flow_width)
 		       ? apply_outputs(planner, branch, flow_width)
@@ -79,15 +80,15 @@ static int settle_outputs(struct planner *planner, struct branch *branch, size_t
 /* Rewrites an expression over a flow's columns as one over a branch's own. */
 struct lowering {
 	struct planner *planner;
-	struct branch *branch;
+	struct flow_branch *branch;
 	int rc;
 };
 
-static int lower_list(struct planner *planner, struct branch *branch,
+static int lower_list(struct planner *planner, struct flow_branch *branch,
 		      const struct expr *const *exprs, size_t count, const struct expr ***lowered);
 
-static int lower_subquery(struct planner *planner, struct branch *branch, const struct expr *expr,
-			  const struct expr **result)
+static int lower_subquery(struct planner *planner, struct flow_branch *branch,
+			  const struct expr *expr, const struct expr **result)
 {
 	struct plan_step step = {STEP_MEMBER, expr->argument_count};
 	const struct expr **probes;
@@ -119,7 +120,7 @@ static const struct expr *lower_node(void *context, const struct expr *expr)
 }
 
 /* The expression may be absent. */
-static int lower(struct planner *planner, struct branch *branch, const struct expr **expr)
+static int lower(struct planner *planner, struct flow_branch *branch, const struct expr **expr)
 {
 	struct lowering lowering = {planner, branch};
 
@@ -129,7 +130,7 @@ static int lower(struct planner *planner, struct branch *branch, const struct ex
 	return query_check_memory(planner->arena, planner->err);
 }
 
-static int lower_list(struct planner *planner, struct branch *branch,
+static int lower_list(struct planner *planner, struct flow_branch *branch,
 		      const struct expr *const *exprs, size_t count, const struct expr ***lowered)
 {
 	*lowered = arena_copy(planner->arena, exprs, count * sizeof(*exprs));
@@ -142,7 +143,7 @@ int flow_project(struct planner *planner, struct flow *flow, const struct expr *
 		 size_t count)
 {
 	for (size_t at = 0; at < flow->branch_count; at++) {
-		struct branch *branch = &flow->branches[at];
+		struct flow_branch *branch = &flow->branches[at];
 		const struct expr **outputs;
 
 		if (any_computed(exprs, count))
@@ -154,8 +155,9 @@ int flow_project(struct planner *planner, struct flow *flow, const struct expr *
 	return 0;
 }
 
-static int add_branch_step(struct planner *planner, struct branch *branch, struct plan_step step,
-			   const struct expr *const *side_columns, size_t side_width)
+static int add_branch_step(struct planner *planner, struct flow_branch *branch,
+			   struct plan_step step, const struct expr *const *side_columns,
+			   size_t side_width)
 {
 	const struct expr **exprs;
 
@@ -180,7 +182,7 @@ int flow_add_step(struct planner *planner, struct flow *flow, const struct plan_
 	return 0;
 }
 
-static int filter_all(struct planner *planner, struct flow *flow, struct conditions conditions)
+static int filter_all(struct planner *planner, struct flow *flow, struct expr_list conditions)
 {
 	struct plan_step step = {STEP_FILTER};
 
@@ -192,9 +194,9 @@ static int filter_all(struct planner *planner, struct flow *flow, struct conditi
 }
 
 /* Tests of membership come last: they cost most, and cannot prune segments. */
-int flow_filter(struct planner *planner, struct flow *flow, struct conditions conditions)
+int flow_filter(struct planner *planner, struct flow *flow, struct expr_list conditions)
 {
-	struct conditions plain = {0}, membership = {0};
+	struct expr_list plain = {0}, membership = {0};
 
 	for (size_t i = 0; i < conditions.count; i++)
 		conditions_add(planner,
@@ -204,7 +206,7 @@ int flow_filter(struct planner *planner, struct flow *flow, struct conditions co
 	return filter_all(planner, flow, membership);
 }
 
-static bool reads_table(const struct branch *branch)
+static bool reads_table(const struct flow_branch *branch)
 {
 	return !branch->grouped && branch->source.kind == SOURCE_TABLE;
 }
@@ -225,11 +227,11 @@ static int close_early(struct planner *planner, struct flow part, struct flow *f
 /* A stage's inputs hold no grouping, and either all read tables or none does. */
 static int make_uniform(struct planner *planner, struct flow *flow)
 {
-	struct branch *none = ARENA_NEW(planner->arena, struct branch, 0);
+	struct flow_branch *none = ARENA_NEW(planner->arena, struct flow_branch, 0);
 	struct flow tables = {flow->width, 0, none}, others = tables;
 
 	for (size_t at = 0; at < flow->branch_count; at++) {
-		struct branch *branch = &flow->branches[at];
+		struct flow_branch *branch = &flow->branches[at];
 
 		if (branch->grouped)
 			TRY(close_early(planner, (struct flow){flow->width, 1, branch}, &others));
@@ -253,7 +255,7 @@ int flow_to_inputs(struct planner *planner, struct flow *flow, struct plan_stage
 		ARENA_NEW(planner->arena, struct plan_input, flow->branch_count);
 
 	for (size_t at = 0; at < flow->branch_count; at++) {
-		struct branch *branch = &flow->branches[at];
+		struct flow_branch *branch = &flow->branches[at];
 
 		TRY(apply_outputs(planner, branch, flow->width));
 		inputs[at] =
@@ -268,7 +270,7 @@ int flow_close(struct planner *planner, struct flow *flow, struct plan_stage sta
 	       uint32_t *index)
 {
 	struct column *columns = ARENA_NEW(planner->arena, struct column, flow->width);
-	struct branch *first = &flow->branches[0];
+	struct flow_branch *first = &flow->branches[0];
 
 	if (flow->branch_count == 1 && first->grouped) {
 		TRY(apply_outputs(planner, first, flow->width));

@@ -9,7 +9,7 @@
 #include "control/sql/query.h"
 
 /* A source or a grouping, and the steps after it. */
-struct branch {
+struct flow_branch {
 	struct plan_source source;
 	const struct plan_stage *grouped; /* if set, its inputs and grouping replace the source */
 	size_t step_count;
@@ -24,17 +24,12 @@ struct branch {
 struct flow {
 	size_t width;
 	size_t branch_count;
-	struct branch *branches;
-};
-
-struct conditions {
-	size_t count;
-	const struct expr **items;
+	struct flow_branch *branches;
 };
 
 struct demand {
 	const bool *columns;
-	struct conditions conditions;
+	struct expr_list conditions;
 };
 
 /* A shared query or a subquery, which is run once. */
@@ -73,15 +68,14 @@ int plan_repeated(struct planner *planner, const struct query *query, struct dem
 /* The stage that gives a subquery's rows, or with `is_parameter` its one value. */
 int plan_subquery(struct planner *planner, size_t number, bool is_parameter, uint32_t *stage);
 /* Splits a condition, which may be absent, at its ANDs. */
-void conditions_add(struct planner *planner, struct conditions *conditions,
-		    const struct expr *expr);
+void conditions_add(struct planner *planner, struct expr_list *conditions, const struct expr *expr);
 /* The demand's columns, and those that its conditions read. */
 bool *demand_all_columns(struct planner *planner, struct demand demand, size_t width);
 /* Parts the conditions into those that can be written in terms of `exprs`, which stand for the
  * first `count` columns, and the rest. */
-void conditions_push(struct planner *planner, struct conditions conditions,
-		     const struct expr *const *exprs, size_t count, struct conditions *pushed,
-		     struct conditions *kept);
+void conditions_push(struct planner *planner, struct expr_list conditions,
+		     const struct expr *const *exprs, size_t count, struct expr_list *pushed,
+		     struct expr_list *kept);
 
 /* group.c, join.c, related.c and unmatched.c */
 
@@ -102,7 +96,7 @@ int split_outer_join(struct planner *planner, const struct query *join, size_t s
 /* flow.c */
 
 /* A flow of one branch with these columns. */
-struct flow flow_open(struct planner *planner, struct branch branch, const enum type *types,
+struct flow flow_open(struct planner *planner, struct flow_branch branch, const enum type *types,
 		      size_t width);
 struct flow flow_of_stage(struct planner *planner, uint32_t stage);
 /* Forgets the columns that are not wanted. */
@@ -110,7 +104,7 @@ void flow_keep(struct flow *flow, const bool *columns);
 /* Replaces the columns. An expression is NULL for one that is not wanted. */
 int flow_project(struct planner *planner, struct flow *flow, const struct expr *const *exprs,
 		 size_t count);
-int flow_filter(struct planner *planner, struct flow *flow, struct conditions conditions);
+int flow_filter(struct planner *planner, struct flow *flow, struct expr_list conditions);
 /* Adds a step whose expressions read the flow's columns. For a join, `side_columns` says which of
  * the flow's columns each of the side's becomes, and is NULL where one becomes none. */
 int flow_add_step(struct planner *planner, struct flow *flow, const struct plan_step *step,

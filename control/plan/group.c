@@ -6,8 +6,7 @@
 struct grouper {
 	struct planner *planner;
 	/* The grouping's input: its keys, then its aggregates' arguments. */
-	size_t input_count;
-	const struct expr **inputs;
+	struct expr_list inputs;
 	size_t key_count;
 	size_t aggregate_count;
 	struct aggregate *aggregates;
@@ -16,18 +15,6 @@ struct grouper {
 	bool keys_read;
 };
 
-/* Looks only from `first` on. */
-static uint32_t input_column(struct grouper *grouper, size_t first, const struct expr *expr)
-{
-	size_t at = first;
-
-	if (grouper->input_count)
-		at += exprs_find(grouper->inputs + first, grouper->input_count - first, expr);
-	if (at == grouper->input_count)
-		LIST_PUSH(grouper->planner->arena, grouper->inputs, grouper->input_count, expr);
-	return at;
-}
-
 static const struct expr *add_aggregate(struct grouper *grouper,
 					const struct query_aggregate *aggregate)
 {
@@ -35,7 +22,8 @@ static const struct expr *add_aggregate(struct grouper *grouper,
 	uint32_t *columns = ARENA_NEW(arena, uint32_t, aggregate->argument_count);
 
 	for (size_t i = 0; i < aggregate->argument_count; i++)
-		columns[i] = input_column(grouper, grouper->key_count, aggregate->arguments[i]);
+		columns[i] = expr_list_place(arena, &grouper->inputs, grouper->key_count,
+					     aggregate->arguments[i]);
 	LIST_PUSH(arena, grouper->aggregates, grouper->aggregate_count,
 		  {aggregate->kind, aggregate->distinct, aggregate->argument_count, columns});
 	LIST_PUSH(arena, grouper->types, grouper->width, aggregate->type);
@@ -54,7 +42,8 @@ static struct key_places place_key(struct grouper *grouper, const struct expr *k
 	struct key_places places = {key_split(grouper->planner->arena, key, parts)};
 
 	for (size_t i = 0; i < places.count; i++)
-		places.columns[i] = input_column(grouper, 0, parts[i]);
+		places.columns[i] =
+			expr_list_place(grouper->planner->arena, &grouper->inputs, 0, parts[i]);
 	return places;
 }
 
@@ -84,9 +73,9 @@ static void lay_out(struct grouper *grouper, const struct query *query, const bo
 
 	for (size_t i = 0; i < query->expr_count; i++)
 		places[i] = place_key(grouper, query->exprs[i]);
-	grouper->key_count = grouper->input_count;
+	grouper->key_count = grouper->inputs.count;
 	for (size_t i = 0; i < grouper->key_count; i++)
-		LIST_PUSH(arena, grouper->types, grouper->width, grouper->inputs[i]->type);
+		LIST_PUSH(arena, grouper->types, grouper->width, grouper->inputs.items[i]->type);
 	for (size_t i = 0; i < query->width; i++)
 		if (wanted[i])
 			outputs[i] =
@@ -98,8 +87,8 @@ static void lay_out(struct grouper *grouper, const struct query *query, const bo
 
 /* A condition on keys alone holds of a group just when it holds of the group's rows. */
 static void push_key_conditions(struct planner *planner, const struct query *query,
-				struct conditions conditions, struct conditions *pushed,
-				struct conditions *kept)
+				struct expr_list conditions, struct expr_list *pushed,
+				struct expr_list *kept)
 {
 	const struct expr **keys = EXPRS_NEW(planner->arena, query->expr_count);
 
@@ -114,17 +103,17 @@ static void push_key_conditions(struct planner *planner, const struct query *que
 }
 
 static int open_grouping(const struct grouper *grouper, const struct query *input,
-			 struct conditions conditions, struct flow *flow)
+			 struct expr_list conditions, struct flow *flow)
 {
 	struct planner *planner = grouper->planner;
 	struct plan_stage *stage = ARENA_NEW(planner->arena, struct plan_stage, 1);
 	struct grouping *grouping = ARENA_NEW(planner->arena, struct grouping, 1);
 	bool *read = ARENA_NEW(planner->arena, bool, input->width);
 
-	for (size_t i = 0; i < grouper->input_count; i++)
-		expr_mark_columns(grouper->inputs[i], read);
+	for (size_t i = 0; i < grouper->inputs.count; i++)
+		expr_mark_columns(grouper->inputs.items[i], read);
 	TRY(plan_node(planner, input, (struct demand){read, conditions}, flow));
-	TRY(flow_project(planner, flow, grouper->inputs, grouper->input_count));
+	TRY(flow_project(planner, flow, grouper->inputs.items, grouper->inputs.count));
 	TRY(flow_to_inputs(planner, flow, stage));
 	*grouping =
 		(struct grouping){grouper->key_count, grouper->aggregate_count, grouper->aggregates,
@@ -139,7 +128,7 @@ int plan_group(struct planner *planner, const struct query *query, struct demand
 	const struct expr **outputs = EXPRS_NEW(planner->arena, query->width);
 	struct grouper grouper = {planner};
 	struct demand above = {demand.columns};
-	struct conditions pushed = {0};
+	struct expr_list pushed = {0};
 
 	push_key_conditions(planner, query, demand.conditions, &pushed, &above.conditions);
 	lay_out(&grouper, query, demand_all_columns(planner, above, query->width), outputs);

@@ -9,7 +9,7 @@
 struct member {
 	const struct query *query;
 	size_t first;
-	struct conditions conditions; /* over its own columns */
+	struct expr_list conditions; /* over its own columns */
 	bool joined;
 };
 
@@ -18,7 +18,7 @@ struct joiner {
 	const struct query *query;
 	size_t member_count;
 	struct member *members;
-	struct conditions pending; /* over the join's columns */
+	struct expr_list pending; /* over the join's columns */
 	bool *wanted;
 	uint32_t *owners; /* each column's member */
 };
@@ -67,10 +67,10 @@ static struct member *find_awaited(const struct joiner *joiner, const struct exp
 }
 
 /* Gives the member the conditions that read no other, and leaves the rest. */
-static void give_conditions(struct joiner *joiner, struct member *member, struct conditions *from)
+static void give_conditions(struct joiner *joiner, struct member *member, struct expr_list *from)
 {
 	struct planner *planner = joiner->planner;
-	struct conditions rest = {0};
+	struct expr_list rest = {0};
 
 	for (size_t i = 0; i < from->count; i++) {
 		if (reads_only(from->items[i], member))
@@ -131,8 +131,7 @@ static enum link_kind find_link(const struct joiner *joiner, const struct member
 /* A join step in the making, and the columns of its side. */
 struct lookup {
 	struct plan_step step;
-	size_t width;
-	const struct expr **side;
+	struct expr_list side;
 };
 
 /* Takes the keys, and then a prefix, out of the pending conditions. */
@@ -140,7 +139,7 @@ static int take_links(struct joiner *joiner, const struct member *member, struct
 {
 	struct planner *planner = joiner->planner;
 	const struct expr **probes = NULL, *network = NULL;
-	struct conditions rest = {0};
+	struct expr_list rest = {0};
 
 	for (size_t i = 0; i < joiner->pending.count; i++) {
 		const struct expr *condition = joiner->pending.items[i], *ends[2];
@@ -149,7 +148,7 @@ static int take_links(struct joiner *joiner, const struct member *member, struct
 		if (kind == LINK_EQUAL) {
 			TRY(build_comparable(&planner->build, ends));
 			LIST_PUSH(planner->arena, probes, lookup->step.expr_count, ends[0]);
-			LIST_PUSH(planner->arena, lookup->side, lookup->width, ends[1]);
+			expr_list_add(planner->arena, &lookup->side, ends[1]);
 			continue;
 		}
 		if (kind != LINK_PREFIX || network)
@@ -160,7 +159,7 @@ static int take_links(struct joiner *joiner, const struct member *member, struct
 		}
 	}
 	if (network)
-		LIST_PUSH(planner->arena, lookup->side, lookup->width, network);
+		expr_list_add(planner->arena, &lookup->side, network);
 	lookup->step.exprs = probes;
 	joiner->pending = rest;
 	return 0;
@@ -177,17 +176,15 @@ static int join_member(struct joiner *joiner, struct member *member, const bool 
 	TRY(take_links(joiner, member, &lookup));
 	const bool *read = demand_all_columns(
 		planner, (struct demand){wanted_later, joiner->pending}, joiner->query->width);
-	const struct expr **places = EXPRS_NEW(planner->arena, lookup.width + member->query->width);
+	const struct expr **places =
+		EXPRS_NEW(planner->arena, lookup.side.count + member->query->width);
 
 	for (size_t i = member->first; i < member->first + member->query->width; i++) {
 		if (!read[i])
 			continue;
 		const struct expr *column = query_column(planner->arena, joiner->query, i);
-		size_t at = exprs_find(lookup.side, lookup.width, column);
 
-		if (at == lookup.width)
-			LIST_PUSH(planner->arena, lookup.side, lookup.width, column);
-		places[at] = column;
+		places[expr_list_place(planner->arena, &lookup.side, 0, column)] = column;
 	}
 	if (keeps_unmatched && joiner->pending.count) {
 		TRY(build_form(&planner->build, EXPR_AND, joiner->pending.items,
@@ -198,10 +195,10 @@ static int join_member(struct joiner *joiner, struct member *member, const bool 
 				"IN (subquery) in an outer join's condition is not supported");
 	}
 	TRY(plan_member(joiner, member, &side));
-	TRY(flow_project(planner, &side, lookup.side, lookup.width));
+	TRY(flow_project(planner, &side, lookup.side.items, lookup.side.count));
 	TRY(flow_close(planner, &side, (struct plan_stage){0}, 0, &lookup.step.side));
 	member->joined = true;
-	return flow_add_step(planner, flow, &lookup.step, places, lookup.width);
+	return flow_add_step(planner, flow, &lookup.step, places, lookup.side.count);
 }
 
 static bool is_inner_join(const struct query *query)
@@ -253,7 +250,7 @@ static struct member *next_member(const struct joiner *joiner)
 
 static int filter_ready(struct joiner *joiner, struct flow *flow)
 {
-	struct conditions ready = {0}, rest = {0};
+	struct expr_list ready = {0}, rest = {0};
 
 	for (size_t i = 0; i < joiner->pending.count; i++)
 		conditions_add(joiner->planner,

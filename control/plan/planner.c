@@ -9,12 +9,12 @@
 /* How many nodes a condition may grow by when it moves below a projection. */
 #define PUSHED_GROWTH_MAX 64
 
-void conditions_add(struct planner *planner, struct conditions *conditions, const struct expr *expr)
+void conditions_add(struct planner *planner, struct expr_list *conditions, const struct expr *expr)
 {
 	if (!expr || (expr->kind == EXPR_CONSTANT && expr->value))
 		return;
 	if (expr->kind != EXPR_AND)
-		LIST_PUSH(planner->arena, conditions->items, conditions->count, expr);
+		expr_list_add(planner->arena, conditions, expr);
 	for (size_t i = 0; expr->kind == EXPR_AND && i < expr->argument_count; i++)
 		conditions_add(planner, conditions, expr->arguments[i]);
 }
@@ -50,11 +50,11 @@ static const struct expr *substitute(void *context, const struct expr *expr)
 	return expr;
 }
 
-void conditions_push(struct planner *planner, struct conditions conditions,
-		     const struct expr *const *exprs, size_t count, struct conditions *pushed,
-		     struct conditions *kept)
+void conditions_push(struct planner *planner, struct expr_list conditions,
+		     const struct expr *const *exprs, size_t count, struct expr_list *pushed,
+		     struct expr_list *kept)
 {
-	*pushed = *kept = (struct conditions){0};
+	*pushed = *kept = (struct expr_list){0};
 	for (size_t i = 0; i < conditions.count; i++) {
 		struct substitution substitution = {exprs, count};
 		const struct expr *moved = expr_rewrite(planner->arena, conditions.items[i],
@@ -75,7 +75,7 @@ static void plan_table(struct planner *planner, const struct query *query, struc
 		at++;
 	if (at == planner->table_count)
 		LIST_PUSH(planner->arena, planner->tables, planner->table_count, query->table);
-	*flow = flow_open(planner, (struct branch){.source = {SOURCE_TABLE, at}}, query->types,
+	*flow = flow_open(planner, (struct flow_branch){.source = {SOURCE_TABLE, at}}, query->types,
 			  query->width);
 }
 
@@ -84,7 +84,8 @@ static void plan_rows(struct planner *planner, const struct query *query, struct
 	struct plan_source source = {SOURCE_ROWS,  0,		query->row_count, query->width,
 				     query->types, query->cells};
 
-	*flow = flow_open(planner, (struct branch){.source = source}, query->types, query->width);
+	*flow = flow_open(planner, (struct flow_branch){.source = source}, query->types,
+			  query->width);
 }
 
 /* The node's own condition comes first, since it may guard those from above. */

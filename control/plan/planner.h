@@ -15,8 +15,6 @@ WEIR_MUST_CHECK int plan_query(const struct sql_query *query, struct arena *aren
 
 struct plan_table plan_describe_table(struct arena *arena, const struct catalog_table *table);
 
-/* The aggregate's name in SQL. */
-
 /* Appends EXPLAIN's lines, each ending in a newline. `node_count` is 0 when embedded. `figures`
  * has an entry for each stage of a plan that has run, and is otherwise NULL. */
 void plan_explain(const struct planned_query *planned, unsigned node_count,

@@ -105,7 +105,8 @@ static int add_part(struct planner *planner, const struct plan_stage *whole, con
 		return 0;
 
 	struct plan_stage *stage = arena_copy(arena, whole, sizeof(*whole));
-	struct flow part = flow_open(planner, (struct branch){.grouped = stage}, part_types, width);
+	struct flow part =
+		flow_open(planner, (struct flow_branch){.grouped = stage}, part_types, width);
 
 	stage->groups_on_nodes = on_nodes;
 	stage->grouping = arena_copy(arena, &(struct grouping){keys, width - keys, aggregates},
@@ -142,7 +143,7 @@ static int combine(struct planner *planner, const struct grouping *whole, const 
 	grouping->aggregates = aggregates;
 	stage->grouping = grouping;
 	TRY(flow_to_inputs(planner, flow, stage));
-	*flow = flow_open(planner, (struct branch){.grouped = stage}, wide_types, width);
+	*flow = flow_open(planner, (struct flow_branch){.grouped = stage}, wide_types, width);
 	return flow_project(planner, flow, outputs, width);
 }
 
@@ -159,7 +160,7 @@ int plan_related(struct planner *planner, struct plan_stage *stage, const enum t
 	for (size_t i = 0; columns && i < grouping->aggregate_count; i++)
 		adds_counts |= counts_key(&grouping->aggregates[i], columns);
 	if (stage->groups_on_nodes || !adds_counts) {
-		*flow = flow_open(planner, (struct branch){.grouped = stage}, types, width);
+		*flow = flow_open(planner, (struct flow_branch){.grouped = stage}, types, width);
 		return 0;
 	}
 	*flow = (struct flow){width};

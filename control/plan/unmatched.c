@@ -5,7 +5,7 @@
 
 /* Appends two keys that together are equal just when the column's values are the same, NULLs
  * included. */
-static int add_identity(struct planner *planner, const struct expr *column, struct conditions *keys)
+static int add_identity(struct planner *planner, const struct expr *column, struct expr_list *keys)
 {
 	const struct expr *pair[] = {column, NULL}, *is_null;
 
@@ -15,18 +15,17 @@ static int add_identity(struct planner *planner, const struct expr *column, stru
 	pair[1] = expr_constant(planner->arena, pair[0]->type, 0);
 	TRY(build_form(&planner->build, EXPR_COALESCE, pair, 2, pair));
 	TRY(build_operator(&planner->build, "is null", NULL, column, &is_null));
-	LIST_PUSH(planner->arena, keys->items, keys->count, pair[0]);
-	LIST_PUSH(planner->arena, keys->items, keys->count, is_null);
+	expr_list_add(planner->arena, keys, pair[0]);
+	expr_list_add(planner->arena, keys, is_null);
 	return 0;
 }
 
 /* The keys for those of a query's columns, from `first` on, that are marked. The first is TRUE. */
 static int identity_keys(struct planner *planner, const struct query *query, size_t first,
-			 const bool *marked, size_t count, struct conditions *keys)
+			 const bool *marked, size_t count, struct expr_list *keys)
 {
-	*keys = (struct conditions){0};
-	LIST_PUSH(planner->arena, keys->items, keys->count,
-		  expr_constant(planner->arena, TYPE_BOOL, true));
+	*keys = (struct expr_list){0};
+	expr_list_add(planner->arena, keys, expr_constant(planner->arena, TYPE_BOOL, true));
 	for (size_t i = 0; i < count; i++)
 		if (marked[i])
 			TRY(add_identity(planner, query_column(planner->arena, query, first + i),
@@ -45,7 +44,7 @@ static int find_unmatched(struct planner *planner, const struct query *join, siz
 	size_t first = side ? join->inputs[0]->width : 0;
 	bool *read = ARENA_NEW(arena, bool, join->width);
 	const struct expr *condition, *is_missing;
-	struct conditions keys;
+	struct expr_list keys;
 
 	if (join->condition)
 		expr_mark_columns(join->condition, read);

@@ -3,7 +3,7 @@
 
 #include "control/shard/declare.h"
 #include "control/shard/partition.h"
-#include "control/sql/query.h"
+#include "control/sql/list.h"
 
 struct declaration {
 	struct catalog *catalog;

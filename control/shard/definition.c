@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "control/sql/query.h"
+#include "control/sql/list.h"
 
 #define SERVER "server"
 #define PARENT "partition_of"

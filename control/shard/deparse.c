@@ -5,7 +5,6 @@
 
 #include <glib.h>
 
-#include "control/plan/planner.h"
 #include "control/shard/portable.h"
 #include "weir/storage/types/family.h"
 #include "weir/storage/types/spelling.h"

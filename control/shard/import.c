@@ -2,7 +2,6 @@
  * its values compare as their texts do, and is refused otherwise. */
 #include "control/shard/conversion.h"
 #include "control/shard/declaration.h"
-#include "control/sql/query.h"
 #include "weir/storage/types/spelling.h"
 
 enum field {

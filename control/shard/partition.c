@@ -1,7 +1,7 @@
 #include "control/shard/partition.h"
 
 #include "control/shard/deparse.h"
-#include "control/sql/query.h"
+#include "control/sql/list.h"
 #include "weir/dataplane/expr/evaluator.h"
 #include "weir/storage/types/calendar.h"
 #include "weir/storage/types/family.h"

@@ -10,7 +10,7 @@
 #define ROWS_PER_REMOTE_GROUP_MIN 20
 
 struct regrouping {
-	struct exprs projected; /* the servers' keys, then their aggregates' arguments */
+	struct expr_list projected; /* the servers' keys, then their aggregates' arguments */
 	struct grouping remote;
 	struct aggregate *remote_aggregates;
 	size_t column_count;
@@ -19,7 +19,7 @@ struct regrouping {
 };
 
 /* Floats add up differently in another order. PostgreSQL has no least boolean or bytea. */
-static bool has_partial(const struct aggregate *aggregate, const struct exprs *inputs)
+static bool has_partial(const struct aggregate *aggregate, const struct expr_list *inputs)
 {
 	if (aggregate->distinct || aggregate_is_count(aggregate->kind))
 		return true;
@@ -28,11 +28,12 @@ static bool has_partial(const struct aggregate *aggregate, const struct exprs *i
 
 	if (aggregate->kind == AGGREGATE_SUM)
 		return type_is_integer(type) || type == TYPE_NUMERIC;
-	return type_is_integer(type) || type_is_datetime(type) || type == TYPE_INET;
+	return (aggregate->kind == AGGREGATE_MIN || aggregate->kind == AGGREGATE_MAX) &&
+	       (type_is_integer(type) || type_is_datetime(type) || type == TYPE_INET);
 }
 
 static bool can_regroup(const struct splitter *splitter, const struct grouping *grouping,
-			const struct exprs *inputs)
+			const struct expr_list *inputs)
 {
 	for (size_t i = 0; i < inputs->count; i++)
 		if (!is_portable(splitter, inputs->items[i]))
@@ -46,17 +47,12 @@ static bool can_regroup(const struct splitter *splitter, const struct grouping *
 static uint32_t add_key(const struct splitter *splitter, struct regrouping *parts, size_t first,
 			const struct expr *key)
 {
-	size_t place = first;
+	uint32_t place = expr_list_place(splitter->arena, &parts->projected, first, key);
 
-	if (place < parts->projected.count)
-		place += exprs_find(parts->projected.items + first, parts->projected.count - first,
-				    key);
-	if (place == parts->projected.count) {
-		exprs_add(splitter->arena, &parts->projected, key);
+	if (place == parts->column_count)
 		LIST_PUSH(splitter->arena, parts->columns, parts->column_count,
 			  splitter_name_column(splitter, key));
-	}
-	return (uint32_t)place;
+	return place;
 }
 
 static const uint32_t *one_column(struct arena *arena, size_t column)
@@ -66,14 +62,14 @@ static const uint32_t *one_column(struct arena *arena, size_t column)
 
 /* Returns the aggregate that combines the servers' results: counts add up. */
 static struct aggregate add_partial(const struct splitter *splitter, struct regrouping *parts,
-				    struct aggregate aggregate, const struct exprs *inputs)
+				    struct aggregate aggregate, const struct expr_list *inputs)
 {
 	struct arena *arena = splitter->arena;
 	struct column argument = {"*", TYPE_INT8}, result;
 
 	if (aggregate.column_count) {
 		argument = splitter_name_column(splitter, inputs->items[aggregate.columns[0]]);
-		exprs_add(arena, &parts->projected, inputs->items[aggregate.columns[0]]);
+		expr_list_add(arena, &parts->projected, inputs->items[aggregate.columns[0]]);
 		aggregate.columns = one_column(arena, parts->projected.count - 1);
 	}
 	result.name =
@@ -86,7 +82,7 @@ static struct aggregate add_partial(const struct splitter *splitter, struct regr
 }
 
 static struct regrouping regroup(const struct splitter *splitter, const struct grouping *grouping,
-				 const struct exprs *inputs)
+				 const struct expr_list *inputs)
 {
 	struct aggregate *local =
 		ARENA_NEW(splitter->arena, struct aggregate, grouping->aggregate_count);
@@ -165,7 +161,7 @@ static bool leaves_few_rows(const struct splitter *splitter, const struct plan *
 int split_grouping(const struct splitter *splitter, struct plan_stage *stage,
 		   struct plan_input *input, const struct plan **remote)
 {
-	struct exprs inputs;
+	struct expr_list inputs;
 
 	if (!stage->grouping || stage->input_count > 1 ||
 	    !splitter_find_outputs(splitter, &inputs) ||

@@ -39,7 +39,7 @@ static struct splitter splitter_for(struct shard_access *access, const struct ca
 static int split_filter(struct splitter *splitter)
 {
 	const struct plan_step *step = splitter->rest.items;
-	struct exprs pushed = {0}, kept = {0};
+	struct expr_list pushed = {0}, kept = {0};
 	struct plan_step filter = {STEP_FILTER};
 
 	if (!splitter->rest.count || step->kind != STEP_FILTER)
@@ -50,7 +50,7 @@ static int split_filter(struct splitter *splitter)
 	for (size_t i = 0; i < (is_list ? step->condition->argument_count : 1); i++) {
 		const struct expr *part = is_list ? step->condition->arguments[i] : step->condition;
 
-		exprs_add(splitter->arena, is_portable(splitter, part) ? &pushed : &kept, part);
+		expr_list_add(splitter->arena, is_portable(splitter, part) ? &pushed : &kept, part);
 	}
 	splitter->rest = (struct plan_steps){splitter->rest.count - 1, step + 1};
 	if (pushed.count)
@@ -63,18 +63,18 @@ static int split_filter(struct splitter *splitter)
 	return splitter_prepend_step(splitter, filter, &splitter->rest);
 }
 
-bool splitter_find_outputs(const struct splitter *splitter, struct exprs *outputs)
+bool splitter_find_outputs(const struct splitter *splitter, struct expr_list *outputs)
 {
 	const struct plan_step *step = splitter->rest.items;
 
-	*outputs = (struct exprs){0, EXPRS_NEW(splitter->arena, 0)};
+	*outputs = (struct expr_list){0, EXPRS_NEW(splitter->arena, 0)};
 	if (!splitter->takes_whole_filter || splitter->rest.count > 1 ||
 	    (splitter->rest.count && step->kind != STEP_PROJECT))
 		return false;
 	for (size_t i = 0; !splitter->rest.count && i < splitter->table->column_count; i++)
-		exprs_add(splitter->arena, outputs, table_column(splitter, i));
+		expr_list_add(splitter->arena, outputs, table_column(splitter, i));
 	for (size_t i = 0; splitter->rest.count && i < step->expr_count; i++)
-		exprs_add(splitter->arena, outputs, step->exprs[i]);
+		expr_list_add(splitter->arena, outputs, step->exprs[i]);
 	return true;
 }
 
@@ -98,7 +98,7 @@ struct column splitter_name_column(const struct splitter *splitter, const struct
 			       expr->type};
 }
 
-const struct plan *splitter_make_remote(const struct splitter *splitter, struct exprs projected,
+const struct plan *splitter_make_remote(const struct splitter *splitter, struct expr_list projected,
 					struct plan_stage stage)
 {
 	struct arena *arena = splitter->arena;
@@ -125,7 +125,7 @@ double splitter_estimate(const struct splitter *splitter, const struct plan *rem
 
 double splitter_estimate_rows(const struct splitter *splitter)
 {
-	return splitter_estimate(splitter, splitter_make_remote(splitter, (struct exprs){0},
+	return splitter_estimate(splitter, splitter_make_remote(splitter, (struct expr_list){0},
 								(struct plan_stage){0}));
 }
 
@@ -167,10 +167,10 @@ static const bool *find_read_columns(const struct splitter *splitter)
 
 /* Each table may hold all the rows that the offset skips. */
 static void push_limit(const struct splitter *splitter, const struct plan_stage *stage,
-		       struct exprs *projected, struct plan_stage *remote)
+		       struct expr_list *projected, struct plan_stage *remote)
 {
 	struct order_key *order = ARENA_NEW(splitter->arena, struct order_key, stage->order_count);
-	struct exprs outputs;
+	struct expr_list outputs;
 	int64_t limit;
 
 	if (stage->grouping || !stage->has_limit || !splitter_find_outputs(splitter, &outputs) ||
@@ -183,7 +183,7 @@ static void push_limit(const struct splitter *splitter, const struct plan_stage 
 	for (size_t i = 0; i < stage->order_count; i++) {
 		order[i] = stage->order[i];
 		order[i].column = (uint32_t)projected->count;
-		exprs_add(splitter->arena, projected, outputs.items[stage->order[i].column]);
+		expr_list_add(splitter->arena, projected, outputs.items[stage->order[i].column]);
 	}
 	remote->order_count = stage->order_count;
 	remote->order = order;
@@ -199,7 +199,7 @@ static int split_rows(const struct splitter *splitter, const struct plan_stage *
 	const bool *is_read = find_read_columns(splitter);
 	const struct expr **places = EXPRS_NEW(splitter->arena, width);
 	struct column *columns = ARENA_NEW(splitter->arena, struct column, width);
-	struct exprs projected = {0};
+	struct expr_list projected = {0};
 
 	for (size_t i = 0; i < width; i++) {
 		const struct expr *column = table_column(splitter, i);
@@ -209,7 +209,7 @@ static int split_rows(const struct splitter *splitter, const struct plan_stage *
 				       : expr_null(splitter->arena, column->type);
 		if (is_read[i]) {
 			columns[projected.count] = splitter_name_column(splitter, column);
-			exprs_add(splitter->arena, &projected, column);
+			expr_list_add(splitter->arena, &projected, column);
 		}
 	}
 

@@ -6,11 +6,6 @@
 #include "control/shard/portable.h"
 #include "control/sql/query.h"
 
-struct exprs {
-	size_t count;
-	const struct expr **items;
-};
-
 struct splitter {
 	struct shard_access *access;
 	struct arena *arena;
@@ -22,11 +17,6 @@ struct splitter {
 	struct definitions sources;
 };
 
-static inline void exprs_add(struct arena *arena, struct exprs *exprs, const struct expr *expr)
-{
-	LIST_PUSH(arena, exprs->items, exprs->count, expr);
-}
-
 static inline bool is_portable(const struct splitter *splitter, const struct expr *expr)
 {
 	return expr_is_portable(expr, splitter->access->context.zone);
@@ -37,10 +27,10 @@ static inline bool is_portable(const struct splitter *splitter, const struct exp
 WEIR_MUST_CHECK int splitter_prepend_step(const struct splitter *splitter, struct plan_step step,
 					  struct plan_steps *steps);
 /* Gives what the input's columns are, unless its steps do more than project the remote rows. */
-bool splitter_find_outputs(const struct splitter *splitter, struct exprs *outputs);
+bool splitter_find_outputs(const struct splitter *splitter, struct expr_list *outputs);
 struct column splitter_name_column(const struct splitter *splitter, const struct expr *expr);
 /* `stage` has all but its input. */
-const struct plan *splitter_make_remote(const struct splitter *splitter, struct exprs projected,
+const struct plan *splitter_make_remote(const struct splitter *splitter, struct expr_list projected,
 					struct plan_stage stage);
 double splitter_estimate_rows(const struct splitter *splitter);
 double splitter_estimate(const struct splitter *splitter, const struct plan *remote);

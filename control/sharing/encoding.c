@@ -36,8 +36,8 @@ void field_put_expr(struct buffer *bytes, const struct expr *expr)
 	memcpy(bytes->data + start, &(size_t){bytes->size - start - COUNT_SIZE}, COUNT_SIZE);
 }
 
-const struct expr *field_get_expr(struct record_reader *reader, const struct expr_inputs *inputs,
-				  struct arena *arena)
+static const struct expr *get_expr(struct record_reader *reader, const struct expr_inputs *inputs,
+				   struct arena *arena)
 {
 	struct span bytes = field_get_span(reader);
 	const struct expr *expr = NULL;
@@ -51,7 +51,7 @@ const struct expr *field_get_expr(struct record_reader *reader, const struct exp
 const struct expr *field_get_condition(struct record_reader *reader,
 				       const struct expr_inputs *inputs, struct arena *arena)
 {
-	const struct expr *condition = field_get_expr(reader, inputs, arena);
+	const struct expr *condition = get_expr(reader, inputs, arena);
 
 	reader->fields.failed |= condition && condition->type != TYPE_BOOL;
 	return condition;
@@ -71,7 +71,7 @@ const struct expr **field_get_exprs(struct record_reader *reader, const struct e
 	const struct expr **exprs = EXPRS_NEW(arena, *count);
 
 	for (size_t i = 0; i < *count; i++) {
-		exprs[i] = field_get_expr(reader, inputs, arena);
+		exprs[i] = get_expr(reader, inputs, arena);
 		reader->fields.failed |= !exprs[i];
 	}
 	*count = reader->fields.failed ? 0 : *count;
@@ -97,8 +97,8 @@ struct expr_inputs field_get_types(struct record_reader *reader, struct arena *a
 	return (struct expr_inputs){count, types};
 }
 
-void field_put_aggregates(struct buffer *bytes, const struct query_aggregate *aggregates,
-			  size_t count)
+static void put_aggregates(struct buffer *bytes, const struct query_aggregate *aggregates,
+			   size_t count)
 {
 	field_put(bytes, count, COUNT_SIZE);
 	for (size_t i = 0; i < count; i++) {
@@ -122,7 +122,7 @@ void field_put_operator(struct buffer *bytes, const struct query *node)
 	buffer_append(bytes, numbers, sizeof(numbers));
 	field_put_expr(bytes, node->condition);
 	field_put_exprs(bytes, node->exprs, node->expr_count);
-	field_put_aggregates(bytes, node->aggregates, node->aggregate_count);
+	put_aggregates(bytes, node->aggregates, node->aggregate_count);
 	for (size_t i = 0; i < node->ordering.key_count; i++) {
 		field_put_expr(bytes, node->ordering.keys[i].expr);
 		field_put(bytes, node->ordering.keys[i].descending, 1);
@@ -185,7 +185,7 @@ void aggregation_encode(const struct aggregation *aggregation, struct buffer *by
 	}
 	field_put_expr(bytes, aggregation->condition);
 	field_put_exprs(bytes, aggregation->keys, aggregation->key_count);
-	field_put_aggregates(bytes, aggregation->aggregates, aggregation->aggregate_count);
+	put_aggregates(bytes, aggregation->aggregates, aggregation->aggregate_count);
 }
 
 static void get_side(struct record_reader *reader, struct arena *arena, struct side *side)

@@ -21,8 +21,6 @@ struct record_reader {
 
 /* The expression may be NULL. */
 void field_put_expr(struct buffer *bytes, const struct expr *expr);
-const struct expr *field_get_expr(struct record_reader *reader, const struct expr_inputs *inputs,
-				  struct arena *arena);
 /* A filter: NULL, or a boolean. */
 const struct expr *field_get_condition(struct record_reader *reader,
 				       const struct expr_inputs *inputs, struct arena *arena);
@@ -37,9 +35,6 @@ struct span field_get_span(struct record_reader *reader);
 
 void field_put_types(struct buffer *bytes, const enum type *types, size_t count);
 struct expr_inputs field_get_types(struct record_reader *reader, struct arena *arena);
-
-void field_put_aggregates(struct buffer *bytes, const struct query_aggregate *aggregates,
-			  size_t count);
 
 /* What a node with one input does to it. These bytes can be compared, but not read. */
 void field_put_operator(struct buffer *bytes, const struct query *node);

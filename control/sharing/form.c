@@ -2,7 +2,7 @@
  * is found among the keys. Of what lies above, the filters on keys alone move down. */
 #include "control/sharing/form.h"
 
-#include "control/sharing/relation.h"
+#include "control/sharing/sides.h"
 #include "control/sharing/term.h"
 
 /* Bounds the recursion, and the work on WITH queries that are read many times. */
@@ -15,11 +15,8 @@ struct splitter {
 	size_t chain_count;
 	const struct query **chain;
 	struct relation relation;
-	struct hop window;
-	const struct expr *starts[2]; /* of the window, for each source */
-	struct expr_list keys;	      /* other than the window */
-	/* For each source: what its side's columns after the time are. */
-	struct expr_list side_columns[2];
+	struct view_window window;
+	struct expr_list keys; /* other than the window */
 };
 
 /* A view that does not group keeps each different row, and how often it came. */
@@ -64,106 +61,6 @@ static int find_grouping(struct splitter *splitter, const struct query *root)
 	return count_rows(splitter, ordered ? splitter->chain[ordered - 1]->inputs[0] : root);
 }
 
-static bool reads_source(const struct relation *relation, const struct expr *expr, size_t source)
-{
-	size_t boundary = relation->sources[0].width;
-
-	return source ? expr_reads(expr, boundary, SIZE_MAX) : expr_reads(expr, 0, boundary);
-}
-
-static bool windows_equal(struct hop left, struct hop right)
-{
-	return left.size_us == right.size_us && left.slide_us == right.slide_us;
-}
-
-/* Returns 1 if the expression is the same window in every strand of the source, and 0 if not. */
-static int read_window(struct splitter *splitter, const struct expr *expr, size_t source,
-		       struct hop *window)
-{
-	const struct relation *relation = &splitter->relation;
-
-	if ((expr->type != TYPE_TIMESTAMPTZ && expr->type != TYPE_TIMESTAMP) ||
-	    reads_source(relation, expr, !source))
-		return 0;
-	for (size_t i = 0; i < relation->sources[source].strand_count; i++) {
-		const struct strand *strand = &relation->sources[source].strands[i];
-		const struct expr *start, *time;
-		struct hop found;
-
-		TRY(inline_expr(&splitter->inliner, expr,
-				strand_columns(splitter->inliner.arena, relation, source, strand),
-				&start));
-		if (!expr_is_window(start, &time, &found) ||
-		    (i && !windows_equal(found, *window)) ||
-		    strand->hops != (found.slide_us < found.size_us))
-			return 0;
-		*window = found;
-	}
-	return 1;
-}
-
-/* Of several windows the shortest is the view's, and the others are ordinary keys. */
-static int find_window(struct splitter *splitter, const struct expr *const *keys, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		struct hop window = {0};
-		int rc = read_window(splitter, keys[i], 0, &window);
-
-		TRY(rc);
-		if (rc && (!splitter->starts[0] || window.size_us < splitter->window.size_us)) {
-			splitter->starts[0] = keys[i];
-			splitter->window = window;
-		}
-	}
-	if (!splitter->starts[0])
-		return refuse_view(&splitter->inliner,
-				   "must group by one window: tumble() or hop() of the event time");
-	return 0;
-}
-
-/* Returns 1 if the condition says that the two sources' rows are in one window, which is a key. */
-static int take_join_window(struct splitter *splitter, const struct expr *condition,
-			    const struct expr *const *keys, size_t count)
-{
-	struct hop windows[2] = {0};
-	bool is_key = false;
-
-	if (condition->kind != EXPR_CALL || strcmp(expr_call_name(condition), "=") != 0)
-		return 0;
-	bool is_reversed = reads_source(&splitter->relation, condition->arguments[0], 1);
-
-	for (size_t source = 0; source < 2; source++) {
-		const struct expr *start = condition->arguments[source ^ is_reversed];
-		int rc = read_window(splitter, start, source, &windows[source]);
-
-		if (rc <= 0)
-			return rc;
-		splitter->starts[source] = start;
-		is_key |= exprs_find(keys, count, start) < count;
-	}
-	splitter->window = windows[0];
-	return is_key && windows_equal(windows[0], windows[1]);
-}
-
-static int find_join_window(struct splitter *splitter, const struct expr *const *keys, size_t count)
-{
-	struct expr_list *conditions = &splitter->relation.conditions;
-
-	for (size_t i = 0; i < conditions->count; i++) {
-		int rc = take_join_window(splitter, conditions->items[i], keys, count);
-
-		TRY(rc);
-		if (!rc)
-			continue;
-		/* The rest of the condition stays. The equality is never false within a window. */
-		conditions->items[i] = expr_constant(splitter->inliner.arena, TYPE_BOOL, true);
-		return 0;
-	}
-	return refuse_view(&splitter->inliner,
-			   "can join two tables only within a window: join on "
-			   "tumble(a.ts, size) = tumble(b.ts, size), and group by one of those");
-}
-
 /* Finds the window, and what each of the grouping's columns is in terms of the groups. */
 static int split_keys(struct splitter *splitter, const struct query *group,
 		      const struct expr **outputs)
@@ -175,14 +72,13 @@ static int split_keys(struct splitter *splitter, const struct query *group,
 
 	TRY(inline_exprs(&splitter->inliner, group->exprs, group->expr_count,
 			 splitter->relation.columns, &keys));
-	TRY((sources == 1 ? find_window : find_join_window)(splitter, keys, group->expr_count));
+	TRY(view_window_find(&splitter->inliner, &splitter->relation, keys, group->expr_count,
+			     &splitter->window));
 	for (size_t i = 0; i < group->expr_count; i++) {
-		bool is_window = exprs_find(splitter->starts, sources, keys[i]) < sources;
-		size_t at = exprs_find(others->items, others->count, keys[i]);
+		bool is_window = exprs_find(splitter->window.starts, sources, keys[i]) < sources;
+		size_t at = is_window ? 0 : 1 + expr_list_place(arena, others, 0, keys[i]);
 
-		if (!is_window && at == others->count)
-			LIST_PUSH(arena, others->items, others->count, keys[i]);
-		outputs[i] = expr_column(arena, keys[i]->type, is_window ? 0 : 1 + at);
+		outputs[i] = expr_column(arena, keys[i]->type, at);
 	}
 	for (size_t i = group->expr_count; i < group->width; i++)
 		outputs[i] = expr_column(arena, group->types[i],
@@ -217,7 +113,7 @@ static int place_having(struct splitter *splitter, const struct expr *condition,
 	struct expr_list *list =
 		moved && !may_fail(splitter, moved) ? &splitter->relation.conditions : having;
 
-	LIST_PUSH(arena, list->items, list->count, list == having ? condition : moved);
+	expr_list_add(arena, list, list == having ? condition : moved);
 	return query_check_memory(arena, splitter->inliner.err);
 }
 
@@ -264,144 +160,19 @@ static int push_conditions(struct splitter *splitter)
 
 	for (size_t i = 0; i < relation->conditions.count; i++) {
 		const struct expr *condition = relation->conditions.items[i];
-		size_t source = reads_source(relation, condition, 1);
+		size_t source = relation_reads_source(relation, condition, 1);
 
 		if (condition->kind == EXPR_CONSTANT && condition->value)
 			continue;
 		if (relation->source_count == 2 &&
-		    (reads_source(relation, condition, !source) || may_fail(splitter, condition)))
+		    (relation_reads_source(relation, condition, !source) ||
+		     may_fail(splitter, condition)))
 			relation->conditions.items[kept++] = condition;
 		else
 			TRY(relation_push(&splitter->inliner, relation, source, condition));
 	}
 	relation->conditions.count = kept;
 	return 0;
-}
-
-/* The second side's columns are numbered from here until the first side's width is known. */
-#define SECOND_SIDE (UINT32_MAX / 2)
-
-/* With one side, a whole expression is a column of it. With two, only the sources' columns are. */
-static const struct expr *read_from_sides(void *context, const struct expr *expr)
-{
-	struct splitter *splitter = context;
-
-	if (splitter->relation.source_count == 2 && expr->kind != EXPR_COLUMN)
-		return NULL;
-	size_t source = reads_source(&splitter->relation, expr, 1);
-	struct expr_list *columns = &splitter->side_columns[source];
-	size_t at = exprs_find(columns->items, columns->count, expr);
-
-	if (at == columns->count)
-		LIST_PUSH(splitter->inliner.arena, columns->items, columns->count, expr);
-	return expr_column(splitter->inliner.arena, expr->type, source * SECOND_SIDE + 1 + at);
-}
-
-static const struct expr *close_gap(void *context, const struct expr *expr)
-{
-	struct splitter *splitter = context;
-
-	if (expr->kind != EXPR_COLUMN || expr->index < SECOND_SIDE)
-		return NULL;
-	return expr_column(splitter->inliner.arena, expr->type,
-			   expr->index - SECOND_SIDE + 1 + splitter->side_columns[0].count);
-}
-
-static int check_no_hop(struct splitter *splitter, const struct expr *const *exprs, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (expr_tests_membership(exprs[i]))
-			return refuse_view(&splitter->inliner,
-					   "can only group or join by hop() itself: filter on it, "
-					   "and compute from it, after grouping");
-	return 0;
-}
-
-/* Makes expressions that read the relation's sources read the sides. */
-static int move_to_sides(struct splitter *splitter, struct expr_list all)
-{
-	struct arena *arena = splitter->inliner.arena;
-
-	TRY(check_no_hop(splitter, all.items, all.count));
-	for (size_t i = 0; i < all.count; i++)
-		all.items[i] = expr_rewrite(arena, all.items[i], read_from_sides, splitter);
-	for (size_t i = 0; i < all.count; i++)
-		all.items[i] = expr_rewrite(arena, all.items[i], close_gap, splitter);
-	return 0;
-}
-
-static int make_branch(struct splitter *splitter, size_t source, const struct strand *strand,
-		       struct branch *branch)
-{
-	struct inliner *inliner = &splitter->inliner;
-	const struct expr_list *wanted = &splitter->side_columns[source];
-	const struct expr *const *inputs =
-		strand_columns(inliner->arena, &splitter->relation, source, strand);
-	const struct expr **columns = EXPRS_NEW(inliner->arena, 1 + wanted->count);
-
-	*branch = (struct branch){strand->table->id, strand->table->column_count,
-				  query_table(inliner->arena, strand->table)->types,
-				  .columns = columns};
-	TRY(inline_expr(inliner, splitter->starts[source], inputs, columns));
-	expr_is_window(columns[0], columns, &(struct hop){0});
-	for (size_t i = 0; i < wanted->count; i++)
-		TRY(inline_expr(inliner, wanted->items[i], inputs, &columns[1 + i]));
-	TRY(check_no_hop(splitter, columns, 1 + wanted->count));
-	TRY(check_no_hop(splitter, strand->conditions.items, strand->conditions.count));
-	return join_conditions(inliner, strand->conditions, &branch->filter);
-}
-
-static int make_sides(struct splitter *splitter, struct aggregation *aggregation)
-{
-	for (size_t at = 0; at < aggregation->side_count; at++) {
-		const struct row_union *source = &splitter->relation.sources[at];
-		struct branch *branches =
-			ARENA_NEW(splitter->inliner.arena, struct branch, source->strand_count);
-
-		for (size_t i = 0; i < source->strand_count; i++)
-			TRY(make_branch(splitter, at, &source->strands[i], &branches[i]));
-		aggregation->sides[at] = (struct side){1 + splitter->side_columns[at].count,
-						       source->strand_count, branches};
-	}
-	return 0;
-}
-
-static int make_aggregation(struct splitter *splitter, const struct query *group)
-{
-	struct inliner *inliner = &splitter->inliner;
-	const struct relation *relation = &splitter->relation;
-	struct aggregation *aggregation = &splitter->form->aggregation;
-	struct query_aggregate *aggregates = arena_copy(
-		inliner->arena, group->aggregates, group->aggregate_count * sizeof(*aggregates));
-	struct expr_list all = splitter->keys; /* then the arguments, then the join's conditions */
-
-	for (size_t i = 0; i < group->aggregate_count; i++) {
-		for (size_t at = 0; at < aggregates[i].argument_count; at++) {
-			LIST_PUSH(inliner->arena, all.items, all.count, NULL);
-			TRY(inline_expr(inliner, aggregates[i].arguments[at], relation->columns,
-					&all.items[all.count - 1]));
-		}
-	}
-	for (size_t i = 0; i < relation->conditions.count; i++)
-		LIST_PUSH(inliner->arena, all.items, all.count, relation->conditions.items[i]);
-	TRY(move_to_sides(splitter, all));
-	*aggregation = (struct aggregation){.size_us = splitter->window.size_us,
-					    .slide_us = splitter->window.slide_us,
-					    .side_count = relation->source_count,
-					    .key_count = splitter->keys.count,
-					    .keys = all.items,
-					    .aggregate_count = group->aggregate_count,
-					    .aggregates = aggregates};
-	size_t next = aggregation->key_count;
-
-	for (size_t i = 0; i < group->aggregate_count; i++) {
-		aggregates[i].arguments = all.count ? all.items + next : NULL;
-		next += aggregates[i].argument_count;
-	}
-	if (next < all.count)
-		TRY(join_conditions(inliner, (struct expr_list){all.count - next, all.items + next},
-				    &aggregation->condition));
-	return make_sides(splitter, aggregation);
 }
 
 int form_make(const struct sql_query *query, struct arena *arena, struct view_form *form,
@@ -423,7 +194,8 @@ int form_make(const struct sql_query *query, struct arena *arena, struct view_fo
 	TRY(split_keys(&splitter, group, outputs));
 	TRY(split_finish(&splitter, outputs, group->width));
 	TRY(push_conditions(&splitter));
-	return make_aggregation(&splitter, group);
+	return sides_lay_out(&splitter.inliner, &splitter.relation, &splitter.window, splitter.keys,
+			     group, &form->aggregation);
 }
 
 /* Marks which of `width` columns copy a marked one. They begin with the expressions. */

@@ -67,18 +67,13 @@ static int prepare_indexes(struct global_plan *plan, struct error *err)
 	return rc;
 }
 
-static void free_node(void *node)
-{
-	graph_free_node(node);
-}
-
 struct global_plan *global_plan_create(struct budget *budget)
 {
 	struct global_plan *plan = memory_alloc(budget, sizeof(*plan));
 
 	*plan = (struct global_plan){
 		.budget = budget,
-		.nodes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_node),
+		.nodes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, graph_free_node),
 		.views = g_hash_table_new(g_str_hash, g_str_equal),
 		.changed = {budget},
 		.scratch = {budget},

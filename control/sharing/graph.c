@@ -102,8 +102,9 @@ static void hand_over_children(struct global_plan *plan, struct node *node)
 	node_set_parent(node, NULL);
 }
 
-void graph_free_node(struct node *node)
+void graph_free_node(void *data)
 {
+	struct node *node = data;
 	struct budget *budget = node->arena.budget;
 
 	node_list_free(budget, &node->users);

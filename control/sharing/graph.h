@@ -88,7 +88,7 @@ struct node_list graph_list(const struct global_plan *plan, enum node_kind kind,
 void graph_attach(struct global_plan *plan, struct node *node);
 /* Removes the node unless it has users, and so on for what it reads. */
 void graph_release(struct global_plan *plan, struct node *node);
-void graph_free_node(struct node *node);
+void graph_free_node(void *data);
 void graph_mark_changed(struct global_plan *plan, uint64_t id);
 void graph_index(struct global_plan *plan, struct node *node, uint64_t key);
 /* Has a feed read a wider one, or a state a finer one by these columns. NULL undoes that. */

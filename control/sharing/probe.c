@@ -2,7 +2,7 @@
  * need only succeed often: a row that misses its aim is still a row. */
 #include "control/sharing/probe.h"
 
-#include "control/sql/query.h"
+#include "control/sql/list.h"
 #include "weir/storage/base/random.h"
 #include "weir/storage/types/inet.h"
 #include "weir/storage/types/uniform.h"

@@ -6,7 +6,7 @@
  * model is an unknown one, so floating-point arithmetic agrees only where it is written alike. */
 #include "control/sharing/prover.h"
 
-#include "control/sql/query.h"
+#include "control/sql/list.h"
 
 /* In parts and cuts. */
 #define PROOF_SIZE_MAX 1000

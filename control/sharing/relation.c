@@ -62,7 +62,7 @@ int inline_exprs(struct inliner *inliner, const struct expr *const *exprs, size_
 static void add_conjuncts(struct arena *arena, const struct expr *condition, struct expr_list *list)
 {
 	if (condition->kind != EXPR_AND)
-		LIST_PUSH(arena, list->items, list->count, condition);
+		expr_list_add(arena, list, condition);
 	for (size_t i = 0; condition->kind == EXPR_AND && i < condition->argument_count; i++)
 		add_conjuncts(arena, condition->arguments[i], list);
 }
@@ -97,6 +97,13 @@ const struct expr *const *strand_columns(struct arena *arena, const struct relat
 
 	memcpy(columns + first, strand->columns, width * sizeof(*columns));
 	return columns;
+}
+
+bool relation_reads_source(const struct relation *relation, const struct expr *expr, size_t source)
+{
+	size_t boundary = relation->sources[0].width;
+
+	return source ? expr_reads(expr, boundary, SIZE_MAX) : expr_reads(expr, 0, boundary);
 }
 
 int relation_push(struct inliner *inliner, struct relation *relation, size_t source,

@@ -4,11 +4,6 @@
 
 #include "control/sql/query.h"
 
-struct expr_list {
-	size_t count;
-	const struct expr **items;
-};
-
 /* One table's part in a source. Its expressions read the table. */
 struct strand {
 	const struct catalog_table *table;
@@ -64,6 +59,8 @@ WEIR_MUST_CHECK int join_conditions(struct inliner *inliner, struct expr_list li
 /* What the relation's expressions read, in terms of one strand of one of its sources. */
 const struct expr *const *strand_columns(struct arena *arena, const struct relation *relation,
 					 size_t source, const struct strand *strand);
+/* Whether one of the relation's expressions reads a column of that source. */
+bool relation_reads_source(const struct relation *relation, const struct expr *expr, size_t source);
 /* Moves a condition that reads only that source into each of its strands. */
 WEIR_MUST_CHECK int relation_push(struct inliner *inliner, struct relation *relation, size_t source,
 				  const struct expr *condition);

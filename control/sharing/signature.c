@@ -127,15 +127,20 @@ static int sign_sides(struct signer *signer, const struct state *state, struct s
 	return 0;
 }
 
+/* Counts cannot, nor can sums of integers, which have a wider type. */
+static bool may_overflow(const struct query_aggregate *aggregate)
+{
+	if (aggregate->kind == AGGREGATE_SUM)
+		return type_domain(aggregate->arguments[0]->type) != TYPE_INT8;
+	return !aggregate_is_count(aggregate->kind) && !aggregate_ignores_repeats(aggregate->kind);
+}
+
 static uint64_t sign_aggregate(struct signer *signer, const struct query_aggregate *aggregate,
 			       struct aggregate_signature *signature)
 {
-	bool sums_integers = aggregate->kind == AGGREGATE_SUM &&
-			     type_domain(aggregate->arguments[0]->type) == TYPE_INT8;
-
 	*signature = (struct aggregate_signature){
 		aggregate->kind, aggregate->distinct && !aggregate_ignores_repeats(aggregate->kind),
-		aggregate->kind == AGGREGATE_SUM && !sums_integers, aggregate->argument_count,
+		may_overflow(aggregate), aggregate->argument_count,
 		sign_values(signer, aggregate->arguments, aggregate->argument_count)};
 	uint64_t hash = hash_more(signature->kind, signature->distinct);
 

@@ -3,6 +3,8 @@
 
 #include <glib.h>
 
+#include "weir/storage/types/spelling.h"
+
 #define TYPE_MODIFIERS_MAX 2
 
 /* PostgreSQL's types that Weir lacks, as the grammar spells them. */
@@ -100,13 +102,10 @@ int bind_relation(struct binder *binder, const PgQuery__RangeVar *name,
 int bind_flag(struct binder *binder, const PgQuery__DefElem *option, bool *flag)
 {
 	const char *text = option->arg ? node_text(option->arg, binder->arena) : "true";
-	datum value;
 
-	if (!text || value_parse(TYPE_BOOL, (struct span){text, strlen(text)}, NULL, binder->arena,
-				 &value, binder->err) < 0)
+	if (!text || flag_parse(text, flag, binder->err) < 0)
 		return bind_fail(binder, NO_LOCATION, "42601", "%s requires a Boolean value",
 				 option->defname);
-	*flag = value;
 	return 0;
 }
 

@@ -152,7 +152,7 @@ int bind_star(struct binder *binder, const struct scope *scope, const PgQuery__C
 const struct expr *bind_named_column(struct binder *binder, const struct scope *scope,
 				     const struct named_column *column, int location);
 
-/* expression.c, comparison.c, function.c, aggregate.c and subquery.c. */
+/* expression.c, comparison.c, array.c, function.c, aggregate.c and subquery.c. */
 
 int bind_expr(struct binder *binder, const struct scope *scope, const PgQuery__Node *node,
 	      const struct expr **result);
@@ -174,6 +174,9 @@ int bind_row(struct binder *binder, const struct scope *scope, PgQuery__Node *no
 	     const struct expr ***members, size_t *count);
 int bind_operator(struct binder *binder, const struct scope *scope, const PgQuery__AExpr *node,
 		  const struct expr **result);
+/* `will_cast` says that the caller gives the elements their type. */
+int bind_array(struct binder *binder, const struct scope *scope, const PgQuery__Node *node,
+	       bool will_cast, struct expr_list *elements);
 int bind_call(struct binder *binder, const struct scope *scope, const PgQuery__FuncCall *call,
 	      const struct expr **result);
 int bind_value_function(struct binder *binder, const PgQuery__SQLValueFunction *function,
@@ -187,7 +190,7 @@ int bind_grouping_call(struct binder *binder, const struct scope *scope,
 int bind_subquery(struct binder *binder, const struct scope *scope, const PgQuery__SubLink *link,
 		  const struct expr **result);
 
-/* window.c */
+/* window_call.c */
 
 bool is_window_name(const char *name);
 int bind_window(struct binder *binder, const struct scope *scope, const char *name,
@@ -196,7 +199,7 @@ int bind_window(struct binder *binder, const struct scope *scope, const char *na
 const struct query *hop_lift(struct binder *binder, const struct hop_call *call,
 			     const struct query *rows, const struct expr **exprs, size_t count);
 
-/* selection.c, select.c, from.c, group_by.c and set_operation.c. */
+/* selection.c, select.c, from.c, join.c, group_by.c and set_operation.c. */
 
 /* A query whose last projection, order and limit are yet to be applied, so that whoever reads it
  * can still give its literals their types. */
@@ -237,6 +240,14 @@ int bind_target_reference(struct binder *binder, const char *clause, const PgQue
 int bind_with(struct binder *binder, struct scope *scope, const PgQuery__WithClause *with);
 int bind_from(struct binder *binder, const struct scope *scope, PgQuery__Node *const *nodes,
 	      size_t count, struct from_item *from);
+int bind_from_item(struct binder *binder, const struct scope *scope, const PgQuery__Node *node,
+		   struct from_item *item);
+/* Leaves the join's alias to the caller. */
+int bind_join(struct binder *binder, const struct scope *scope, const PgQuery__JoinExpr *join,
+	      struct from_item *item);
+/* `result` may be one of the two. */
+int cross_join(struct binder *binder, const struct from_item *left, const struct from_item *right,
+	       struct from_item *result);
 /* The selection, which reads the scope's columns and slots, comes to read the groups. */
 int bind_group_by(struct binder *binder, const struct scope *scope,
 		  const PgQuery__SelectStmt *select, const struct expr *having,
@@ -251,7 +262,8 @@ const struct query *rows_of_exprs(struct binder *binder, const struct expr **cel
 /* The number of columns of VALUES. */
 int bind_values_width(struct binder *binder, const PgQuery__SelectStmt *select, size_t *width);
 
-/* command.c, table_command.c, removal.c, copy.c and session_command.c: each fills in a command. */
+/* command.c, table_command.c, table_option.c, insert.c, removal.c, copy.c and session_command.c:
+ * each fills in a command. */
 
 int bind_query(struct binder *binder, const PgQuery__Node *node, const struct sql_query **query);
 

@@ -1,17 +1,10 @@
 /* Binds operators, and the forms that expand into them: row comparisons, BETWEEN, IN lists, and
- * ANY or ALL over an array that is written out or is a parameter. */
+ * ANY or ALL over an array. */
 #include <glib.h>
 
 #include "control/sql/binder.h"
-#include "weir/storage/types/text.h"
 
 #define KIND(name) PG_QUERY__A__EXPR__KIND__AEXPR_##name
-#define SPACES " \t\n\r\v\f"
-
-struct operands {
-	size_t count;
-	const struct expr **items;
-};
 
 int bind_row(struct binder *binder, const struct scope *scope, PgQuery__Node *node,
 	     const struct expr ***members, size_t *count)
@@ -31,8 +24,8 @@ static int build_pair(struct binder *binder, enum expr_kind kind, const struct e
 }
 
 /* The first pair of members that is not equal decides. */
-static int order_rows(struct binder *binder, const char *name, struct operands left,
-		      struct operands right, const struct expr **result)
+static int order_rows(struct binder *binder, const char *name, struct expr_list left,
+		      struct expr_list right, const struct expr **result)
 {
 	const char *strict = *name == '<' ? "<" : ">";
 	size_t at = left.count - 1;
@@ -50,8 +43,8 @@ static int order_rows(struct binder *binder, const char *name, struct operands l
 	return 0;
 }
 
-static int compare_rows(struct binder *binder, const char *name, struct operands left,
-			struct operands right, const struct expr **result)
+static int compare_rows(struct binder *binder, const char *name, struct expr_list left,
+			struct expr_list right, const struct expr **result)
 {
 	static const char *const orders[] = {"<", "<=", ">", ">=", NULL};
 	bool needs_all = strcmp(name, "=") == 0 || strcmp(name, "is not distinct from") == 0;
@@ -76,7 +69,7 @@ static int compare_rows(struct binder *binder, const char *name, struct operands
 
 /* Binds what the left side of `node` is compared with. */
 static int bind_other(struct binder *binder, const struct scope *scope, const PgQuery__AExpr *node,
-		      PgQuery__Node *other, struct operands *right)
+		      PgQuery__Node *other, struct expr_list *right)
 {
 	if (NODE_IS(node->lexpr, ROW_EXPR) != NODE_IS(other, ROW_EXPR))
 		return bind_refuse(binder, node->location, "comparing a row with anything else");
@@ -84,10 +77,10 @@ static int bind_other(struct binder *binder, const struct scope *scope, const Pg
 }
 
 static int compare_with(struct binder *binder, const struct scope *scope,
-			const PgQuery__AExpr *node, const char *name, struct operands left,
+			const PgQuery__AExpr *node, const char *name, struct expr_list left,
 			PgQuery__Node *other, const struct expr **result)
 {
-	struct operands right;
+	struct expr_list right;
 
 	TRY(bind_other(binder, scope, node, other, &right));
 	TRY_AT(binder,
@@ -96,8 +89,8 @@ static int compare_with(struct binder *binder, const struct scope *scope,
 	return 0;
 }
 
-static int build_range(struct binder *binder, struct operands left, struct operands low,
-		       struct operands high, const struct expr **result)
+static int build_range(struct binder *binder, struct expr_list left, struct expr_list low,
+		       struct expr_list high, const struct expr **result)
 {
 	const struct expr *above, *below;
 
@@ -107,12 +100,12 @@ static int build_range(struct binder *binder, struct operands left, struct opera
 }
 
 static int bind_between(struct binder *binder, const struct scope *scope,
-			const PgQuery__AExpr *node, struct operands left,
+			const PgQuery__AExpr *node, struct expr_list left,
 			const struct expr **result)
 {
 	PgQuery__Node *const *ends = node->rexpr->list->items;
 	const struct expr *mirrored;
-	struct operands low, high;
+	struct expr_list low, high;
 
 	TRY(bind_other(binder, scope, node, ends[0], &low));
 	TRY(bind_other(binder, scope, node, ends[1], &high));
@@ -128,7 +121,7 @@ static int bind_between(struct binder *binder, const struct scope *scope,
 }
 
 /* `list` is the operand, and then the items. */
-static int build_in(struct binder *binder, struct operands list, bool negated,
+static int build_in(struct binder *binder, struct expr_list list, bool negated,
 		    const struct expr **result)
 {
 	TRY(build_form(&binder->build, EXPR_IN, list.items, list.count, result));
@@ -136,7 +129,7 @@ static int build_in(struct binder *binder, struct operands list, bool negated,
 }
 
 static int bind_in_list(struct binder *binder, const struct scope *scope,
-			const PgQuery__AExpr *node, const char *name, struct operands left,
+			const PgQuery__AExpr *node, const char *name, struct expr_list left,
 			const struct expr **result)
 {
 	const PgQuery__List *list = node->rexpr->list;
@@ -153,98 +146,7 @@ static int bind_in_list(struct binder *binder, const struct scope *scope,
 	items[0] = left.items[0];
 	for (size_t i = 0; i < list->n_items; i++)
 		TRY(bind_expr(binder, scope, list->items[i], &items[i + 1]));
-	return build_in(binder, (struct operands){list->n_items + 1, items}, negated, result);
-}
-
-/* Reads one element of an array's text into `element`, and returns what follows it, or NULL if it
- * is malformed. */
-static const char *read_element(const char *text, char *element, bool *is_null)
-{
-	bool quoted = *text == '"', escaped = false;
-	char *end = element, *kept = element;
-
-	for (text += quoted; *text && !strchr(quoted ? "\"" : "\",{}", *text); text++) {
-		bool literal = *text == '\\' && text[1];
-
-		text += literal;
-		escaped |= literal;
-		*end++ = *text;
-		if (quoted || literal || !strchr(SPACES, *text))
-			kept = end;
-	}
-	*kept = '\0';
-	*is_null = !quoted && !escaped && g_ascii_strcasecmp(element, "null") == 0;
-	if (quoted ? *text != '"' : kept == element)
-		return NULL;
-	text += quoted;
-	return text + strspn(text, SPACES);
-}
-
-static int read_array(struct binder *binder, const char *literal, struct operands *elements)
-{
-	char *element = arena_alloc(binder->arena, strlen(literal) + 1);
-	const char *text = literal + strspn(literal, SPACES);
-	bool is_null;
-
-	if (*text == '[' || (*text == '{' && text[1 + strspn(text + 1, SPACES)] == '{'))
-		return bind_refuse(binder, NO_LOCATION,
-				   "an array with bounds or several dimensions");
-	for (char before = '{'; text && *text == before; before = ',') {
-		text += 1 + strspn(text + 1, SPACES);
-		if (before == ',' || *text != '}') {
-			text = read_element(text, element, &is_null);
-			LIST_PUSH(binder->arena, elements->items, elements->count,
-				  expr_literal(binder->arena, is_null ? NULL : element));
-		}
-		if (text && *text == '}' && !text[1 + strspn(text + 1, SPACES)])
-			return 0;
-	}
-	return bind_fail(binder, NO_LOCATION, "22P02", "malformed array literal: \"%s\"", literal);
-}
-
-static int cast_elements(struct binder *binder, struct operands elements, enum type type,
-			 int32_t modifier)
-{
-	for (size_t i = 0; i < elements.count; i++)
-		TRY(build_cast(&binder->build, elements.items[i], type, modifier, CAST_EXPLICIT,
-			       &elements.items[i]));
-	return 0;
-}
-
-/* Where there are no elements to read, one stands in for them. */
-static const struct expr *stand_in(struct binder *binder, enum type type, size_t index)
-{
-	if (type == TYPE_COUNT)
-		return expr_untyped_parameter(binder->arena, index);
-	return binder->environment->parameters
-		       ? expr_null(binder->arena, type_element(type))
-		       : expr_parameter(binder->arena, type_element(type), index);
-}
-
-static int bind_array_parameter(struct binder *binder, const PgQuery__ParamRef *reference,
-				bool will_cast, struct operands *elements)
-{
-	const struct sql_environment *environment = binder->environment;
-	size_t index;
-
-	TRY(bind_parameter_index(binder, reference, &index));
-	enum type type = environment->parameter_types[index];
-	bool is_cast_text = will_cast && (type == TYPE_TEXT || type == TYPE_VARCHAR);
-
-	if (type != TYPE_COUNT && !type_is_array(type) && !is_cast_text)
-		return bind_fail(binder, NO_LOCATION, "42809",
-				 "op ANY/ALL (array) requires array on right side");
-	if (!environment->parameters || environment->parameters[index].is_null) {
-		LIST_PUSH(binder->arena, elements->items, elements->count,
-			  stand_in(binder, type, index));
-		return 0;
-	}
-	struct span text = datum_to_text(&environment->parameters[index].value);
-
-	TRY(read_array(binder,
-		       arena_printf(binder->arena, "%.*s", (int)text.size, (const char *)text.data),
-		       elements));
-	return cast_elements(binder, *elements, type_element(type), TYPE_NO_MODIFIER);
+	return build_in(binder, (struct expr_list){list->n_items + 1, items}, negated, result);
 }
 
 /* If the array is a parameter whose type is yet to be inferred, finds where that type goes. */
@@ -261,39 +163,6 @@ static enum type *find_open_type(struct binder *binder, const PgQuery__Node *nod
 	return *type == TYPE_COUNT ? type : NULL;
 }
 
-/* `will_cast` says that the caller gives the elements their type. */
-static int bind_array(struct binder *binder, const struct scope *scope, const PgQuery__Node *node,
-		      bool will_cast, struct operands *elements)
-{
-	if (node_literal(node)) {
-		TRY(text_check_size(strlen(node_literal(node)), binder->err));
-		return read_array(binder, node_literal(node), elements);
-	}
-	if (NODE_IS(node, PARAM_REF))
-		return bind_array_parameter(binder, node->param_ref, will_cast, elements);
-	if (NODE_IS(node, A_ARRAY_EXPR)) {
-		elements->count = node->a_array_expr->n_elements;
-		TRY(bind_exprs(binder, scope, node->a_array_expr->elements, elements->count,
-			       &elements->items));
-		if (will_cast)
-			return 0;
-		if (!elements->count)
-			return bind_fail(binder, NO_LOCATION, "42P18",
-					 "cannot determine type of empty array");
-		return build_common_type(&binder->build, "ARRAY", elements->items, elements->count);
-	}
-	if (!NODE_IS(node, TYPE_CAST) || !node->type_cast->type_name->n_array_bounds)
-		return bind_refuse(binder, NO_LOCATION, "an array that is not written out");
-	PgQuery__TypeName element_name = *node->type_cast->type_name;
-	enum type type;
-	int32_t modifier;
-
-	element_name.n_array_bounds = 0;
-	TRY(bind_type(binder, &element_name, &type, &modifier));
-	TRY(bind_array(binder, scope, node->type_cast->arg, true, elements));
-	return cast_elements(binder, *elements, type, modifier);
-}
-
 static int build_test(struct binder *binder, const char *name, const struct expr *left,
 		      const struct expr *element, const struct expr **result)
 {
@@ -305,7 +174,7 @@ static int build_test(struct binder *binder, const char *name, const struct expr
 }
 
 static int build_quantified(struct binder *binder, const char *name, bool is_all,
-			    const struct expr *left, struct operands elements,
+			    const struct expr *left, struct expr_list elements,
 			    const struct expr **result)
 {
 	if (!elements.count) {
@@ -319,7 +188,7 @@ static int build_quantified(struct binder *binder, const char *name, bool is_all
 	if (strcmp(name, is_all ? "<>" : "=") == 0) {
 		tests[0] = left;
 		memcpy(tests + 1, elements.items, elements.count * sizeof(*tests));
-		return build_in(binder, (struct operands){elements.count + 1, tests}, is_all,
+		return build_in(binder, (struct expr_list){elements.count + 1, tests}, is_all,
 				result);
 	}
 	for (size_t i = 0; i < elements.count; i++)
@@ -333,7 +202,7 @@ static int bind_quantified(struct binder *binder, const struct scope *scope,
 			   const struct expr **result)
 {
 	enum type *open = find_open_type(binder, node->rexpr);
-	struct operands elements = {0};
+	struct expr_list elements = {0};
 
 	TRY_AT(binder, node_location(node->rexpr),
 	       bind_array(binder, scope, node->rexpr, false, &elements));
@@ -364,7 +233,7 @@ static int bind_scalar_form(struct binder *binder, const struct scope *scope,
 static int bind_form(struct binder *binder, const struct scope *scope, const PgQuery__AExpr *node,
 		     const char *name, const struct expr **result)
 {
-	struct operands left;
+	struct expr_list left;
 
 	if (!node->lexpr || node->kind == KIND(OP_ANY) || node->kind == KIND(OP_ALL) ||
 	    node->kind == KIND(NULLIF))

@@ -20,8 +20,7 @@ struct grouper {
 	struct binder *binder;
 	const struct scope *scope;
 	struct selection *selection;
-	size_t key_count;
-	const struct expr **keys;
+	struct expr_list keys;
 	const struct expr *ungrouped; /* a column that regroup() could not account for */
 };
 
@@ -78,11 +77,9 @@ static int bind_keys(struct grouper *grouper, const PgQuery__Node *node, struct 
 		return 0;
 	}
 	TRY(bind_key(grouper, node, &key));
-	size_t at = exprs_find(grouper->keys, grouper->key_count, key);
+	size_t at = expr_list_place(grouper->binder->arena, &grouper->keys, 0, key);
 
-	if (at == grouper->key_count)
-		LIST_PUSH(grouper->binder->arena, grouper->keys, grouper->key_count, key);
-	TRY(bind_check_width(grouper->binder, grouper->key_count, TARGETS_MAX));
+	TRY(bind_check_width(grouper->binder, grouper->keys.count, TARGETS_MAX));
 	set->words[at / 64] |= UINT64_C(1) << at % 64;
 	return 0;
 }
@@ -179,10 +176,10 @@ static int grouping_value(const struct grouper *grouper, const struct slot *slot
 	datum value = 0;
 
 	for (size_t i = 0; i < slot->aggregate.argument_count; i++) {
-		size_t key =
-			exprs_find(grouper->keys, grouper->key_count, slot->aggregate.arguments[i]);
+		size_t key = exprs_find(grouper->keys.items, grouper->keys.count,
+					slot->aggregate.arguments[i]);
 
-		if (key == grouper->key_count)
+		if (key == grouper->keys.count)
 			return bind_fail(
 				grouper->binder, slot->location, "42803",
 				"arguments to GROUPING must be grouping expressions of the "
@@ -198,23 +195,23 @@ static int group_by_set(const struct grouper *grouper, const struct query *input
 {
 	struct arena *arena = grouper->binder->arena;
 	const struct slots *slots = grouper->scope->slots;
-	const struct expr **keys = EXPRS_NEW(arena, grouper->key_count);
-	const struct expr **outputs = EXPRS_NEW(arena, grouper->key_count + slots->count);
+	const struct expr **keys = EXPRS_NEW(arena, grouper->keys.count);
+	const struct expr **outputs = EXPRS_NEW(arena, grouper->keys.count + slots->count);
 	struct query_aggregate *aggregates = ARENA_NEW(arena, struct query_aggregate, slots->count);
 	size_t key_count = 0, aggregate_count = 0;
 
-	for (size_t i = 0; i < grouper->key_count; i++) {
-		enum type type = grouper->keys[i]->type;
+	for (size_t i = 0; i < grouper->keys.count; i++) {
+		enum type type = grouper->keys.items[i]->type;
 
 		outputs[i] = set_has(set, i) ? expr_column(arena, type, key_count)
 					     : expr_null(arena, type);
 		if (set_has(set, i))
-			TRY(build_simplified(&grouper->binder->build, grouper->keys[i],
+			TRY(build_simplified(&grouper->binder->build, grouper->keys.items[i],
 					     &keys[key_count++]));
 	}
 	for (size_t i = 0; i < slots->count; i++) {
 		const struct slot *slot = &slots->items[i];
-		const struct expr **output = &outputs[grouper->key_count + i];
+		const struct expr **output = &outputs[grouper->keys.count + i];
 
 		if (slot->is_grouping) {
 			TRY(grouping_value(grouper, slot, set, output));
@@ -225,7 +222,7 @@ static int group_by_set(const struct grouper *grouper, const struct query *input
 	}
 	*result = query_project(
 		arena, query_group(arena, input, keys, key_count, aggregates, aggregate_count),
-		outputs, grouper->key_count + slots->count);
+		outputs, grouper->keys.count + slots->count);
 	return query_check_memory(arena, grouper->binder->err);
 }
 
@@ -233,16 +230,17 @@ static const struct expr *read_from_groups(void *context, const struct expr *exp
 {
 	struct grouper *grouper = context;
 	size_t width = grouper->scope->from->query->width;
-	size_t at = exprs_find(grouper->keys, grouper->key_count, expr);
+	size_t at = exprs_find(grouper->keys.items, grouper->keys.count, expr);
 
 	/* A constant is a key only where GROUP BY named that very column. */
-	if (at < grouper->key_count && (expr->kind != EXPR_CONSTANT || expr == grouper->keys[at]))
+	if (at < grouper->keys.count &&
+	    (expr->kind != EXPR_CONSTANT || expr == grouper->keys.items[at]))
 		return expr_column(grouper->binder->arena, expr->type, at);
 	if (expr->kind != EXPR_COLUMN && expr != grouper->scope->hop->start)
 		return NULL;
 	if (expr->kind == EXPR_COLUMN && expr->index >= width)
 		return expr_column(grouper->binder->arena, expr->type,
-				   grouper->key_count + expr->index - width);
+				   grouper->keys.count + expr->index - width);
 	if (!grouper->ungrouped)
 		grouper->ungrouped = expr;
 	return expr;
@@ -281,8 +279,8 @@ int bind_group_by(struct binder *binder, const struct scope *scope,
 		TRY(regroup(&grouper, &having));
 		TRY(build_simplified(&binder->build, having, &having));
 	}
-	const struct query *rows =
-		hop_lift(binder, scope->hop, selection->source, grouper.keys, grouper.key_count);
+	const struct query *rows = hop_lift(binder, scope->hop, selection->source,
+					    grouper.keys.items, grouper.keys.count);
 	const struct query *input = query_shared(arena, rows, sets.count);
 
 	for (size_t i = 0; i < sets.count; i++)

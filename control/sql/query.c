@@ -206,39 +206,6 @@ const struct expr **query_columns(struct arena *arena, const struct query *query
 	return exprs;
 }
 
-size_t exprs_find(const struct expr *const *exprs, size_t count, const struct expr *expr)
-{
-	size_t at = 0;
-
-	while (at < count && (exprs[at]->nodes != expr->nodes || !expr_equal(exprs[at], expr)))
-		at++;
-	return at;
-}
-
-bool exprs_are_columns(const struct expr *const *exprs, size_t count, size_t width)
-{
-	for (size_t i = 0; i < count; i++)
-		if (exprs[i]->kind != EXPR_COLUMN || exprs[i]->index != i)
-			return false;
-	return count == width;
-}
-
-bool expr_reads(const struct expr *expr, size_t first, size_t end)
-{
-	for (size_t i = 0; i < expr->argument_count; i++)
-		if (expr_reads(expr->arguments[i], first, end))
-			return true;
-	return expr->kind == EXPR_COLUMN && expr->index >= first && expr->index < end;
-}
-
-bool expr_tests_membership(const struct expr *expr)
-{
-	for (size_t i = 0; i < expr->argument_count; i++)
-		if (expr->kind == EXPR_PARAMETER || expr_tests_membership(expr->arguments[i]))
-			return true;
-	return false;
-}
-
 int query_check_memory(const struct arena *arena, struct error *err)
 {
 	if (arena->held > QUERY_MEMORY_MAX)
@@ -247,15 +214,6 @@ int query_check_memory(const struct arena *arena, struct error *err)
 				 "more than %zu MiB",
 				 QUERY_MEMORY_MAX / MIB);
 	return budget_check(arena->budget, err);
-}
-
-void *list_make_room(struct arena *arena, void *items, size_t count, size_t size)
-{
-	if (count & (count - 1))
-		return items;
-	void *larger = arena_alloc(arena, MAX(2 * count, 1) * size);
-
-	return count ? memcpy(larger, items, count * size) : larger;
 }
 
 int build_comparable(const struct expr_builder *builder, const struct expr *pair[2])

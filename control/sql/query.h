@@ -2,6 +2,7 @@
  * by position, and a node's expressions read the columns of its inputs, side by side. */
 #pragma once
 
+#include "control/sql/exprs.h"
 #include "weir/control/catalog/catalog.h"
 #include "weir/dataplane/exec/plan.h"
 #include "weir/dataplane/expr/build.h"
@@ -122,30 +123,9 @@ const struct expr **query_columns(struct arena *arena, const struct query *query
 bool query_equal(const struct query *left, const struct query *right);
 bool aggregates_equal(const struct query_aggregate *left, const struct query_aggregate *right);
 
-/* Returns the place of an equal expression in the list, or `count`. */
-size_t exprs_find(const struct expr *const *exprs, size_t count, const struct expr *expr);
-/* Whether the list is just the first `width` columns, in order. */
-bool exprs_are_columns(const struct expr *const *exprs, size_t count, size_t width);
-/* Whether the expression reads a column from `first` up to, but not including, `end`. */
-bool expr_reads(const struct expr *expr, size_t first, size_t end);
-/* Whether it holds an IN (subquery). */
-bool expr_tests_membership(const struct expr *expr);
-
 /* Changes two operands of = so that they are equal only if their datums or blobs are. */
 WEIR_MUST_CHECK int build_comparable(const struct expr_builder *builder,
 				     const struct expr *pair[2]);
 
 /* Fails if binding or planning has taken too much memory. */
 WEIR_MUST_CHECK int query_check_memory(const struct arena *arena, struct error *err);
-
-#define EXPRS_NEW(arena, count) ARENA_NEW(arena, const struct expr *, count)
-
-/* Appends to a list that starts empty and grows in no other way. */
-#define LIST_PUSH(arena, items, count, ...)                                                        \
-	do {                                                                                       \
-		typeof(*(items)) list_item = __VA_ARGS__;                                          \
-		(items) = list_make_room(arena, items, count, sizeof(list_item));                  \
-		(items)[(count)++] = list_item;                                                    \
-	} while (0)
-
-WEIR_ALLOCATOR void *list_make_room(struct arena *arena, void *items, size_t count, size_t size);
