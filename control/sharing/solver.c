@@ -6,6 +6,8 @@
 #include <pthread.h>
 #include <z3.h>
 
+#include "weir/storage/base/clock.h"
+
 #define LIBRARY "libz3.so.4"
 /* Z3's own count of its work, which makes the outcome the same on a busy machine. */
 #define STEPS_MAX 200000
@@ -206,11 +208,35 @@ struct formula *formula_choice(struct solver *solver, struct formula *condition,
 				      (Z3_ast)if_false));
 }
 
+static uint64_t thread_time_ns(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+}
+
+/* Z3's timeout is on the wall clock. A check that it ends is repeated until the thread has really
+ * run for half as long, so that a busy machine shares what an idle one does. */
+static Z3_lbool check(struct solver *solver)
+{
+	const uint64_t limit_ns = TIME_MAX_MS * NS_PER_MS, used_ns = thread_time_ns();
+	uint64_t start_ns;
+	Z3_lbool outcome;
+
+	do {
+		start_ns = clock_now_ns();
+		outcome = z3.solver_check(solver->context, solver->engine);
+	} while (outcome == Z3_L_UNDEF && clock_now_ns() - start_ns >= limit_ns &&
+		 thread_time_ns() - used_ns < limit_ns / 2);
+	return outcome;
+}
+
 bool solver_refute(struct solver *solver, struct formula *formula)
 {
 	z3.solver_push(solver->context, solver->engine);
 	z3.solver_assert(solver->context, solver->engine, (Z3_ast)formula);
-	bool is_refuted = z3.solver_check(solver->context, solver->engine) == Z3_L_FALSE;
+	bool is_refuted = check(solver) == Z3_L_FALSE;
 
 	z3.solver_pop(solver->context, solver->engine, 1);
 	release(solver, solver->lasting);
