@@ -149,6 +149,17 @@ static void change_views(GString *sql)
 		replace_view(sql, (size_t)draw(VIEWS_MAX), (query + i) % COUNT_OF(queries));
 }
 
+/* Until the appliance has noticed a node's end, `cluster up` would take it for the new one. */
+static void kill_member(const char *name)
+{
+	g_autofree char *sql =
+		g_strdup_printf("SELECT state FROM weir.nodes WHERE name = '%s'", name);
+
+	member_signal(history.target, name, SIGKILL);
+	if (g_str_has_prefix(name, "node"))
+		await_rows(history.target, sql, "down\n");
+}
+
 /* Kills some process a random time into a series of loads, and leaves the views as they are. */
 static void crash(GString *sql)
 {
@@ -163,7 +174,7 @@ static void crash(GString *sql)
 
 	g_usleep(20000 + (gulong)draw(150000));
 	if (target->url)
-		member_signal(target, members[draw(COUNT_OF(members))], SIGKILL);
+		kill_member(members[draw(COUNT_OF(members))]);
 	else
 		kill(loader.pid, SIGKILL);
 
@@ -184,9 +195,7 @@ static void move_rows(GString *sql)
 		g_string_append(sql, "CALL resume_node('node3'); CALL rebalance('a');");
 	} else {
 		assert_rows(history.target, "CALL drain_node('node3')", "");
-		member_signal(history.target, "node3", SIGKILL);
-		await_rows(history.target, "SELECT state FROM weir.nodes WHERE name = 'node3'",
-			   "down\n");
+		kill_member("node3");
 	}
 	history.is_draining = !history.is_draining;
 }

@@ -216,8 +216,12 @@ static void rows_of_several_windows_never_pass_for_closed(void **state)
 	}
 }
 
+/* A file outlives its drop if background work was reading the catalog just then. Opening the
+ * database again collects it. */
 static unsigned count_segment_files(const struct target *target)
 {
+	assert_rows(target, "SELECT 1", "1\n");
+
 	g_autofree char *path = g_build_filename(target->data, "segments", NULL);
 	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
 	unsigned count = 0;

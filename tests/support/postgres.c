@@ -48,10 +48,10 @@ void postgres_resume(struct postgres *postgres)
 	const char *server = PROGRAMS "postgres";
 	g_autofree char *port = g_strdup_printf("--port=%u", postgres->port);
 
-	postgres->process = start_unprivileged(
-		ARGUMENTS(server, "-D", postgres->folder, "-k", postgres->folder, port, "-h",
-			  postgres->is_on_loopback ? "127.0.0.1" : "", "--fsync=off",
-			  "--timezone=UTC", "--jit=off", "--log_min_messages=fatal"));
+	postgres->process = start_unprivileged(ARGUMENTS(
+		server, "-D", postgres->folder, "-k", postgres->folder, port, "-h",
+		postgres->is_on_loopback ? "127.0.0.1" : "", "--fsync=off", "--timezone=UTC",
+		"--jit=off", "--autovacuum=off", "--log_min_messages=fatal"));
 	for (unsigned polls = 0; PQping(postgres->url) != PQPING_OK; polls++) {
 		assert_true(polls < READY_POLLS_MAX);
 		g_usleep(READY_POLL_US);

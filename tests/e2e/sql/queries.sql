@@ -22,6 +22,7 @@ TABLE nets;
 SELECT i + 1 AS k, count(*) FROM flows GROUP BY k;
 SELECT j AS i, count(*) FROM flows GROUP BY i, j;
 SELECT (i + 1) * 2, count(*) FROM flows GROUP BY i + 1;
+SELECT floor(extract(epoch FROM s) / 300), count(*) FROM flows GROUP BY extract(epoch FROM s);
 SELECT j::text, j, a::varchar, o::text, s::text, count(*) FROM flows GROUP BY 1, 2, 3, 4, 5 HAVING j::text < '3';
 SELECT network(set_masklen(a, CASE family(a) WHEN 4 THEN 24 ELSE 64 END)), count(DISTINCT a) FROM many GROUP BY 1;
 SELECT set_masklen(a::cidr, 8), set_masklen(a, 30)::cidr, count(*) FROM flows GROUP BY 1, 2;

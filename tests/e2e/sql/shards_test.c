@@ -44,7 +44,7 @@ static void make_shard(const char *name)
 	g_autofree char *tables = read_script(file);
 	g_autofree char *script =
 		g_strconcat("SET client_encoding = 'UTF8'; SET ROLE english;", tables,
-			    "RESET ROLE; ALTER TABLE flows SET (autovacuum_enabled = false);"
+			    "RESET ROLE;"
 			    "UPDATE pg_class SET reltuples = 1e6, relpages = 1 WHERE relname IN "
 			    "('flows', 'words')",
 			    NULL);
