@@ -90,6 +90,8 @@ static int delete_expired(struct engine *engine, const struct cell *oldest, stru
 		"DELETE FROM placements WHERE table_id IN " EXPIRED_TABLES,
 		"DELETE FROM views WHERE dropped <= $1",
 		"DELETE FROM ledger_progress WHERE dropped <= $1",
+		("DELETE FROM ledger_sources WHERE ledger NOT IN"
+		 " (SELECT ledger FROM ledger_progress)"),
 		"DELETE FROM ledgers WHERE id IN " EXPIRED_TABLES,
 		"DELETE FROM tables WHERE dropped <= $1",
 		("DELETE FROM segments WHERE (write_id, serial) IN (SELECT write_id, serial"

@@ -199,6 +199,7 @@ int change_check_ledger(struct engine *engine, uint64_t id, struct error *err)
 	return found ?: ledger_conflict(err);
 }
 
+/* Its sources stay listed, since older snapshots tell by them whether it is behind. */
 int change_drop_ledger(struct engine *engine, uint64_t id, struct error *err)
 {
 	const struct cell ledger = cell_number(id);
@@ -212,9 +213,7 @@ int change_drop_ledger(struct engine *engine, uint64_t id, struct error *err)
 			 " WHERE dropped IS NULL AND id > $1"
 			 " AND id <= (SELECT id + side_count FROM ledgers WHERE id = $1)",
 			 &ledger, NULL, err));
-	TRY(hold_sources(engine, id, err));
-	return engine_query(engine, "DELETE FROM ledger_sources WHERE ledger = $1", &ledger, NULL,
-			    err);
+	return hold_sources(engine, id, err);
 }
 
 static int advance(struct engine *engine, const struct catalog_ledger *ledger,

@@ -1,4 +1,5 @@
 /* What standing views promise, case by case, with the answers worked out by hand. */
+#include <libpq-fe.h>
 
 #include "tests/e2e/members.h"
 
@@ -259,11 +260,8 @@ static void state_is_compacted_and_freed(void **state)
 }
 
 /* The second node has the view's state, and is down while rows are loaded and deleted. */
-static void a_view_that_falls_behind_misses_nothing(void **state)
+static void leave_a_view_behind(const struct target *target)
 {
-	struct target *target = targets[1];
-
-	(void)state;
 	assert_rows(target,
 		    FRESH "CALL drain_node('node1');" VIEW("v", "0")
 			    BY_MINUTE ADD(AT("00:00", 1)) "CALL resume_node('node1'); TRUNCATE t;",
@@ -273,6 +271,34 @@ static void a_view_that_falls_behind_misses_nothing(void **state)
 	assert_ends(target_sql(target, ADD(AT("00:00", 2) "," AT("00:01", 1)) "TRUNCATE t;"), 0,
 		    "\"v\" is behind: node node2 is down");
 	assert_refused(target, "TABLE v", "node2");
+}
+
+/* A ledger also goes when its views move to another. */
+static void a_snapshot_keeps_the_untaken_rows_of_a_ledger_that_goes(void **state)
+{
+	struct target *target = targets[1];
+	PGconn *connection = PQconnectdb(target->url);
+
+	(void)state;
+	leave_a_view_behind(target);
+	PQclear(PQexec(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"));
+	cluster_run(target, "up", NULL);
+	assert_rows(target, "DROP MATERIALIZED VIEW v", "");
+
+	PGresult *result = PQexec(connection, "SELECT sum(n) FROM v");
+
+	assert_int_equal(PQntuples(result), 1);
+	assert_string_equal(PQgetvalue(result, 0, 0), "3");
+	PQclear(result);
+	PQfinish(connection);
+}
+
+static void a_view_that_falls_behind_misses_nothing(void **state)
+{
+	struct target *target = targets[1];
+
+	(void)state;
+	leave_a_view_behind(target);
 	cluster_run(target, "up", NULL);
 	assert_rows(target, SHOW("v"), "0,2\n1,1\n");
 	assert_rows(target, ADD(AT("00:01", 2)) SHOW("v") "SELECT state, error FROM weir.standing",
@@ -420,6 +446,7 @@ int main(void)
 		cmocka_unit_test(state_obeys_the_memory_limit),
 		cmocka_unit_test(loads_and_views_may_come_at_once),
 		cmocka_unit_test(a_view_that_falls_behind_misses_nothing),
+		cmocka_unit_test(a_snapshot_keeps_the_untaken_rows_of_a_ledger_that_goes),
 		cmocka_unit_test(watch_prints_windows_as_they_close),
 		cmocka_unit_test(a_reader_changes_no_view),
 	};
