@@ -106,13 +106,8 @@ static void send_input(struct client *client, const char *input)
 	PQputCopyData(client->connection, input, (int)strlen(input));
 }
 
-enum ending client_run(struct client *client, struct request request, GPtrArray **results)
+static enum ending exchange(struct client *client, struct request request, GPtrArray *lists)
 {
-	g_autoptr(GPtrArray) lists =
-		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-
-	connect_anew(client);
-
 	unsigned outages = soak.outages;
 	enum ending ending =
 		PQsendQuery(client->connection, request.sql) ? ENDING_DONE : ENDING_CUT_OFF;
@@ -132,6 +127,23 @@ enum ending client_run(struct client *client, struct request request, GPtrArray 
 			ending = judge_error(result, request, outages);
 		}
 	}
+	return ending;
+}
+
+enum ending client_run(struct client *client, struct request request, GPtrArray **results)
+{
+	g_autoptr(GPtrArray) lists =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+	enum ending ending = ENDING_DONE;
+
+	connect_anew(client);
+	if (request.opening) {
+		ending = exchange(client, (struct request){request.opening}, lists);
+		if (client_draw(client, 4) == 0)
+			client_rest(client, 1500);
+	}
+	if (ending == ENDING_DONE)
+		ending = exchange(client, request, lists);
 	if (ending == ENDING_CUT_OFF)
 		note_broken(client, request.sql);
 	else if (PQtransactionStatus(client->connection) != PQTRANS_IDLE)

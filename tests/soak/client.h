@@ -25,6 +25,7 @@ struct request {
 	/* Whether an error, by its SQLSTATE, has another good reason. It may be absent. */
 	bool (*excuses)(const void *context, const char *sqlstate);
 	const void *context;
+	const char *opening; /* sent first, if there is one, and at times seconds earlier */
 };
 
 /* If it is done, sets `results`, unless that is NULL, to a list with an entry for each statement

@@ -75,11 +75,12 @@ bool inquire_witnessed(struct client *client, struct inquiry inquiry)
 {
 	struct contents before = history_known(&inquiry.table->history);
 	g_autoptr(GPtrArray) results = NULL;
-	g_autofree char *block = g_strdup_printf(
-		"BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; " WITNESS "; %s; COMMIT",
-		inquiry.table->name, inquiry.request.sql);
+	g_autofree char *opening = g_strdup_printf(
+		"BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; " WITNESS, inquiry.table->name);
+	g_autofree char *rest = g_strconcat(inquiry.request.sql, "; COMMIT", NULL);
 
-	inquiry.request.sql = block;
+	inquiry.request.opening = opening;
+	inquiry.request.sql = rest;
 	if (client_run(client, inquiry.request, &results) != ENDING_DONE)
 		return false;
 
