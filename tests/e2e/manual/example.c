@@ -9,7 +9,8 @@
 #define PATIENCE_US (60 * G_TIME_SPAN_SECOND)
 #define POLL_US 10000
 
-#define SHELL_START "exec 2>&1; source ~/.shell; set -aeo pipefail\n"
+/* Each block has a shell of its own, which takes up the state that the last one saved. */
+#define SHELL_START "exec 2>&1; touch ~/.shell; source ~/.shell; set -aeo pipefail\n"
 #define SHELL_END "\n(export -p && printf 'cd %q\\n' \"$PWD\") >~/.shell"
 
 static struct process start_shell(const struct reader *reader, const char *commands,

@@ -54,23 +54,29 @@ static bool link_leads_somewhere(const struct page *page, const char *link)
 	return g_file_test(path, G_FILE_TEST_EXISTS) && (!parts[1] || has_heading(path, parts[1]));
 }
 
+static const char *const *options_of(const char *command)
+{
+	static GData *known;
+
+	if (!g_datalist_get_data(&known, command)) {
+		struct outcome usage = weir_run(NULL, command, "--usage");
+
+		g_datalist_set_data(&known, command, find_all("\\[(--[-a-z]+)", usage.output));
+		outcome_free(&usage);
+	}
+	return g_datalist_get_data(&known, command);
+}
+
 /* `call` is a command's name and arguments. */
 static void check_options(const char *call, GString *faults)
 {
 	g_auto(GStrv) options = find_all("(--[a-z][-a-z]*)", call);
 	g_autofree char *command = g_strndup(call, strcspn(call, " "));
 
-	if (!*options)
-		return;
-
-	struct outcome usage = weir_run(NULL, command, "--usage");
-	g_auto(GStrv) known = find_all("\\[(--[-a-z]+)", usage.output);
-
 	for (char **option = options; *option; option++)
-		if (!g_strv_contains((const char *const *)known, *option))
+		if (!g_strv_contains(options_of(command), *option))
 			g_string_append_printf(faults, "weir %s has no option %s\n", command,
 					       *option);
-	outcome_free(&usage);
 }
 
 void references_check(const struct page *page, GString *faults)
