@@ -2,6 +2,14 @@
  */
 #include "control/catalog/state.h"
 
+static int overtaken(const struct catalog_table *table, const char *source, struct error *err)
+{
+	return error_sql(err, "40001",
+			 "what \"%s\" has of %s has changed meanwhile, so this load added nothing: "
+			 "run it again",
+			 table->name, source);
+}
+
 /* The load has passed over the rows of the content that it follows. They must still be in the
  * table, and no other load may have brought the ones after them. */
 static int check_growth(struct engine *engine, const struct catalog_table *table,
@@ -16,12 +24,25 @@ static int check_growth(struct engine *engine, const struct catalog_table *table
 			   cell_text(content->follows)),
 		NULL, err);
 
-	return is_sound
-		       ?: error_sql(
-				  err, "40001",
-				  "what \"%s\" has of %s has changed meanwhile, so this load added "
-				  "nothing: run it again",
-				  table->name, content->source);
+	return is_sound ?: overtaken(table, content->source, err);
+}
+
+/* A load takes a file whole only if the table has none that starts as it does. If there is one now,
+ * another load has brought another state of the same file. */
+static int check_heads(struct engine *engine, const struct catalog_table *table, struct error *err)
+{
+	struct arena arena = {0};
+	struct result result = {&arena};
+	int count = engine_query(
+		engine,
+		"SELECT source FROM contents WHERE table_id = $1 AND created = " NEW_VERSION
+		" AND follows = '' AND head IN (SELECT head FROM contents WHERE table_id = $1"
+		" AND created < " NEW_VERSION " AND head <> '' AND dropped IS NULL) LIMIT 1",
+		PARAMETERS(cell_number(table->id)), &result, err);
+	int rc = count > 0 ? overtaken(table, result_row(&result, 0)->text, err) : count;
+
+	arena_free(&arena);
+	return rc;
 }
 
 static int record(struct engine *engine, const struct catalog_table *table,
@@ -61,9 +82,16 @@ static int record(struct engine *engine, const struct catalog_table *table,
 
 int contents_record(struct engine *engine, const struct catalog_table *table, struct error *err)
 {
-	for (size_t i = 0; i < table->content_count; i++)
-		TRY(record(engine, table, &table->contents[i], err));
-	return 0;
+	bool brings_new_head = false;
+
+	for (size_t i = 0; i < table->content_count; i++) {
+		const struct content *content = &table->contents[i];
+
+		TRY(record(engine, table, content, err));
+		brings_new_head |=
+			*content->fingerprint.head && !*content->follows && !content->is_forced;
+	}
+	return brings_new_head ? check_heads(engine, table, err) : 0;
 }
 
 int contents_forget(struct engine *engine, uint64_t table, int64_t version, struct error *err)

@@ -106,6 +106,9 @@ static const struct load_case {
 	 "conn 1 | load t -; conn 50000 >a; conn 50001 >b; load t a & one=$!; load t b || :;"
 	 " wait $one || :; load t b",
 	 0, "", 50001},
+	{"the first loads of a log's two states at once",
+	 "conn 7 7 | load t -; { conn 50000; conn 50001 | load t -; } | load t -", 1,
+	 "has changed meanwhile", 50002},
 	{"a forced load", "conn 2 >a; load t a; load t a a --force; load t a", 0, "a: skipped", 6},
 	{"a table that is made again", "conn 2 >a; load t a; sql 'DROP TABLE t'; load t a", 0,
 	 "loaded 2 rows", 2},
