@@ -4,6 +4,7 @@
 
 #include "storage/segment/chunk.h"
 #include "weir/storage/types/family.h"
+#include "weir/storage/types/value.h"
 
 #define RUN_STEP 8
 
@@ -106,6 +107,15 @@ static const uint8_t *open_bitmap(struct field_reader *bytes, size_t rows)
 	return bitmap;
 }
 
+/* Text of any bytes is safe to use, and costly to check. The other types' blobs have a layout. */
+static bool blobs_are_safe(enum type type, const datum *blobs, size_t count)
+{
+	for (size_t i = 0; !type_is_text(type) && i < count; i++)
+		if (!value_is_valid(type, blobs[i]))
+			return false;
+	return true;
+}
+
 static bool open_heap(struct chunk_reader *reader, struct field_reader *bytes, size_t count,
 		      datum *distinct)
 {
@@ -128,7 +138,7 @@ static bool open_heap(struct chunk_reader *reader, struct field_reader *bytes, s
 		distinct[i] = datum_from_blob((const struct blob *)heap.next);
 		field_skip(&heap, align_up(field_get(&heap, 4), 4));
 	}
-	return !heap.failed && heap.left == 0;
+	return !heap.failed && heap.left == 0 && blobs_are_safe(reader->type, distinct, count);
 }
 
 static bool open_boxed(struct chunk_reader *reader, struct field_reader *bytes, size_t rows)
