@@ -17,15 +17,6 @@ struct call {
 	struct store *store;
 };
 
-/* Takes a size of two bytes and then that many, or as many as there are. */
-static struct span take_sized(struct span *bytes)
-{
-	const uint8_t *low = span_take(bytes, 2);
-	size_t size = low ? MIN((size_t)(low[0] | low[1] << 8), bytes->size) : 0;
-
-	return (struct span){span_take(bytes, size), size};
-}
-
 static int read_stage(struct call *call, struct error *err)
 {
 	const Rpc__RunStage *stage = call->message->run_stage;
@@ -40,8 +31,7 @@ static int read_stage(struct call *call, struct error *err)
 	return preamble_decode(bytes_to_span(stage->preamble), &preamble, err);
 }
 
-/* The payload stands for that of the `rows` that would follow. A node takes their values on trust,
- * since the appliance has validated them. */
+/* The payload stands for that of the `rows` that would follow. */
 static int write_rows(struct call *call, struct error *err)
 {
 	const Rpc__BeginWrite *begin = call->message->begin_write;
@@ -65,7 +55,7 @@ static int write_rows(struct call *call, struct error *err)
 		table_writer_create(&call->job, call->store, 1, columns, count, &arrangement, true);
 	struct row_sink *sink = table_writer_sink(writer);
 	int rc = batch_decode(decoder, call->payload, &batch, err)
-			 ?: batch_validate(&batch, err) ?: sink->push(sink, 0, &batch, err)
+			 ?: sink->push(sink, 0, &batch, err)
 			 ?: table_writer_finish(writer, &segments, &count, err);
 
 	table_writer_destroy(writer);

@@ -6,6 +6,8 @@
 
 int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t capacity);
 
 static const struct fuzz_target *target = fuzz_targets;
 
@@ -36,4 +38,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 
 	target->run((struct span){bytes, size}, &err);
 	return 0;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed)
+{
+	/* Changes pile up, five on one input, and one by the byte often spoils the rest. */
+	if (!target->mutate || seed % 16 == 0)
+		return LLVMFuzzerMutate(bytes, size, capacity);
+
+	g_autoptr(GString) input = g_string_new_len((const char *)bytes, (gssize)size);
+
+	target->mutate(input, seed);
+	if (input->len > capacity)
+		return LLVMFuzzerMutate(bytes, size, capacity);
+	memcpy(bytes, input->str, input->len);
+	return input->len;
 }

@@ -156,6 +156,18 @@ const char *rig_folder(void)
 	return folder;
 }
 
+char *rig_write_file(const char *name, struct span bytes)
+{
+	char *path = g_build_filename(rig_folder(), name, NULL);
+
+	/* With no flags, GLib would leave the end of a longer file. */
+	unlink(path);
+	if (!g_file_set_contents_full(path, bytes.data, (gssize)bytes.size,
+				      G_FILE_SET_CONTENTS_NONE, 0600, NULL))
+		g_error("cannot write %s", path);
+	return path;
+}
+
 struct database *rig_database(void)
 {
 	struct error err;
@@ -176,6 +188,11 @@ struct database *rig_database(void)
 	fill_tables();
 	version = newest_version();
 	return database;
+}
+
+struct catalog *rig_catalog(void)
+{
+	return rig_database()->catalog;
 }
 
 int rig_run(const char *sql, struct read_hook *hook, struct error *err)

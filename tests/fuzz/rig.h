@@ -11,6 +11,7 @@
 /* It has the tables of tests/e2e/sql/tables.sql, and `indexed`, which is like `flows` with every
  * table option. If the last input changed it, it is made again. */
 struct database *rig_database(void);
+struct catalog *rig_catalog(void);
 
 /* May change what a query is about to read. */
 struct read_hook {
@@ -22,8 +23,10 @@ WEIR_MUST_CHECK int rig_run(const char *sql, struct read_hook *hook, struct erro
 
 /* A job with one worker and 256 MiB, for job_finish(). */
 void rig_start_job(struct job *job);
-/* An empty folder for the target's files. */
+/* A folder for the targets' files. */
 const char *rig_folder(void);
+/* Writes a private file there, and gives its path for g_free(). */
+char *rig_write_file(const char *name, struct span bytes);
 
 /* Prints each value to nowhere. */
 extern struct row_sink rig_sink;

@@ -47,9 +47,8 @@ static void substitute_file(struct read_hook *hook, struct table_read *read)
 	if (bytes->size >= sizeof(struct stored_trailer))
 		memcpy(bytes->data + bytes->size - sizeof(struct stored_trailer), &segment->id,
 		       sizeof(segment->id));
-	substitute->path = g_build_filename(rig_folder(), segment_name(segment->id).text, NULL);
-	g_file_set_contents_full(substitute->path, (char *)bytes->data, (gssize)bytes->size,
-				 G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+	substitute->path = rig_write_file(segment_name(segment->id).text,
+					  (struct span){bytes->data, bytes->size});
 	set->store = substitute->store;
 	set->segments = segment;
 	inspect(read->job, substitute);

@@ -7,7 +7,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{"control", run_control, seed_control},
 	{"plans", run_plans, seed_plans},
 	{"protocol", run_protocol, seed_protocol},
-	{"sql", run_sql, seed_sql},
+	{"sql", run_sql, seed_sql, mutate_sql},
 	{"segments", run_segments, seed_segments},
 	{"copy", run_copy, seed_copy},
 	/* A file's format is told from its content, so only their seeds differ. */
@@ -17,6 +17,8 @@ const struct fuzz_target fuzz_targets[] = {
 	{"packets", run_file, seed_packets},
 	{"netflow", run_file, seed_netflow},
 	{"xml", run_xml},
+	{"views", run_views, seed_views},
+	{"texts", run_texts},
 	{0},
 };
 
