@@ -112,6 +112,18 @@ static void write_column(const uint64_t *values, size_t count, struct buffer *bl
 	pack(values, count, header.base, header.bits, blocks);
 }
 
+void blocks_write_coded(const struct layout *layout, unsigned track, const struct tuples *tuples,
+			struct buffer *blocks)
+{
+	const uint64_t *words[CODED_WORDS_MAX];
+	size_t word_count = tuples_to_words(layout, tuples, words);
+	size_t start = begin_block(layout, track, tuples->heads, tuples->count, blocks);
+
+	for (size_t word = 1; word < word_count; word++)
+		write_column(words[word], tuples->count, blocks);
+	end_block(blocks, start);
+}
+
 static struct tail tail_of(const struct tuple_table *table, size_t number)
 {
 	return table->has_tails ? table->tails[number] : (struct tail){0};
@@ -129,7 +141,7 @@ static const struct blob *blob_of(const struct tuple_table *table, size_t number
 			  boxed);
 }
 
-static void write_states(const struct tuple_table *table, const uint64_t *order, size_t count,
+static void write_states(const struct tuple_table *table, const uint32_t *order, size_t count,
 			 struct buffer *blocks)
 {
 	const struct layout *layout = table->layout;
@@ -150,7 +162,7 @@ static void write_states(const struct tuple_table *table, const uint64_t *order,
 }
 
 static void write_records(const struct layout *layout, unsigned track,
-			  const struct tuple_table *table, const uint64_t *order, size_t count,
+			  const struct tuple_table *table, const uint32_t *order, size_t count,
 			  struct buffer *blocks)
 {
 	uint64_t sizes[BLOCK_TUPLES];
@@ -178,7 +190,7 @@ static void write_records(const struct layout *layout, unsigned track,
 }
 
 static void write_block(const struct layout *layout, unsigned track,
-			const struct tuple_table *table, const uint64_t *order, size_t count,
+			const struct tuple_table *table, const uint32_t *order, size_t count,
 			struct buffer *blocks)
 {
 	uint64_t words[BLOCK_TUPLES] = {0};
@@ -199,7 +211,7 @@ static void write_block(const struct layout *layout, unsigned track,
 }
 
 int blocks_write_table(const struct layout *layout, unsigned track, const struct tuple_table *table,
-		       const uint64_t *order, struct buffer *blocks, struct error *err)
+		       const uint32_t *order, struct buffer *blocks, struct error *err)
 {
 	for (size_t first = 0, end = 0; first < table->count; first = end) {
 		size_t start = blocks->size;

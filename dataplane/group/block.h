@@ -40,6 +40,7 @@ struct block_reader {
 	uint32_t offsets[BLOCK_TUPLES];
 	uint64_t rests[BLOCK_TUPLES];
 	struct tail tails[BLOCK_TUPLES];
+	struct vector arguments[CODED_ARGUMENTS_MAX];
 };
 
 /* Appends blocks of heads that are sorted and differ. */
@@ -48,9 +49,12 @@ void blocks_write_bare(const struct layout *layout, unsigned track, const uint64
 /* The same for heads that are (base + offset) << the track's shift. */
 void blocks_write_offsets(const struct layout *layout, unsigned track, uint64_t base,
 			  const uint32_t *offsets, size_t count, struct buffer *blocks);
+/* Appends one block of coded tuples that are sorted by head. */
+void blocks_write_coded(const struct layout *layout, unsigned track, const struct tuples *tuples,
+			struct buffer *blocks);
 /* Appends blocks of all of a table's tuples; `order` has their numbers, sorted by head. */
 WEIR_MUST_CHECK int blocks_write_table(const struct layout *layout, unsigned track,
-				       const struct tuple_table *table, const uint64_t *order,
+				       const struct tuple_table *table, const uint32_t *order,
 				       struct buffer *blocks, struct error *err);
 
 /* Whether an untrusted header can be acted on. */

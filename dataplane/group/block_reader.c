@@ -11,8 +11,7 @@ _Static_assert(BLOCK_SLACK >= BITPACK_SLACK, "unpacking reads past a block too")
 
 bool block_header_is_valid(const struct layout *layout, const struct block_header *header)
 {
-	if (header->track >= layout->track_count || !layout->tracks[header->track].used ||
-	    layout->tracks[header->track].has_arguments)
+	if (header->track >= layout->track_count || !layout->tracks[header->track].used)
 		return false;
 
 	unsigned shift = layout->tracks[header->track].shift;
@@ -131,6 +130,35 @@ static bool read_records(struct block_reader *reader, size_t words, struct span 
 	return words == 0 || read_blobs(reader, bytes, count, states);
 }
 
+static bool are_inline_values(enum type type, const datum *values, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (values[i] < 0 || !value_is_valid(type, values[i]))
+			return false;
+	return true;
+}
+
+static bool read_arguments(struct block_reader *reader, struct span *bytes, struct tuples *tuples)
+{
+	const struct layout *layout = reader->layout;
+
+	arena_reset(&reader->arena);
+	for (size_t i = 0; i < layout->argument_count; i++) {
+		uint64_t *values = arena_alloc(&reader->arena, tuples->count * sizeof(*values));
+
+		if (!read_column(bytes, tuples->count, values))
+			return false;
+		reader->arguments[i] = (struct vector){.values = (const datum *)values};
+	}
+	for (size_t i = 0; i < layout->boxed_count; i++)
+		if (!are_inline_values(layout->boxed[i].type,
+				       reader->arguments[layout->boxed[i].argument].values,
+				       tuples->count))
+			return false;
+	tuples->arguments = reader->arguments;
+	return true;
+}
+
 /* The number of sorted keys that are at most `limit`. */
 WEIR_INLINE size_t count_up_to(const void *keys, size_t key_size, size_t count, uint64_t limit)
 {
@@ -176,6 +204,7 @@ int block_read(struct block_reader *reader, const struct block_header *block, co
 				  .rests = track->has_rests ? reader->rests : NULL};
 	if (!read_heads(block, track->shift, &bytes, reader->heads) ||
 	    (track->has_rests && !read_column(&bytes, block->count, reader->rests)) ||
+	    (track->has_arguments && !read_arguments(reader, &bytes, tuples)) ||
 	    (!track->coded && !read_records(reader, track->state_words, &bytes, tuples)) ||
 	    bytes.size)
 		return damaged_tuples(err);
@@ -193,5 +222,7 @@ int block_read(struct block_reader *reader, const struct block_header *block, co
 		tuples->tails += first;
 	if (tuples->states)
 		tuples->states += first * track->state_words;
+	for (size_t i = 0; tuples->arguments && i < reader->layout->argument_count; i++)
+		reader->arguments[i].values += first;
 	return 0;
 }

@@ -11,15 +11,15 @@ static bool fits_32_bits(const struct cuts *cuts, unsigned shift)
 	return true;
 }
 
-static size_t tuple_size(const struct filing *filing, const struct track *track)
+static size_t tuple_size(const struct filing *filing, unsigned number)
 {
-	size_t arguments = track->has_arguments ? filing->layout->argument_count : 0;
+	const struct track *track = &filing->layout->tracks[number];
 
 	if (!track->used || !track->coded)
 		return 0;
 	if (track->bare && fits_32_bits(&filing->cuts, track->shift))
 		return sizeof(uint32_t);
-	return (1 + track->has_rests + arguments) * sizeof(uint64_t);
+	return track_words(filing->layout, number) * sizeof(uint64_t);
 }
 
 void filing_init(struct filing *filing, const struct layout *layout,
@@ -28,7 +28,7 @@ void filing_init(struct filing *filing, const struct layout *layout,
 	filing->layout = layout;
 	cuts_choose(&filing->cuts, request);
 	for (unsigned track = 0; track < layout->track_count; track++)
-		filing->tuple_sizes[track] = (uint8_t)tuple_size(filing, &layout->tracks[track]);
+		filing->tuple_sizes[track] = (uint8_t)tuple_size(filing, track);
 }
 
 uint64_t filing_tuples(const struct filing *filing, unsigned track, uint64_t size)

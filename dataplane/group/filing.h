@@ -8,7 +8,6 @@
 
 #include "dataplane/group/cuts.h"
 
-#define CODED_WORDS_MAX (2 + CODED_ARGUMENTS_MAX)
 #define SHORT_SIZE_BITS 10
 #define SHORT_SIZE_MAX ((1U << SHORT_SIZE_BITS) - 1)
 

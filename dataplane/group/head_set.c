@@ -228,17 +228,9 @@ void head_set_add(struct head_set *set, const uint64_t *heads, size_t count)
 	make_keys(set, heads, count, set->waiting, make_room(set, count));
 }
 
-WEIR_VECTORISED
-static void add_bias(const uint32_t *values, size_t count, uint32_t bias, uint32_t *restrict sums)
-{
-	for (size_t i = 0; i < count; i++)
-		sums[i] = values[i] + bias;
-}
-
 void head_set_add_lows(struct head_set *set, const struct lows *lows)
 {
-	add_bias(lows->values, lows->count, lows->origin - (uint32_t)set->origin,
-		 set->waiting->narrow + make_room(set, lows->count));
+	lows_copy(lows, (uint32_t)set->origin, set->waiting->narrow + make_room(set, lows->count));
 }
 
 size_t head_set_insert(struct head_set *set, const uint64_t *heads, size_t count, uint64_t *fresh)

@@ -94,8 +94,8 @@ static int add_folds(struct layout *layout, const struct row_source *input, bool
 		layout->fold_lanes[i] = layout->lane_count;
 		fold->argument = reads ? find_argument(layout, aggregate->columns[0]) : 0;
 		if (fold_boxes(fold))
-			layout->boxed[layout->boxed_count++] =
-				(struct boxed_word){fold->word + FOLD_VALUE_WORD, fold->input};
+			layout->boxed[layout->boxed_count++] = (struct boxed_word){
+				fold->word + FOLD_VALUE_WORD, fold->input, fold->argument};
 	}
 	return 0;
 }
@@ -238,6 +238,45 @@ int layout_init(struct layout *layout, const struct grouping *grouping,
 void layout_free(struct layout *layout)
 {
 	arena_free(&layout->arena);
+}
+
+WEIR_VECTORISED
+void lows_copy(const struct lows *lows, uint32_t origin, uint32_t *restrict values)
+{
+	for (size_t i = 0; i < lows->count; i++)
+		values[i] = lows->values[i] + (lows->origin - origin);
+}
+
+size_t track_words(const struct layout *layout, unsigned track)
+{
+	const struct track *kind = &layout->tracks[track];
+
+	return 1 + kind->has_rests + (kind->has_arguments ? layout->argument_count : 0);
+}
+
+size_t tuples_to_words(const struct layout *layout, const struct tuples *tuples,
+		       const uint64_t **words)
+{
+	size_t count = 0;
+
+	words[count++] = tuples->heads;
+	if (tuples->rests)
+		words[count++] = tuples->rests;
+	for (size_t i = 0; tuples->arguments && i < layout->argument_count; i++)
+		words[count++] = (const uint64_t *)tuples->arguments[i].values;
+	return count;
+}
+
+struct tuples tuples_of_words(const struct layout *layout, unsigned track,
+			      const uint64_t *const *words, size_t count, struct vector *arguments)
+{
+	const struct track *kind = &layout->tracks[track];
+
+	for (size_t i = 0; kind->has_arguments && i < layout->argument_count; i++)
+		arguments[i] =
+			(struct vector){.values = (const datum *)words[1 + kind->has_rests + i]};
+	return (struct tuples){count, words[0], .rests = kind->has_rests ? words[1] : NULL,
+			       .arguments = kind->has_arguments ? arguments : NULL};
 }
 
 int layout_fold(const struct layout *layout, const struct tuples *tuples,

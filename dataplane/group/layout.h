@@ -28,6 +28,7 @@
 
 /* The most arguments of plain aggregates that a coded tuple can carry. */
 #define CODED_ARGUMENTS_MAX 6
+#define CODED_WORDS_MAX (2 + CODED_ARGUMENTS_MAX)
 
 /* The group's columns, or a lane's. */
 struct key_part {
@@ -45,7 +46,7 @@ struct track {
 	bool coded;
 	bool bare; /* a tuple is its head and nothing else */
 	bool has_rests;
-	/* Each tuple stands for one row, and has its arguments. Such tuples are never sent. */
+	/* Each tuple stands for one row, and has its arguments. */
 	bool has_arguments;
 	unsigned lane;
 	unsigned shift;	    /* this many low bits of every head are zero */
@@ -56,6 +57,7 @@ struct track {
 struct boxed_word {
 	size_t word;
 	enum type type;
+	uint32_t argument; /* that its aggregate reads */
 };
 
 struct layout {
@@ -105,6 +107,9 @@ struct lows {
 	uint32_t origin;
 };
 
+/* Writes the values that the heads have with another origin. */
+void lows_copy(const struct lows *lows, uint32_t origin, uint32_t *restrict values);
+
 struct tuple_sink {
 	int (*add)(struct tuple_sink *sink, unsigned track, const struct tuples *tuples,
 		   struct error *err);
@@ -134,6 +139,15 @@ static inline unsigned record_track(unsigned lane)
 {
 	return 2 * lane + 1;
 }
+
+/* A coded tuple's words are its head, its rest and its arguments, as far as its track has them. */
+size_t track_words(const struct layout *layout, unsigned track);
+/* Lists the columns of coded tuples' words, and returns their number. */
+size_t tuples_to_words(const struct layout *layout, const struct tuples *tuples,
+		       const uint64_t **words);
+/* The reverse. `arguments` has room for CODED_ARGUMENTS_MAX. */
+struct tuples tuples_of_words(const struct layout *layout, unsigned track,
+			      const uint64_t *const *words, size_t count, struct vector *arguments);
 
 /* Whether the head alone tells every group from the others. */
 static inline bool layout_heads_tell_groups(const struct layout *layout)

@@ -124,10 +124,10 @@ int sample_source(struct sample *sample, struct job *job, const struct layout *l
 void sample_finish(struct sample *sample, struct cuts_request *request)
 {
 	size_t count = sample->heads.size / sizeof(uint64_t);
-	uint64_t *spare = buffer_reserve(&sample->heads, sample->heads.size);
+	uint8_t *slack = buffer_reserve(&sample->heads, sample->heads.size + 2 * SORT_SLACK_SIZE);
 	uint64_t *heads = (uint64_t *)sample->heads.data;
 
-	sort_keys(heads, spare, count);
+	sort_keys(heads, sizeof(*heads), count, slack + SORT_SLACK_SIZE);
 	request->sample = heads;
 	request->sample_count = drop_repeats(heads, count);
 }

@@ -44,12 +44,9 @@ static void file_coded(struct shelf *shelf, unsigned track, const uint16_t *part
 	const struct filing *filing = shelf->filing;
 	size_t first_bin = filing_bin(filing, 0, track);
 	size_t size = filing->tuple_sizes[track];
-	struct columns columns = {
-		tuples->count, {tuples->heads, tuples->rests}, filing->layout->tracks[track].shift};
+	struct columns columns = {tuples->count, .shift = filing->layout->tracks[track].shift};
 
-	for (size_t i = 0; tuples->arguments && i < filing->layout->argument_count; i++)
-		columns.words[1 + (tuples->rests != NULL) + i] =
-			(const uint64_t *)tuples->arguments[i].values;
+	tuples_to_words(filing->layout, tuples, columns.words);
 	if (size == sizeof(uint32_t))
 		file_sized(&shelf->bins, first_bin, partitions, &columns, sizeof(uint32_t));
 	else if (size == sizeof(uint64_t))

@@ -47,17 +47,15 @@ static void widen(const uint32_t *restrict lows, size_t count, uint64_t base, un
 
 static int hand_on_coded(struct shelf_reader *reader, struct error *err)
 {
-	const struct layout *layout = reader->filing->layout;
-	const struct track *track = &layout->tracks[reader->track];
+	const uint64_t *words[CODED_WORDS_MAX];
 	struct vector arguments[CODED_ARGUMENTS_MAX];
-	struct tuples tuples = {.count = reader->held,
-				.heads = reader->words[0],
-				.rests = track->has_rests ? reader->words[1] : NULL,
-				.arguments = track->has_arguments ? arguments : NULL};
 
-	for (size_t i = 0; tuples.arguments && i < layout->argument_count; i++)
-		arguments[i] = (struct vector){
-			.values = (const datum *)reader->words[1 + track->has_rests + i]};
+	for (size_t word = 0; word < CODED_WORDS_MAX; word++)
+		words[word] = reader->words[word];
+
+	struct tuples tuples = tuples_of_words(reader->filing->layout, reader->track, words,
+					       reader->held, arguments);
+
 	reader->held = 0;
 	return reader->sink->add(reader->sink, reader->track, &tuples, err);
 }

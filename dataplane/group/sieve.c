@@ -7,6 +7,8 @@
 #define WORTHWHILE_FACTOR 2
 /* After a trial that did not pay, this many times as many tuples pass before the next. */
 #define PASS_FACTOR 100
+/* A table is not judged until it has this part of its size. */
+#define EARLY_DIVISOR 8
 
 static int empty_track(struct sieve *sieve, unsigned number, struct error *err)
 {
@@ -63,6 +65,18 @@ static int pass_as_states(struct sieve *sieve, unsigned number, struct tuples tu
 	return sieve->output->add(sieve->output, number, &tuples, err);
 }
 
+/* Keys that come at random, and are few enough to pay, have repeated this often by the time that
+ * the table is so full. Keys that come in turn have not, so the next trial runs to its end, as does
+ * one that has a single partition to remember. */
+static bool is_hopeless(const struct sieve *sieve, const struct sieve_track *track, size_t size,
+			size_t limit)
+{
+	size_t repeats = track->seen - track->table.count;
+
+	return !track->gave_up && sieve->interval.high - sieve->interval.low == UINT64_MAX &&
+	       size >= limit / EARLY_DIVISOR && repeats * 5 < track->seen * 2 * size / limit;
+}
+
 static int sift(struct tuple_sink *sink, unsigned from, const struct tuples *tuples,
 		struct error *err)
 {
@@ -82,6 +96,9 @@ static int sift(struct tuple_sink *sink, unsigned from, const struct tuples *tup
 	if (!track->started)
 		start_track(sieve, number, tuples->count);
 	track->seen += tuples->count;
+
+	size_t tried = track->seen;
+
 	if (sieve->layout->tracks[number].bare) {
 		uint64_t fresh[BATCH_ROWS];
 		size_t count = head_set_insert(&track->set, tuples->heads, tuples->count, fresh);
@@ -93,12 +110,19 @@ static int sift(struct tuple_sink *sink, unsigned from, const struct tuples *tup
 	} else {
 		TRY(tuple_table_absorb(&track->table, tuples, err));
 		kept = track->table.count;
+
 		/* A table may have half as much again in reserve, and more while it grows. */
-		if (tuple_table_size(&track->table) < MIN(sieve->track_memory / 2, TABLE_SIZE_MAX))
+		size_t limit = MIN(sieve->track_memory / 2 + 1, TABLE_SIZE_MAX);
+		size_t size = tuple_table_size(&track->table);
+
+		if (size < limit && !is_hopeless(sieve, track, size, limit))
 			return 0;
+		track->gave_up = size < limit;
+		/* About as many pass as if the trial had run to its end. */
+		tried *= track->gave_up ? EARLY_DIVISOR : 1;
 	}
 	if (track->seen < WORTHWHILE_FACTOR * kept)
-		track->to_pass = PASS_FACTOR * track->seen;
+		track->to_pass = PASS_FACTOR * tried;
 	return empty_track(sieve, number, err);
 }
 

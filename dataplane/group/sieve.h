@@ -10,6 +10,7 @@ struct sieve_track {
 	struct head_set set;
 	struct tuple_table table;
 	bool started;
+	bool gave_up;  /* its last trial was cut short */
 	uint64_t seen; /* since it was last emptied */
 	uint64_t to_pass;
 };

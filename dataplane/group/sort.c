@@ -1,239 +1,143 @@
-/* A radix sort over the bits in which the keys differ, least significant digit first. It takes at
- * most three digits, from the top. Wider keys are then nearly in order: each run that those digits
- * leave tied is sorted in turn. */
+/* With AVX2, one radix pass on the top digit leaves small buckets in order. Each run of buckets
+ * that fits eight vectors then goes through a sorting network. That takes a third of the scattered
+ * stores that a whole radix sort does. */
 #include "dataplane/group/sort.h"
 
-#include "dataplane/group/together.h"
-#include "weir/storage/types/builder.h"
+#include "dataplane/group/sort_network.h"
 
-#define DIGITS 3
-#define DIGIT_BITS_MAX 11
-#define INSERTION_SORT_MAX 32
+#define DIGIT_BITS_MAX 12
+/* A bucket has about 2 to this power bytes. */
+#define BUCKET_BITS 6
 
-struct digits {
-	uint64_t least; /* digits are taken from key - least */
-	unsigned shift; /* of the lowest digit */
-	unsigned bits;
-	unsigned count;
-	bool whole; /* they cover every bit that differs */
+_Static_assert(SORT_SLACK_SIZE >= NETWORK_SIZE, "a network reads and writes all its keys");
+
+/* A digit is (key - base) >> shift. */
+struct digit {
+	uint64_t base;
+	unsigned shift;
+	size_t values;
+	uint32_t *tallies;
 };
 
-static void insertion_sort(uint64_t *keys, size_t count)
+WEIR_AVX2 WEIR_INLINE struct digit choose_digit(const void *keys, size_t key_size, size_t count)
 {
-	for (size_t i = 1; i < count; i++) {
-		uint64_t key = keys[i];
-		size_t place = i;
+	uint32_t narrow[2] = {UINT32_MAX, 0};
+	uint64_t wide[2] = {UINT64_MAX, 0};
 
-		for (; place > 0 && keys[place - 1] > key; place--)
-			keys[place] = keys[place - 1];
-		keys[place] = key;
+	for (size_t i = 0; key_size == sizeof(uint32_t) && i < count; i++) {
+		narrow[0] = MIN(narrow[0], ((const uint32_t *)keys)[i]);
+		narrow[1] = MAX(narrow[1], ((const uint32_t *)keys)[i]);
 	}
-}
-
-static struct digits split_digits(unsigned bits, unsigned widest)
-{
-	unsigned count = (bits + widest - 1) / widest;
-
-	return (struct digits){.bits = (bits + count - 1) / count, .count = count, .whole = true};
-}
-
-WEIR_VECTORISED
-static struct digits choose_digits(const uint64_t *keys, size_t count)
-{
-	uint64_t least = UINT64_MAX;
-	uint64_t most = 0;
-	uint64_t differing = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		least = MIN(least, keys[i]);
-		most = MAX(most, keys[i]);
-		differing |= keys[i] ^ keys[0];
+	for (size_t i = 0; key_size == sizeof(uint64_t) && i < count; i++) {
+		wide[0] = MIN(wide[0], ((const uint64_t *)keys)[i]);
+		wide[1] = MAX(wide[1], ((const uint64_t *)keys)[i]);
 	}
-	if (!differing)
-		return (struct digits){.whole = true};
 
-	unsigned top = bit_width(most - least);
-	unsigned width = top - (unsigned)__builtin_ctzll(differing);
-	unsigned widest = MIN(DIGIT_BITS_MAX, bit_width(count));
-	unsigned taken = MIN(width, DIGITS * widest);
-	struct digits digits = split_digits(taken, widest);
+	uint64_t least = key_size == sizeof(uint32_t) ? narrow[0] : wide[0];
+	uint64_t span = MAX(narrow[1], wide[1]) - least;
+	unsigned bits = MIN(MAX(bit_width(count * key_size >> BUCKET_BITS), 4), DIGIT_BITS_MAX);
+	unsigned shift = MAX(bit_width(span), bits) - bits;
 
-	digits.least = least;
-	digits.shift = top - taken;
-	digits.whole = taken == width;
-	return digits;
+	return (struct digit){least, shift, (span >> shift) + 1};
 }
 
-typedef uint32_t digit_starts[1 << DIGIT_BITS_MAX];
-
-WEIR_INLINE uint64_t digits_of(const void *keys, size_t key_size, size_t index,
-			       struct digits digits)
-{
-	uint64_t key = key_at(keys, index, key_size);
-
-	return key_size == sizeof(uint32_t) ? key : (key - digits.least) >> digits.shift;
-}
-
-WEIR_INLINE void count_some(const void *keys, size_t key_size, size_t at, size_t some,
-			    struct digits digits, digit_starts *starts)
-{
-	uint64_t mask = (1U << digits.bits) - 1;
-	uint64_t rests[TOGETHER];
-
-	UNROLLED
-	for (size_t i = 0; i < some; i++) {
-		rests[i] = digits_of(keys, key_size, at + i, digits);
-		PIN(rests[i]);
-	}
-	for (unsigned digit = 0; digit < digits.count; digit++) {
-		UNROLLED
-		for (size_t i = 0; i < some; i++) {
-			starts[digit][rests[i] & mask]++;
-			rests[i] >>= digits.bits;
-		}
-	}
-}
-
-/* Finds where the keys with each value of each digit start. */
-WEIR_INLINE void count_digits(const void *keys, size_t key_size, size_t count, struct digits digits,
-			      digit_starts *starts)
-{
-	uint32_t mask = (1U << digits.bits) - 1;
-
-	for (unsigned digit = 0; digit < digits.count; digit++)
-		memset(starts[digit], 0, (mask + 1) * sizeof(uint32_t));
-	FOR_EACH_RUN(at, some, count, count_some(keys, key_size, at, some, digits, starts));
-	for (unsigned digit = 0; digit < digits.count; digit++) {
-		uint32_t total = 0;
-
-		for (size_t value = 0; value <= mask; value++) {
-			total += starts[digit][value];
-			starts[digit][value] = total - starts[digit][value];
-		}
-	}
-}
-
-WEIR_INLINE void move_some(const void *from, void *to, size_t key_size, size_t at, size_t some,
-			   struct digits digits, unsigned digit, uint32_t *start)
+/* Adds each key to its digit's tally. If `to` is given, the key goes where the tally was. */
+WEIR_AVX2 WEIR_INLINE void tally_some(const uint8_t *keys, size_t key_size, size_t some,
+				      struct digit digit, uint8_t *to)
 {
 	size_t places[TOGETHER];
 
 	UNROLLED
 	for (size_t i = 0; i < some; i++) {
-		places[i] = digits_of(from, key_size, at + i, digits) >> digit * digits.bits &
-			    ((1U << digits.bits) - 1);
-		PIN(places[i]);
-	}
-	UNROLLED
-	for (size_t i = 0; i < some; i++) {
-		places[i] = start[places[i]]++;
+		places[i] = (key_at(keys, i, key_size) - digit.base) >> digit.shift;
 		PIN(places[i]);
 	}
 	UNROLLED
 	for (size_t i = 0; i < some; i++)
-		memcpy((uint8_t *)to + places[i] * key_size,
-		       (const uint8_t *)from + (at + i) * key_size, key_size);
+		places[i] = digit.tallies[places[i]]++;
+	UNROLLED
+	for (size_t i = 0; to && i < some; i++)
+		memcpy(to + places[i] * key_size, keys + i * key_size, key_size);
 }
 
-/* Returns the array that has the result. */
-WEIR_INLINE void *radix_sort(void *keys, void *spare, size_t key_size, size_t count,
-			     struct digits digits)
+/* Leaves each tally at the end of its bucket in `to`. */
+WEIR_AVX2 WEIR_INLINE void fill_buckets(const uint8_t *keys, size_t key_size, size_t count,
+					struct digit digit, uint8_t *to)
 {
-	digit_starts starts[DIGITS];
+	uint32_t *tallies = memset(digit.tallies, 0, digit.values * sizeof(*tallies));
 
-	count_digits(keys, key_size, count, digits, starts);
-	for (unsigned digit = 0; digit < digits.count; digit++) {
-		void *from = keys;
+	FOR_EACH_RUN(at, some, count,
+		     tally_some(keys + at * key_size, key_size, some, digit, NULL));
+	for (uint32_t bucket = 0, total = 0; bucket < digit.values; bucket++) {
+		total += tallies[bucket];
+		tallies[bucket] = total - tallies[bucket];
+	}
+	FOR_EACH_RUN(at, some, count, tally_some(keys + at * key_size, key_size, some, digit, to));
+}
 
-		FOR_EACH_RUN(
-			at, some, count,
-			move_some(from, spare, key_size, at, some, digits, digit, starts[digit]));
+/* Sorts more keys than a network takes. It may overwrite what follows `keys`, but not `spare`. */
+WEIR_AVX2 WEIR_INLINE void sort_many(uint8_t *keys, size_t key_size, size_t count, uint8_t *spare)
+{
+	uint32_t ends[(1 << DIGIT_BITS_MAX) + 1];
+	struct digit digit = choose_digit(keys, key_size, count);
+
+	if (digit.values == 1)
+		return;
+	digit.tallies = ends;
+	fill_buckets(keys, key_size, count, digit, spare);
+	ends[digit.values] = UINT32_MAX;
+	if (digit.shift == 0) {
+		memcpy(keys, spare, count * key_size);
+		return;
+	}
+	for (size_t first = 0, end = 0, bucket = 0; first < count; first = end) {
+		uint8_t *from = spare + first * key_size;
+		uint8_t *to = keys + first * key_size;
+
+		while (ends[bucket] <= first + NETWORK_SIZE / key_size)
+			end = ends[bucket++];
+		if (end > first) {
+			network_sort(from, (end - first) * key_size, key_size, to);
+			continue;
+		}
+		end = ends[bucket++];
+		sort_keys_avx2(memcpy(to, from, (end - first) * key_size), key_size, end - first,
+			       from);
+	}
+}
+
+WEIR_AVX2 WEIR_INLINE void sort_sized(void *keys, size_t key_size, size_t count, void *spare)
+{
+	if (count * key_size > NETWORK_SIZE)
+		sort_many(keys, key_size, count, spare);
+	else
+		network_sort(keys, count * key_size, key_size, keys);
+}
+
+WEIR_AVX2 __attribute__((nonnull)) void sort_keys_avx2(void *keys, size_t key_size, size_t count,
+						       void *spare)
+{
+	if (key_size == sizeof(uint32_t))
+		sort_sized(keys, sizeof(uint32_t), count, spare);
+	else
+		sort_sized(keys, sizeof(uint64_t), count, spare);
+}
+
+/* A byte at a time, from the lowest. */
+void sort_keys_scalar(void *keys, size_t key_size, size_t count, void *spare)
+{
+	for (size_t byte = 0; byte < key_size; byte++) {
+		uint32_t starts[256 + 1] = {0};
+		uint8_t *from = keys;
+
+		for (size_t i = 0; i < count; i++)
+			starts[from[i * key_size + byte] + 1]++;
+		for (size_t value = 1; value < 256; value++)
+			starts[value] += starts[value - 1];
+		for (size_t i = 0; i < count; i++)
+			memcpy((uint8_t *)spare + starts[from[i * key_size + byte]]++ * key_size,
+			       from + i * key_size, key_size);
 		keys = spare;
 		spare = from;
 	}
-	return keys;
-}
-
-void sort_narrow_scalar(uint32_t *keys, uint32_t *spare, size_t count)
-{
-	if (radix_sort(keys, spare, sizeof(*keys), count, split_digits(32, DIGIT_BITS_MAX)) != keys)
-		memcpy(keys, spare, count * sizeof(*keys));
-}
-
-WEIR_VECTORISED
-static void sort_wide(uint64_t *keys, uint64_t *spare, size_t count, struct digits digits)
-{
-	if (radix_sort(keys, spare, sizeof(*keys), count, digits) != keys)
-		memcpy(keys, spare, count * sizeof(*keys));
-}
-
-void sort_keys(uint64_t *keys, uint64_t *spare, size_t count)
-{
-	if (count <= INSERTION_SORT_MAX) {
-		insertion_sort(keys, count);
-		return;
-	}
-
-	struct digits digits = choose_digits(keys, count);
-
-	if (digits.count == 0)
-		return;
-	sort_wide(keys, spare, count, digits);
-	if (digits.whole)
-		return;
-	/* Only a tie that is out of order needs finding. */
-	for (size_t i = 1; i < count; i++) {
-		if (keys[i - 1] <= keys[i])
-			continue;
-
-		uint64_t tied = (keys[i] - digits.least) >> digits.shift;
-		size_t first = i - 1;
-
-		while (first > 0 && (keys[first - 1] - digits.least) >> digits.shift == tied)
-			first--;
-		while (i + 1 < count && (keys[i + 1] - digits.least) >> digits.shift == tied)
-			i++;
-		sort_keys(keys + first, spare, i + 1 - first);
-	}
-}
-
-WEIR_INLINE size_t keep_firsts(void *keys, size_t key_size, size_t count)
-{
-	size_t total = 0;
-
-	for (size_t at = 0; at < count; at += BATCH_ROWS) {
-		const void *batch = (const uint8_t *)keys + at * key_size;
-		size_t size = MIN(count - at, BATCH_ROWS);
-		uint8_t differs[BATCH_ROWS];
-		uint16_t chosen[BATCH_ROWS];
-
-		differs[0] =
-			at == 0 || key_at(batch, 0, key_size) != key_at(keys, total - 1, key_size);
-		for (size_t i = 1; i < size; i++)
-			differs[i] = key_at(batch, i, key_size) != key_at(batch, i - 1, key_size);
-		size = marks_select(differs, 1, size, chosen);
-		UNROLLED
-		for (size_t i = 0; i < size; i++)
-			memmove((uint8_t *)keys + (total + i) * key_size,
-				(const uint8_t *)batch + chosen[i] * key_size, key_size);
-		total += size;
-	}
-	return total;
-}
-
-WEIR_VECTORISED
-static size_t keep_firsts_of_size(void *keys, size_t key_size, size_t count)
-{
-	return key_size == sizeof(uint32_t) ? keep_firsts(keys, sizeof(uint32_t), count)
-					    : keep_firsts(keys, sizeof(uint64_t), count);
-}
-
-size_t drop_repeats(uint64_t *keys, size_t count)
-{
-	return keep_firsts_of_size(keys, sizeof(*keys), count);
-}
-
-size_t drop_narrow_repeats(uint32_t *keys, size_t count)
-{
-	return keep_firsts_of_size(keys, sizeof(*keys), count);
 }

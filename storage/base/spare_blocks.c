@@ -4,16 +4,16 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* Sizes over 2^10, which threads cache for themselves, and up to 2^20. As in the allocator, each
+/* Sizes over 2^10, which threads cache for themselves, and up to 2^23. As in the allocator, each
  * doubling has four classes. */
 #define SIZE_BITS_MIN 10
-#define SIZE_BITS_MAX 20
+#define SIZE_BITS_MAX 23
 #define CLASS_COUNT (4 * (SIZE_BITS_MAX - SIZE_BITS_MIN))
 
 #ifdef __SANITIZE_ADDRESS__
 #define KEPT_SIZE_MAX 0 /* so that a use after a free is seen */
 #else
-#define KEPT_SIZE_MAX (8 * MIB)
+#define KEPT_SIZE_MAX (64 * MIB)
 #endif
 
 static struct {

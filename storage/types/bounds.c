@@ -47,12 +47,10 @@ void bounds_add_bounds(struct bounds *bounds, const struct bounds *other)
 	bounds->max = MAX(bounds->max, other->max);
 }
 
-WEIR_VECTORISED
-static struct bounds measure(const struct vector *vector, size_t rows)
+/* Values below `floor` are boxed. */
+WEIR_INLINE struct bounds measure_values(const datum *values, const uint8_t *nulls, datum floor,
+					 size_t rows)
 {
-	const datum *values = vector->values;
-	const uint8_t *nulls = vector->nulls;
-	datum floor = type_is_boxable(vector->type) ? 0 : INT64_MIN;
 	datum min = INT64_MAX;
 	datum max = INT64_MIN;
 	datum any_null = 0;
@@ -69,6 +67,16 @@ static struct bounds measure(const struct vector *vector, size_t rows)
 		max = MAX(max, (values[row] & ~skip) | (INT64_MIN & skip));
 	}
 	return (struct bounds){min, max, 1, any_null != 0, any_boxed != 0};
+}
+
+WEIR_VECTORISED
+static struct bounds measure(const struct vector *vector, size_t rows)
+{
+	datum floor = type_is_boxable(vector->type) ? 0 : INT64_MIN;
+
+	if (!vector->nulls && floor == INT64_MIN)
+		return measure_values(vector->values, NULL, INT64_MIN, rows);
+	return measure_values(vector->values, vector->nulls, floor, rows);
 }
 
 void bounds_add_vector(struct bounds *bounds, const struct vector *vector, size_t rows)

@@ -58,35 +58,69 @@ static int compare_keys(const void *left, const void *right)
 	return (one > other) - (one < other);
 }
 
-static uint64_t keys[KEYS_MAX];
+static uint64_t keys[KEYS_MAX + SORT_SLACK_SIZE];
 static uint64_t sorted[KEYS_MAX];
-static uint64_t spare[KEYS_MAX];
+static uint64_t spare[KEYS_MAX + SORT_SLACK_SIZE];
 
-static void check_narrow_sort(const struct keys_case *row, size_t count,
-			      void (*sort)(uint32_t *, uint32_t *, size_t))
+typedef void key_sort(void *keys, size_t key_size, size_t count, void *spare);
+
+static void check_narrow_sort(const struct keys_case *row, size_t count, key_sort *sort,
+			      size_t (*drop)(uint32_t *, size_t))
 {
-	static uint32_t narrow[2][KEYS_MAX + SORT_SLACK_KEYS];
+	static uint32_t narrow[2][KEYS_MAX + SORT_SLACK_SIZE];
 
 	make_keys(row, count, keys, count);
 	for (size_t i = 0; i < count; i++)
 		narrow[0][i] = (uint32_t)((keys[i] - row->low) >> row->shift);
-	sort(narrow[0], narrow[1], count);
+	sort(narrow[0], sizeof(uint32_t), count, narrow[1]);
 	for (size_t i = 0; i < count; i++)
 		assert_int_equal(narrow[0][i], (sorted[i] - row->low) >> row->shift);
+
+	size_t kept = drop(narrow[0], count);
+	size_t place = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (i == 0 || sorted[i] != sorted[i - 1])
+			assert_int_equal(narrow[0][place++], (sorted[i] - row->low) >> row->shift);
+	assert_int_equal(kept, place);
+}
+
+static void check_wide_sort(const struct keys_case *row, size_t count, key_sort *sort)
+{
+	make_keys(row, count, keys, count);
+	sort(keys, sizeof(*keys), count, spare);
+	assert_memory_equal(keys, sorted, count * sizeof(*keys));
+}
+
+static void check_places(const struct keys_case *row, size_t count)
+{
+	bool is_met[KEYS_MAX] = {0};
+	struct buffer memory = {0};
+
+	make_keys(row, count, keys, count);
+
+	struct order order = sort_places(keys, count, row->low, interval_of(row).high, &memory);
+
+	for (size_t i = 0; i < count; i++) {
+		assert_true(order.keys[i] == sorted[i] && keys[order.places[i]] == sorted[i]);
+		assert_false(is_met[order.places[i]]);
+		is_met[order.places[i]] = true;
+	}
+	buffer_free(&memory);
 }
 
 static void check_sort(const struct keys_case *row, size_t count)
 {
 	make_keys(row, count, sorted, count);
 	qsort(sorted, count, sizeof(*sorted), compare_keys);
-	make_keys(row, count, keys, count);
-	sort_keys(keys, spare, count);
-	assert_memory_equal(keys, sorted, count * sizeof(*keys));
+	check_wide_sort(row, count, sort_keys_scalar);
+	check_wide_sort(row, count, sort_keys);
+	check_places(row, count);
 	if (row->bits > 32)
 		return;
 
-	check_narrow_sort(row, count, sort_narrow_scalar);
-	check_narrow_sort(row, count, sort_narrow_keys);
+	check_narrow_sort(row, count, sort_keys_scalar, drop_narrow_repeats_scalar);
+	check_narrow_sort(row, count, sort_keys, drop_narrow_repeats);
 }
 
 static void add_as_lows(struct head_set *set, const uint64_t *heads, size_t count)
