@@ -49,6 +49,11 @@ void page_pool_free(struct page_pool *pool)
 	pool_free(&pool->usual_pages);
 }
 
+bool page_pool_is_overfull(const struct page_pool *pool)
+{
+	return pool->resident / 5 > pool->resident_limit / 4;
+}
+
 static void give_memory(struct page_pool *pool, struct page *page)
 {
 	page->bytes = page->capacity == USUAL_PAGE

@@ -52,6 +52,9 @@ struct backlog_cursor {
 void page_pool_init(struct page_pool *pool, struct job *job, const struct layout *layout,
 		    size_t resident_limit);
 void page_pool_free(struct page_pool *pool);
+/* Whether pages that were read back, or could not be put away, have taken it well past its limit.
+ */
+bool page_pool_is_overfull(const struct page_pool *pool);
 
 void backlog_init(struct backlog *backlog, struct page_pool *pool);
 void backlog_free(struct backlog *backlog);

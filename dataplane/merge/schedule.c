@@ -148,7 +148,9 @@ int schedule_claim(struct schedule *schedule, struct stretch **claimed, size_t *
 	*claimed = NULL;
 	while (stretch && stretch->claimed)
 		stretch = stretch->next;
-	if (!stretch)
+	/* Pages go only once the lowest range has passed them, and its shard may be stalled. */
+	if (!stretch ||
+	    (stretch != schedule->stretches && page_pool_is_overfull(schedule->backlogs->pool)))
 		return 0;
 	memset(expected, 0, TRACKS_MAX * sizeof(*expected));
 

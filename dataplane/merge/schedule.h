@@ -34,8 +34,8 @@ void schedule_init(struct schedule *schedule, struct backlog *backlogs, unsigned
 		   size_t range_load);
 void schedule_free(struct schedule *schedule);
 
-/* Claims the next range, or gives NULL if too little has arrived to cut one. `expected` gets a
- * guess at each track's number of tuples. */
+/* Claims the next range, or gives NULL if too little has arrived to cut one, or if memory is short
+ * and a lower one is still open. `expected` gets a guess at each track's number of tuples. */
 WEIR_MUST_CHECK int schedule_claim(struct schedule *schedule, struct stretch **claimed,
 				   size_t *expected, struct error *err);
 /* Forgets a claimed range that has been merged, and the blocks that only it needed. */

@@ -160,6 +160,25 @@ static void fast_streams_spill_and_finish_before_a_straggler_starts(void **state
 	finish_exactly(rig);
 }
 
+/* Shard 0 keeps a low range open, so nothing that shard 1 reads back can be released. */
+static void a_shard_does_not_run_out_of_memory_ahead_of_a_stalled_one(void **state)
+{
+	struct rig *rig = *state;
+	const struct buffer *last = &rig->streams[STRAGGLER];
+	int result;
+
+	open_merge(rig, 12 * MIB, GIB);
+	for (unsigned stream = 0; stream < STRAGGLER; stream++)
+		assert_int_equal(feed(rig, stream, SIZE_MAX), CONSUMER_WAITING);
+	rig->fed[STRAGGLER] = last->size - 1;
+	assert_ok(rig->merge->feed(rig->merge, STRAGGLER, last->data, last->size - 1, &rig->err),
+		  &rig->err);
+	while ((result = rig->merge->step(rig->merge, 1, &rig->err)) == CONSUMER_BUSY)
+		;
+	assert_int_equal(result, CONSUMER_WAITING);
+	finish_exactly(rig);
+}
+
 static void at_the_spill_limit_only_the_straggler_has_credit(void **state)
 {
 	struct rig *rig = *state;
@@ -248,6 +267,7 @@ int main(void)
 		cmocka_unit_test(groups_are_final_before_the_streams_end),
 		cmocka_unit_test(fast_streams_spill_and_finish_before_a_straggler_starts),
 		cmocka_unit_test(streams_that_are_all_ahead_of_the_shards_wait_and_do_not_spill),
+		cmocka_unit_test(a_shard_does_not_run_out_of_memory_ahead_of_a_stalled_one),
 		cmocka_unit_test(at_the_spill_limit_only_the_straggler_has_credit),
 	};
 	const struct CMUnitTest damage[] = {
