@@ -32,25 +32,18 @@ static unsigned take_deltas(const uint64_t *heads, size_t count, unsigned shift,
 }
 
 /* Returns where the block starts. */
-static size_t write_heads(struct block_header header, const uint64_t *deltas, struct buffer *blocks)
-{
-	size_t start = blocks->size;
-
-	buffer_append(blocks, &header, sizeof(header));
-	pack(deltas, header.count, 0, header.delta_bits, blocks);
-	return start;
-}
-
 static size_t begin_block(const struct layout *layout, unsigned track, const uint64_t *heads,
 			  size_t count, struct buffer *blocks)
 {
 	uint64_t deltas[BLOCK_TUPLES];
 	unsigned bits = take_deltas(heads, count, layout->tracks[track].shift, deltas);
+	struct block_header header = {heads[0], heads[count - 1], .count = (uint16_t)count,
+				      (uint8_t)track, (uint8_t)bits};
+	size_t start = blocks->size;
 
-	return write_heads((struct block_header){heads[0], heads[count - 1],
-						 .count = (uint16_t)count, (uint8_t)track,
-						 (uint8_t)bits},
-			   deltas, blocks);
+	buffer_append(blocks, &header, sizeof(header));
+	pack(deltas, count, 0, bits, blocks);
+	return start;
 }
 
 static void end_block(struct buffer *blocks, size_t start)
@@ -67,15 +60,12 @@ void blocks_write_bare(const struct layout *layout, unsigned track, const uint64
 }
 
 WEIR_VECTORISED
-static unsigned take_narrow_deltas(const uint32_t *offsets, size_t count, uint64_t *restrict deltas)
+static unsigned narrow_delta_bits(const uint32_t *offsets, size_t count)
 {
 	uint32_t all = 0;
 
-	deltas[0] = 0;
-	for (size_t i = 1; i < count; i++) {
-		deltas[i] = offsets[i] - offsets[i - 1];
+	for (size_t i = 1; i < count; i++)
 		all |= offsets[i] - offsets[i - 1];
-	}
 	return bit_width(all);
 }
 
@@ -83,18 +73,21 @@ void blocks_write_offsets(const struct layout *layout, unsigned track, uint64_t 
 			  const uint32_t *offsets, size_t count, struct buffer *blocks)
 {
 	unsigned shift = layout->tracks[track].shift;
-	uint64_t deltas[BLOCK_TUPLES];
 
 	for (size_t at = 0; at < count; at += BLOCK_TUPLES) {
-		size_t size = MIN(count - at, BLOCK_TUPLES);
-		struct block_header header = {
-			.first = (base + offsets[at]) << shift,
-			.last = (base + offsets[at + size - 1]) << shift,
-			.count = (uint16_t)size,
-			.track = (uint8_t)track,
-			.delta_bits = (uint8_t)take_narrow_deltas(offsets + at, size, deltas)};
+		size_t some = MIN(count - at, BLOCK_TUPLES);
+		unsigned bits = narrow_delta_bits(offsets + at, some);
+		size_t size = sizeof(struct block_header) + bitpack_size(some, bits);
+		struct block_header *header = buffer_reserve(blocks, size + BITPACK_SLACK);
 
-		end_block(blocks, write_heads(header, deltas, blocks));
+		*header = (struct block_header){.first = (base + offsets[at]) << shift,
+						.last = (base + offsets[at + some - 1]) << shift,
+						.size = (uint32_t)size,
+						.count = (uint16_t)some,
+						.track = (uint8_t)track,
+						.delta_bits = (uint8_t)bits};
+		bitpack_pack_differences(offsets + at, some, bits, header + 1);
+		blocks->size += size;
 	}
 }
 

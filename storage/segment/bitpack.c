@@ -220,3 +220,45 @@ void bitpack_unpack_sums(const void *packed, size_t count, unsigned width, uint3
 			sums[i] = (i ? sums[i - 1] : 0) + (uint32_t)numbers[i - done];
 	}
 }
+
+/* Neighbours are joined into pairs, and pairs into the four numbers that fill a half of the vector.
+ * With an odd width, the second half starts in the middle of a byte, and so repeats the first's
+ * last four bits. */
+WEIR_AVX2 static void pack_differing_octets(const uint32_t *sums, size_t octets, int64_t width,
+					    uint8_t *bytes)
+{
+	int64_t odd = width % 2 * 4;
+	__m256i up = _mm256_setr_epi64x(0, 2 * width, odd, 2 * width + odd);
+	__m256i down = _mm256_sub_epi64(_mm256_set1_epi64x(64), up);
+	__m256i repeated = _mm256_setr_epi64x(64, 64, 2 * width - odd, 64);
+	__m256i widths = _mm256_set1_epi64x(width);
+	__m256i before = _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const void *)sums),
+						     _mm256_setr_epi32(0, 0, 1, 2, 3, 4, 5, 6));
+
+	for (;; sums += 8, bytes += width, before = _mm256_loadu_si256((const void *)(sums - 1))) {
+		__m256i numbers = _mm256_sub_epi32(_mm256_loadu_si256((const void *)sums), before);
+		__m256i pairs = _mm256_blend_epi32(numbers, _mm256_setzero_si256(), 0xaa) |
+				_mm256_sllv_epi64(_mm256_srli_epi64(numbers, 32), widths);
+		__m256i raised = _mm256_sllv_epi64(pairs, up);
+		__m256i halves = _mm256_blend_epi32(raised | _mm256_shuffle_epi32(raised, 0x4e),
+						    _mm256_srlv_epi64(pairs, down), 0xcc) |
+				 _mm256_srlv_epi64(_mm256_permute4x64_epi64(pairs, 0x55), repeated);
+
+		_mm_storeu_si128((void *)bytes, _mm256_castsi256_si128(halves));
+		_mm_storeu_si128((void *)(bytes + width / 2), _mm256_extracti128_si256(halves, 1));
+		if (--octets == 0)
+			return;
+	}
+}
+
+void bitpack_pack_differences(const uint32_t *sums, size_t count, unsigned width, void *packed)
+{
+	bool suits_vectors = width >= 2 && width <= 30 && cpu_has_avx2();
+	size_t done = suits_vectors ? count / 8 * 8 : 0;
+	struct bit_writer writer = {.next = (uint8_t *)packed + done / 8 * width};
+
+	if (done)
+		pack_differing_octets(sums, done / 8, width, packed);
+	for (size_t i = done; i < count; i++)
+		put_narrow(&writer, i ? sums[i] - sums[i - 1] : 0, width);
+}

@@ -58,12 +58,27 @@ static void check_width(size_t count, unsigned width)
 	assert_int_equal(sums[count], 0);
 }
 
+static void check_differences(size_t count, unsigned width)
+{
+	g_autofree uint32_t *sums = g_new(uint32_t, count);
+	g_autofree uint8_t *packed = g_malloc(bitpack_size(count, width) + BITPACK_SLACK);
+	uint64_t seed = width;
+
+	for (size_t i = 0; i < count; i++)
+		sums[i] = i ? sums[i - 1] + random_below(&seed, UINT64_C(1) << width) : 77;
+	bitpack_pack_differences(sums, count, width, packed);
+	for (size_t i = 0; i < count; i++)
+		assert_int_equal(read_bit_by_bit(packed, i, width), i ? sums[i] - sums[i - 1] : 0);
+}
+
 static void every_width_round_trips(void **state)
 {
 	const struct count_case *test = *state;
 
 	for (unsigned width = 0; width <= 64; width++)
 		check_width(test->count, width);
+	for (unsigned width = 0; width <= 32; width++)
+		check_differences(test->count, width);
 }
 
 int main(void)

@@ -26,3 +26,6 @@ void bitpack_unpack_scalar(const void *packed, size_t count, uint64_t base, unsi
 /* Sets sums[i] to the sum of the stored numbers up to number i, modulo 2^32. */
 #define BITPACK_SUMMED_WIDTH_MAX 24
 void bitpack_unpack_sums(const void *packed, size_t count, unsigned width, uint32_t *sums);
+/* The reverse, for rising numbers: stores 0, and then each number less the one before it. `width`
+ * is at most 32. */
+void bitpack_pack_differences(const uint32_t *sums, size_t count, unsigned width, void *packed);
