@@ -46,7 +46,7 @@ static int check_hello(const struct membership *membership, const Rpc__Hello *he
 	enum link_kind link = membership->settings.config->link.kind;
 	const char *store = membership->settings.config->store.place;
 
-	if (!node_name_is_valid(hello->name) || hello->link_kind > LINK_DPDK ||
+	if (!node_name_is_valid(hello->name) || hello->link_kind >= LINK_KIND_COUNT ||
 	    hello->memif_port >= LINK_MEMIF_PORTS_MAX)
 		return error_set(err, -EBADMSG, "the node's greeting is malformed");
 	if ((hello->link_kind == LINK_MEMIF) != (link == LINK_MEMIF))

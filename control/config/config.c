@@ -11,10 +11,9 @@
 
 #define BOTH_ROLES (ROLE_APPLIANCE | ROLE_NODE)
 #define ON_MEMIF (1 << LINK_MEMIF)
-#define ON_UDP (1 << LINK_UDP)
 #define ON_DPDK (1 << LINK_DPDK)
-#define ON_NETWORK (ON_UDP | ON_DPDK)
-#define ALWAYS (ON_MEMIF | ON_NETWORK)
+#define ALWAYS ((1 << LINK_KIND_COUNT) - 1)
+#define ON_NETWORK (ALWAYS & ~ON_MEMIF)
 #define NEVER 0
 
 #define FIELD(member, kind) offsetof(struct config, member), setting_##kind

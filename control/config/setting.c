@@ -152,12 +152,7 @@ int setting_cores(const struct setting_text *value, void *field, struct error *e
 
 int setting_link_kind(const struct setting_text *value, void *field, struct error *err)
 {
-	for (enum link_kind kind = LINK_MEMIF; kind <= LINK_DPDK; kind++)
-		if (strcmp(value->text, link_kind_name(kind)) == 0) {
-			*(enum link_kind *)field = kind;
-			return 0;
-		}
-	return error_set(err, -EINVAL, "\"%s\" will not do: write dpdk, udp or memif", value->text);
+	return link_kind_parse(value->text, field, err);
 }
 
 static int resolve(const char *host, struct in_addr *address, struct error *err)

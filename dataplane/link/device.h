@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 
+#include "dataplane/link/host.h"
 #include "dataplane/stream/packet.h"
-#include "weir/dataplane/link/link.h"
 
 #define DEFAULT_MTU 1500
 #define DEFAULT_SWITCH_BUFFER 512000
@@ -50,15 +50,18 @@ struct device {
 WEIR_MUST_CHECK int device_open(const struct link_settings *settings, unsigned pollers,
 				struct device **device, struct error *err);
 
-/* The kinds. Their settings have been checked, and have the defaults filled in. */
-int memif_open(const struct link_settings *settings, unsigned pollers, struct device **device,
-	       struct error *err);
-int udp_open(const struct link_settings *settings, struct device **device, struct error *err);
-int nic_open(const struct link_settings *settings, struct device **device, struct error *err);
+/* A kind of link. link.c lists them. */
+struct device_kind {
+	const char *name;
+	/* As device_open(). The settings have been checked, and have the defaults filled in. */
+	int (*open)(const struct link_settings *settings, unsigned pollers, struct device **device,
+		    struct error *err);
+	/* As link_resident_bytes(), also with the defaults filled in. */
+	size_t (*resident_bytes)(const struct link_settings *settings, unsigned ports);
+	void (*check_host)(struct host_check *check);
+};
 
-size_t memif_resident_bytes(unsigned ports);
-size_t udp_resident_bytes(const struct link_settings *settings);
-size_t nic_resident_bytes(const struct link_settings *settings);
+extern const struct device_kind memif_kind, udp_kind, nic_kind;
 
 static inline size_t frame_size_for_mtu(unsigned mtu)
 {

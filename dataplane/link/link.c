@@ -3,12 +3,35 @@
 
 #include "dataplane/link/device.h"
 
+static const struct device_kind *const kinds[LINK_KIND_COUNT] = {
+	[LINK_MEMIF] = &memif_kind,
+	[LINK_UDP] = &udp_kind,
+	[LINK_DPDK] = &nic_kind,
+};
+
 const char *link_kind_name(enum link_kind kind)
 {
-	static const char *const names[] = {
-		[LINK_MEMIF] = "memif", [LINK_UDP] = "udp", [LINK_DPDK] = "dpdk"};
+	return kinds[kind]->name;
+}
 
-	return names[kind];
+int link_kind_parse(const char *name, enum link_kind *kind, struct error *err)
+{
+	struct buffer names = {0};
+
+	for (enum link_kind other = 0; other < LINK_KIND_COUNT; other++) {
+		if (strcmp(name, link_kind_name(other)) == 0) {
+			*kind = other;
+			return 0;
+		}
+	}
+	for (enum link_kind other = LINK_KIND_COUNT - 1; other > 0; other--)
+		buffer_printf(&names, "%s%s", link_kind_name(other), other > 1 ? ", " : " or ");
+
+	int rc = error_set(err, -EINVAL, "\"%s\" will not do: write %s%s", name,
+			   (const char *)names.data, link_kind_name(0));
+
+	buffer_free(&names);
+	return rc;
 }
 
 static struct link_settings with_defaults(const struct link_settings *settings)
@@ -24,9 +47,28 @@ size_t link_resident_bytes(const struct link_settings *settings, unsigned memif_
 {
 	struct link_settings full = with_defaults(settings);
 
-	if (full.kind == LINK_MEMIF)
-		return memif_resident_bytes(memif_ports);
-	return full.kind == LINK_UDP ? udp_resident_bytes(&full) : nic_resident_bytes(&full);
+	return kinds[full.kind]->resident_bytes(&full, memif_ports);
+}
+
+unsigned link_check_host(const struct link_settings *settings, struct buffer *report)
+{
+	struct host_check check = {"", settings, report};
+
+	kinds[settings->kind]->check_host(&check);
+	return check.lacks;
+}
+
+static int check_network_settings(const struct link_settings *settings, struct error *err)
+{
+	if (settings->secret.size == 0)
+		return error_set(err, -EINVAL, "a network link needs the cluster's secret");
+	if (settings->mtu < LINK_MTU_MIN || settings->mtu > LINK_MTU_MAX)
+		return error_set(err, -EINVAL, "the MTU must be from %d to %d, not %u",
+				 LINK_MTU_MIN, LINK_MTU_MAX, settings->mtu);
+	if (settings->queues > LINK_QUEUES_MAX)
+		return error_set(err, -EINVAL, "a link has at most %d queues, not %u",
+				 LINK_QUEUES_MAX, settings->queues);
+	return 0;
 }
 
 int device_open(const struct link_settings *settings, unsigned pollers, struct device **device,
@@ -34,17 +76,9 @@ int device_open(const struct link_settings *settings, unsigned pollers, struct d
 {
 	struct link_settings full = with_defaults(settings);
 
-	if (full.kind == LINK_MEMIF)
-		return memif_open(&full, pollers, device, err);
 	if (pollers == 0)
 		full.queues = 1;
-	if (full.secret.size == 0)
-		return error_set(err, -EINVAL, "a network link needs the cluster's secret");
-	if (full.mtu < LINK_MTU_MIN || full.mtu > LINK_MTU_MAX)
-		return error_set(err, -EINVAL, "the MTU must be from %d to %d, not %u",
-				 LINK_MTU_MIN, LINK_MTU_MAX, full.mtu);
-	if (full.queues > LINK_QUEUES_MAX)
-		return error_set(err, -EINVAL, "a link has at most %d queues, not %u",
-				 LINK_QUEUES_MAX, full.queues);
-	return full.kind == LINK_UDP ? udp_open(&full, device, err) : nic_open(&full, device, err);
+	if (full.kind != LINK_MEMIF)
+		TRY(check_network_settings(&full, err));
+	return kinds[full.kind]->open(&full, pollers, device, err);
 }

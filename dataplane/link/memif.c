@@ -48,8 +48,9 @@ static struct memif *memif_of(struct device *device)
 	return CONTAINER_OF(device, struct memif, device);
 }
 
-size_t memif_resident_bytes(unsigned ports)
+static size_t memif_resident_bytes(const struct link_settings *settings, unsigned ports)
 {
+	(void)settings;
 	/* Grants touch one page of each slot in the ring that runs towards a node. */
 	return EAL_RESIDENT_BYTES + ports * (RING_SIZE + (4 * KIB << RING_SLOTS_LOG2));
 }
@@ -262,8 +263,8 @@ static int join_appliance(struct memif *memif, unsigned port, struct error *err)
 	return 0;
 }
 
-int memif_open(const struct link_settings *settings, unsigned pollers, struct device **device,
-	       struct error *err)
+static int memif_open(const struct link_settings *settings, unsigned pollers,
+		      struct device **device, struct error *err)
 {
 	/* DPDK starts once in a process, and its interrupt thread never ends. */
 	static struct memif memif = {
@@ -297,3 +298,14 @@ int memif_open(const struct link_settings *settings, unsigned pollers, struct de
 	*device = &memif.device;
 	return 0;
 }
+
+static void memif_check_host(struct host_check *check)
+{
+	const char *folder = check->settings->folder;
+
+	if (!folder || !host_can_access(check, folder, W_OK | X_OK))
+		HOST_LACKS(check, "memif needs a folder that this user can write to, and %s is not",
+			   folder ?: "none");
+}
+
+const struct device_kind memif_kind = {"memif", memif_open, memif_resident_bytes, memif_check_host};

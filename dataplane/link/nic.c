@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "dataplane/link/device.h"
-#include "dataplane/link/host.h"
+#include "dataplane/link/nic_host.h"
 #include "dataplane/link/port.h"
 
 #define TRANSMIT_DESCRIPTORS 512
@@ -56,10 +56,11 @@ static struct geometry geometry_for(const struct link_settings *settings)
 	return (struct geometry){2048, 6144, is_pci ? 2 * KIB : PAGE_PACKET_SIZE};
 }
 
-size_t nic_resident_bytes(const struct link_settings *settings)
+static size_t nic_resident_bytes(const struct link_settings *settings, unsigned ports)
 {
 	struct geometry geometry = geometry_for(settings);
 
+	(void)ports;
 	/* The buffers' headers, and the rings of a kernel interface that serves as the port, take
 	 * up to as much again. */
 	return EAL_RESIDENT_BYTES + 2 * settings->queues * geometry.buffers * geometry.buffer_size;
@@ -310,7 +311,7 @@ static int start(struct nic *nic, const struct link_settings *settings, struct e
 static int find_port(const struct link_settings *settings, uint16_t *port, struct error *err)
 {
 	if (!device_is_pci(settings->device)) {
-		TRY(eal_start(NULL, nic_resident_bytes(settings), err));
+		TRY(eal_start(NULL, nic_resident_bytes(settings, 0), err));
 		return port_create(settings->device, port, err);
 	}
 	TRY(eal_start(settings->device, 0, err));
@@ -323,11 +324,13 @@ static int find_port(const struct link_settings *settings, uint16_t *port, struc
 	return 0;
 }
 
-int nic_open(const struct link_settings *settings, struct device **device, struct error *err)
+static int nic_open(const struct link_settings *settings, unsigned pollers, struct device **device,
+		    struct error *err)
 {
 	const struct sockaddr_in *address = &settings->address;
 	uint16_t port;
 
+	(void)pollers;
 	if (!settings->device || address->sin_addr.s_addr == INADDR_ANY || address->sin_port == 0)
 		return error_set(err, -EINVAL,
 				 "a DPDK link needs a device, and an address and port of its own");
@@ -354,3 +357,5 @@ int nic_open(const struct link_settings *settings, struct device **device, struc
 	*device = &nic->device;
 	return 0;
 }
+
+const struct device_kind nic_kind = {"dpdk", nic_open, nic_resident_bytes, nic_check_host};

@@ -34,8 +34,9 @@ static struct udp_queue *queue_of(struct device *device, unsigned queue)
 	return &CONTAINER_OF(device, struct udp, device)->queues[queue];
 }
 
-size_t udp_resident_bytes(const struct link_settings *settings)
+static size_t udp_resident_bytes(const struct link_settings *settings, unsigned ports)
 {
+	(void)ports;
 	return settings->queues * sizeof(struct udp_queue);
 }
 
@@ -179,12 +180,14 @@ static int add_queue(struct udp *udp, struct sockaddr_in *address, bool shared)
 	return 0;
 }
 
-int udp_open(const struct link_settings *settings, struct device **device, struct error *err)
+static int udp_open(const struct link_settings *settings, unsigned pollers, struct device **device,
+		    struct error *err)
 {
-	struct udp *udp = memory_alloc(NULL, sizeof(*udp) + udp_resident_bytes(settings));
+	struct udp *udp = memory_alloc(NULL, sizeof(*udp) + udp_resident_bytes(settings, 0));
 	struct sockaddr_in address = {AF_INET, settings->address.sin_port,
 				      settings->address.sin_addr};
 
+	(void)pollers;
 	*udp = (struct udp){.device = {.operations = &operations,
 				       .frame_size = frame_size_for_mtu(settings->mtu),
 				       .numa_node = -1}};
@@ -202,3 +205,18 @@ int udp_open(const struct link_settings *settings, struct device **device, struc
 	*device = &udp->device;
 	return 0;
 }
+
+static void udp_check_host(struct host_check *check)
+{
+	struct sockaddr_in address = {AF_INET, 0, check->settings->address.sin_addr};
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
+		HOST_LACKS(check,
+			   "the link cannot use the address %s (%s): ip address lists this host's",
+			   inet_ntoa(address.sin_addr), strerror(errno));
+	if (fd >= 0)
+		close(fd);
+}
+
+const struct device_kind udp_kind = {"udp", udp_open, udp_resident_bytes, udp_check_host};

@@ -1,7 +1,7 @@
 /* What --check says about hosts, each of which is a small tree of the kernel's files. */
 #include <glib.h>
 
-#include "dataplane/link/host.h"
+#include "dataplane/link/nic_host.h"
 #include "tests/support/process.h"
 
 #define PORT "0000:3b:00.0"
@@ -50,9 +50,11 @@ static void test_host(void **state)
 	struct outcome made =
 		process_run(ARGUMENTS("sh", "-c", good_host, "sh", root, row->change), NULL);
 	struct buffer report = {0};
+	struct host_check check = {root, &settings, &report};
 
 	assert_status(&made, 0);
-	assert_int_equal(host_check(root, &settings, &report), row->mend != NULL);
+	nic_check_host(&check);
+	assert_int_equal(check.lacks, row->mend != NULL);
 	if (row->mend && !strstr((char *)report.data, row->mend))
 		fail_msg("the report is: %s", report.data);
 	buffer_free(&report);

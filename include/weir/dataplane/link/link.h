@@ -4,6 +4,7 @@
 
 #include <netinet/in.h>
 
+#include "weir/storage/base/error.h"
 #include "weir/storage/base/memory.h"
 
 #define LINK_MEMIF_PORTS_MAX 31
@@ -15,6 +16,7 @@ enum link_kind {
 	LINK_MEMIF, /* DPDK over shared memory, within one host; frames are only checksummed */
 	LINK_UDP,   /* a kernel socket */
 	LINK_DPDK,  /* a PCI port or a virtual device; it talks to LINK_UDP too */
+	LINK_KIND_COUNT,
 };
 
 /* Zero means the default. Pointers are borrowed for the call. A process opens at most one link
@@ -51,6 +53,7 @@ struct link_counters {
 
 /* "memif", "udp" or "dpdk". */
 const char *link_kind_name(enum link_kind kind);
+WEIR_MUST_CHECK int link_kind_parse(const char *name, enum link_kind *kind, struct error *err);
 
 /* The resident memory that the link adds to its process, which no budget is charged for.
  * `memif_ports` is 1 on a node. */
