@@ -56,16 +56,14 @@ void reader_open(struct reader *reader)
 	g_autofree char *quoted_program = g_shell_quote(weir_program());
 
 	*reader = (struct reader){test_make_folder(), g_ptr_array_new_with_free_func(g_free)};
-	reader_prepare(reader,
-		       "mkdir build; ln -s %s build/weir; ln -s %s/docs docs\n"
-		       "PATH=~/build:$PATH no_proxy='*'",
+	reader_prepare(reader, "mkdir build; ln -s %s build/weir; ln -s %s/docs docs; no_proxy='*'",
 		       quoted_program, quoted_checkout);
 }
 
 void reader_close(struct reader *reader)
 {
 	reader_prepare(reader, "find ~ -name appliance.pid -printf '%%h\\0' |"
-			       " xargs -0rn1 weir cluster down --dir");
+			       " xargs -0rn1 ~/build/weir cluster down --dir");
 	test_remove_folder(reader->home);
 	g_ptr_array_unref(reader->replacements);
 }
@@ -134,19 +132,21 @@ static struct outcome run_until_shown(const struct reader *reader, const char *c
 	return outcome;
 }
 
+/* Writes standard input to the working folder, and prints the file's path. */
+#define SAVE(name) "cat >" name "; printf %s \"$PWD/" name "\""
+
 /* The first line names the file, as in "# node.conf". */
 static struct outcome save_config(const struct reader *reader, const char *text)
 {
 	bool is_node = g_str_has_prefix(text, "# node.conf");
-	const char *name = is_node ? "node.conf" : "appliance.conf";
-	g_autofree char *path = g_build_filename(reader->home, name, NULL);
+	struct outcome saved =
+		run_shell(reader, is_node ? SAVE("node.conf") : SAVE("appliance.conf"), text);
 	struct config config;
 	struct error err;
+	bool fails =
+		config_read(saved.output, is_node ? ROLE_NODE : ROLE_APPLIANCE, &config, &err) < 0;
 
-	assert_true(g_file_set_contents(path, text, -1, NULL));
-
-	bool fails = config_read(path, is_node ? ROLE_NODE : ROLE_APPLIANCE, &config, &err) < 0;
-
+	outcome_free(&saved);
 	config_free(&config);
 	return (struct outcome){fails, g_strdup(fails ? err.message : "")};
 }

@@ -5,7 +5,7 @@
 
 #include "tests/e2e/manual/page.h"
 
-/* A home folder, with `weir` on PATH and the checkout's build/weir and docs, and a shell whose
+/* A home folder, with links to the checkout's build/weir and docs, and a shell whose
  * variables and working folder last from one block to the next. */
 struct reader {
 	char *home;

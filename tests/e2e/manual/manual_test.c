@@ -9,8 +9,7 @@
 #define INDEX "README.md"
 #define FIRST_PAGE "docs/getting-started.md"
 
-/* The other pages go on from what the first has left here. */
-static struct reader newcomer;
+static struct reader reader;
 static struct postgres *postgres;
 static struct s3_server *store;
 
@@ -20,16 +19,16 @@ static bool start_postgres(void)
 	return postgres != NULL;
 }
 
-static bool provide_postgres(struct reader *reader)
+static bool provide_postgres(void)
 {
 	if (!start_postgres())
 		return false;
-	reader_prepare(reader, "PGHOST='%s' PGPORT=%u PGUSER=postgres", postgres->folder,
+	reader_prepare(&reader, "PGHOST='%s' PGPORT=%u PGUSER=postgres", postgres->folder,
 		       postgres->port);
 	return true;
 }
 
-static bool provide_shards(struct reader *reader)
+static bool provide_shards(void)
 {
 	static const char *const shards[][2] = {
 		{"db1", "(1, '10.0.0.1', 500), (1, '10.0.0.2', 900), (1, '10.0.0.3', 60)"},
@@ -52,31 +51,31 @@ static bool provide_shards(struct reader *reader)
 
 		g_free(postgres_make_database(postgres, name));
 		postgres_run(postgres, name, table);
-		reader_replace(reader, written, actual);
+		reader_replace(&reader, written, actual);
 	}
 	return true;
 }
 
-static bool provide_store(struct reader *reader)
+static bool provide_store(void)
 {
 	store = s3_server_start();
-	reader_replace(reader, "s3://BUCKET", TEST_BUCKET_URL);
+	reader_replace(&reader, "s3://BUCKET", TEST_BUCKET_URL);
 	return store != NULL;
 }
 
-static bool listen_on_loopback(struct reader *reader)
+static bool listen_on_loopback(void)
 {
 	g_autofree char *address = g_strdup_printf("127.0.0.1:%u", test_free_port());
 
-	reader_replace(reader, "0.0.0.0:2055", address);
+	reader_replace(&reader, "0.0.0.0:2055", address);
 	return true;
 }
 
-static bool expand_grafana_macros(struct reader *reader)
+static bool expand_grafana_macros(void)
 {
-	reader_replace(reader, "$__timeGroupAlias(ts, '5m')",
+	reader_replace(&reader, "$__timeGroupAlias(ts, '5m')",
 		       "floor(extract(epoch from ts)/300)*300 AS \"time\"");
-	reader_replace(reader, "$__timeFilter(ts)",
+	reader_replace(&reader, "$__timeFilter(ts)",
 		       "ts BETWEEN '2026-01-01T00:00:00Z' AND '2026-01-01T00:30:00Z'");
 	return true;
 }
@@ -85,7 +84,7 @@ static bool expand_grafana_macros(struct reader *reader)
 static const struct need {
 	const char *path;
 	const char *program;
-	bool (*provide)(struct reader *reader); /* false if it is not installed */
+	bool (*provide)(void); /* false if it is not installed */
 } needs[] = {
 	{"docs/clients.md", "psql", expand_grafana_macros},
 	{"docs/failover.md", "createdb", provide_postgres},
@@ -103,13 +102,6 @@ static struct need need_of(const char *path)
 	return (struct need){0};
 }
 
-static void try_examples(const struct reader *reader, const struct page *page, GString *faults)
-{
-	for (unsigned i = 0; i < page->blocks->len; i++)
-		if (!example_try(reader, page->blocks->pdata[i], faults))
-			return;
-}
-
 static void assert_none(GString *faults)
 {
 	size_t size = faults->len;
@@ -120,38 +112,22 @@ static void assert_none(GString *faults)
 	assert_int_equal(size, 0);
 }
 
-static void a_newcomer_can_follow_the_first_page(void **state)
-{
-	struct page *page = page_read(FIRST_PAGE);
-	GString *faults = g_string_new("");
-
-	(void)state;
-	try_examples(&newcomer, page, faults);
-	page_free(page);
-	assert_none(faults);
-}
-
 static void the_examples_work(void **state)
 {
 	const char *path = *(char **)*state;
 	struct need need = need_of(path);
-	struct reader reader;
 
 	if (need.program)
 		need_program(need.program);
-	reader_open(&reader);
-	if (need.provide && !need.provide(&reader)) {
-		reader_close(&reader);
+	if (need.provide && !need.provide())
 		skip();
-	}
 
 	struct page *page = page_read(path);
 	GString *faults = g_string_new("");
 
-	if (!g_str_equal(path, INDEX))
-		reader_prepare(&reader, "cp -rT '%s/weir-tour' ~", newcomer.home);
-	try_examples(&reader, page, faults);
-	reader_close(&reader);
+	for (unsigned i = 0; i < page->blocks->len; i++)
+		if (!example_try(&reader, page->blocks->pdata[i], faults))
+			break;
 	page_free(page);
 	assert_none(faults);
 }
@@ -177,19 +153,22 @@ static void what_the_pages_name_exists(void **state)
 	assert_none(faults);
 }
 
-/* The pages that have blocks, but for the first. */
-static GPtrArray *later_pages(char **paths)
+/* In the order of reading: the others go on from these two. */
+static GPtrArray *pages_with_blocks(char **paths)
 {
-	GPtrArray *later = g_ptr_array_new();
+	GPtrArray *pages = g_ptr_array_new();
 
+	g_ptr_array_add(pages, INDEX);
+	g_ptr_array_add(pages, FIRST_PAGE);
 	for (char **path = paths; *path; path++) {
 		struct page *page = page_read(*path);
 
-		if (page->blocks->len && !g_str_equal(*path, FIRST_PAGE))
-			g_ptr_array_add(later, *path);
+		if (page->blocks->len &&
+		    !g_ptr_array_find_with_equal_func(pages, *path, g_str_equal, NULL))
+			g_ptr_array_add(pages, *path);
 		page_free(page);
 	}
-	return later;
+	return pages;
 }
 
 int main(void)
@@ -200,17 +179,14 @@ int main(void)
 
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_prestate(what_the_pages_name_exists, found.gl_pathv),
-		cmocka_unit_test(a_newcomer_can_follow_the_first_page),
 	};
-	g_autoptr(GPtrArray) later = later_pages(found.gl_pathv);
-
-	reader_open(&newcomer);
-
+	g_autoptr(GPtrArray) pages = pages_with_blocks(found.gl_pathv);
 	int failures = cmocka_run_group_tests(tests, NULL, NULL);
 
-	failures += test_run_cases("pages", later->pdata, later->len, sizeof(char *),
+	reader_open(&reader);
+	failures += test_run_cases("pages", pages->pdata, pages->len, sizeof(char *),
 				   the_examples_work);
-	reader_close(&newcomer);
+	reader_close(&reader);
 	g_clear_pointer(&store, s3_server_stop);
 	postgres_stop(postgres);
 	globfree(&found);
