@@ -44,17 +44,6 @@ static bool can_regroup(const struct splitter *splitter, const struct grouping *
 	return inputs->count + grouping->aggregate_count <= COLUMNS_MAX;
 }
 
-static uint32_t add_key(const struct splitter *splitter, struct regrouping *parts, size_t first,
-			const struct expr *key)
-{
-	uint32_t place = expr_list_place(splitter->arena, &parts->projected, first, key);
-
-	if (place == parts->column_count)
-		LIST_PUSH(splitter->arena, parts->columns, parts->column_count,
-			  splitter_name_column(splitter, key));
-	return place;
-}
-
 static const uint32_t *one_column(struct arena *arena, size_t column)
 {
 	return arena_copy(arena, &(uint32_t){(uint32_t)column}, sizeof(uint32_t));
@@ -76,7 +65,7 @@ static struct aggregate add_partial(const struct splitter *splitter, struct regr
 		arena_printf(arena, "%s(%s)", aggregate_kind_name(aggregate.kind), argument.name);
 	aggregate_result_type(aggregate.kind, argument.type, &result.type);
 	LIST_PUSH(arena, parts->remote_aggregates, parts->remote.aggregate_count, aggregate);
-	LIST_PUSH(arena, parts->columns, parts->column_count, result);
+	parts->columns[parts->column_count++] = result;
 	return (struct aggregate){aggregate_combiner(aggregate.kind), false, 1,
 				  one_column(arena, parts->column_count - 1)};
 }
@@ -89,18 +78,23 @@ static struct regrouping regroup(const struct splitter *splitter, const struct g
 	struct regrouping parts = {.local_aggregates = local};
 
 	for (size_t i = 0; i < grouping->key_count; i++)
-		add_key(splitter, &parts, i, inputs->items[i]);
+		expr_list_add(splitter->arena, &parts.projected, inputs->items[i]);
 	for (size_t i = 0; i < grouping->aggregate_count; i++) {
 		const struct aggregate *aggregate = &grouping->aggregates[i];
 		uint32_t *columns = ARENA_NEW(splitter->arena, uint32_t, aggregate->column_count);
 
 		for (size_t k = 0; aggregate->distinct && k < aggregate->column_count; k++)
-			columns[k] = add_key(splitter, &parts, grouping->key_count,
-					     inputs->items[aggregate->columns[k]]);
+			columns[k] = expr_list_place(splitter->arena, &parts.projected,
+						     grouping->key_count,
+						     inputs->items[aggregate->columns[k]]);
 		local[i] = *aggregate;
 		local[i].columns = columns;
 	}
-	parts.remote.key_count = parts.projected.count;
+	parts.column_count = parts.remote.key_count = parts.projected.count;
+	parts.columns = ARENA_NEW(splitter->arena, struct column,
+				  parts.column_count + grouping->aggregate_count);
+	for (size_t i = 0; i < parts.column_count; i++)
+		parts.columns[i] = splitter_name_column(splitter, parts.projected.items[i]);
 	for (size_t i = 0; i < grouping->aggregate_count; i++)
 		if (!grouping->aggregates[i].distinct)
 			local[i] = add_partial(splitter, &parts, grouping->aggregates[i], inputs);
