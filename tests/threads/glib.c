@@ -142,15 +142,21 @@ WRAP(GThreadPool *, g_thread_pool_new, GFunc function, void *context, int thread
 		threads, is_exclusive, failure);
 }
 
+/* Hidden from TSan, since the pool's last thread frees it under a lock of GLib's own. */
+__attribute__((noinline, no_sanitize("thread"))) static struct pool_work *work_of(GThreadPool *pool)
+{
+	return pool->user_data;
+}
+
 WRAP(gboolean, g_thread_pool_push, GThreadPool *pool, void *item, GError **failure)
 {
-	release(pool->user_data);
+	release(work_of(pool));
 	return real_g_thread_pool_push(pool, item, failure);
 }
 
 WRAP(void, g_thread_pool_free, GThreadPool *pool, gboolean drops_work, gboolean waits)
 {
-	struct pool_work *work = pool->user_data;
+	struct pool_work *work = work_of(pool);
 
 	real_g_thread_pool_free(pool, drops_work, waits);
 	acquire(&work->context);
