@@ -20,21 +20,21 @@ int64_t date_from_civil(struct civil_date civil)
 struct civil_date date_to_civil(int64_t date)
 {
 	int64_t cycles = floor_divide(date - MARCH_2000, DAYS_PER_400_YEARS);
-	int days = (int)(date - MARCH_2000 - cycles * DAYS_PER_400_YEARS);
-	int centuries = MIN(days / 36524, 3);
+	unsigned days = (unsigned)(date - MARCH_2000 - cycles * DAYS_PER_400_YEARS);
+	unsigned centuries = MIN(days / 36524, 3);
 
 	days -= centuries * 36524;
 
-	int years = (4 * days + 3) / 1461;
+	unsigned years = (4 * days + 3) / 1461;
 
 	days -= 1461 * years / 4;
 
-	int months = (5 * days + 2) / 153;
+	unsigned months = (5 * days + 2) / 153;
 
 	return (struct civil_date){
 		.year = 2000 + cycles * 400 + centuries * 100 + years + (months >= 10),
-		.month = months + (months >= 10 ? -9 : 3),
-		.day = days - (153 * months + 2) / 5 + 1,
+		.month = (int)(months >= 10 ? months - 9 : months + 3),
+		.day = (int)(days - (153 * months + 2) / 5 + 1),
 	};
 }
 

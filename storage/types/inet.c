@@ -9,6 +9,7 @@
 /* PostgreSQL's numbers for the families, in the binary form. */
 #define WIRE_IPV4 2
 #define WIRE_IPV6 3
+#define IPV6_GROUPS 8
 
 static void put_address(struct buffer *bytes, struct inet inet)
 {
@@ -139,20 +140,73 @@ static int parse_cidr(struct span text, const struct zone *zone, struct arena *a
 	return parse_any_address(true, text, arena, value, err);
 }
 
+static void put_ipv4(struct buffer *text, uint32_t address)
+{
+	char *out = buffer_reserve(text, INET_ADDRSTRLEN);
+
+#pragma GCC unroll 4
+	for (int shift = 24; shift >= 0; shift -= 8) {
+		uint32_t octet = address >> shift & 0xff;
+		uint32_t tens = octet * 205 >> 11;
+		uint32_t hundreds = octet * 41 >> 12;
+		unsigned zeros = (octet < 10) + (octet < 100);
+		uint32_t word = (hundreds | (tens - 10 * hundreds) << 8 |
+				 (octet - 10 * tens) << 16 | '.' << 24 | 0x303030) >>
+				8 * zeros;
+
+		memcpy(out, &word, sizeof(word));
+		out += sizeof(word) - zeros;
+	}
+	end_text(text, out - 1);
+}
+
+static char *write_group(char *out, unsigned group)
+{
+	for (int shift = (int)(bit_width(group | 1) - 1) / 4 * 4; shift >= 0; shift -= 4)
+		*out++ = "0123456789abcdef"[group >> shift & 0xf];
+	return out;
+}
+
+/* The first group is not zero. The first of the longest runs of two or more zeros is left out. */
+static void put_ipv6(struct buffer *text, unsigned __int128 address)
+{
+	char *out = buffer_reserve(text, INET6_ADDRSTRLEN);
+	uint16_t groups[IPV6_GROUPS];
+	unsigned gap = IPV6_GROUPS;
+	unsigned gap_length = 1;
+
+	for (unsigned i = 0, run = 0; i < IPV6_GROUPS; i++) {
+		groups[i] = (uint16_t)(address >> (IPV6_BITS - 16 * (i + 1)));
+		run = groups[i] ? 0 : run + 1;
+		if (run > gap_length) {
+			gap = i + 1 - run;
+			gap_length = run;
+		}
+	}
+	for (unsigned i = 0; i < IPV6_GROUPS; i += i == gap ? gap_length : 1) {
+		if (i > 0)
+			*out++ = ':';
+		if (i != gap)
+			out = write_group(out, groups[i]);
+		else if (i + gap_length == IPV6_GROUPS)
+			*out++ = ':';
+	}
+	end_text(text, out);
+}
+
+/* inet_ntop() is much slower, but knows which addresses that start with zeros end as IPv4. */
 void inet_format_host(struct inet inet, struct buffer *text)
 {
 	uint8_t bytes[IPV6_BITS / 8];
 	char host[INET6_ADDRSTRLEN];
 
-	inet_store(inet, bytes);
-	if (inet.width == IPV6_BITS) {
+	if (inet.width == IPV4_BITS) {
+		put_ipv4(text, (uint32_t)inet.address);
+	} else if (inet.address >> (IPV6_BITS - 16)) {
+		put_ipv6(text, inet.address);
+	} else {
+		inet_store(inet, bytes);
 		put_string(text, inet_ntop(AF_INET6, bytes, host, sizeof(host)));
-		return;
-	}
-	for (int i = 0; i < 4; i++) {
-		if (i)
-			put_char(text, '.');
-		put_digits(text, bytes[i], 1);
 	}
 }
 
@@ -170,7 +224,9 @@ static void format_inet(datum value, const struct zone *zone, struct buffer *tex
 {
 	struct inet inet = datum_to_inet(value);
 
-	if (inet.mask_length == inet.width)
+	if (value >= 0)
+		put_ipv4(text, (uint32_t)value);
+	else if (inet.mask_length == inet.width)
 		inet_format_host(inet, text);
 	else
 		format_cidr(value, zone, text);

@@ -1,6 +1,7 @@
 /* What each type supplies. A file for each family defines its entries, and value.c lists them. */
 #pragma once
 
+#include "weir/storage/types/digits.h"
 #include "weir/storage/types/value.h"
 
 struct type_operations {
@@ -72,17 +73,16 @@ static inline void put_zeros(struct buffer *text, size_t count)
 		put_char(text, '0');
 }
 
-/* In decimal, with zeros in front to make at least `width` digits. */
-static inline void put_digits(struct buffer *text, uint64_t number, size_t width)
+/* Counts what has been written, up to `end`, in room that buffer_reserve() gave. */
+static inline void end_text(struct buffer *text, const char *end)
 {
-	char digits[20];
-	size_t start = sizeof(digits);
+	text->size = (size_t)(end - (const char *)text->data);
+}
 
-	do {
-		digits[--start] = (char)('0' + number % 10);
-		number /= 10;
-	} while (number || sizeof(digits) - start < width);
-	buffer_append(text, digits + start, sizeof(digits) - start);
+/* In decimal, with zeros in front to make at least `width` digits, which is 1 to 8. */
+static inline void put_digits(struct buffer *text, uint64_t number, unsigned width)
+{
+	end_text(text, write_number(buffer_reserve(text, DIGITS_ROOM), number, width));
 }
 
 /* Puts a point before the last `scale` of the digits from `start` on, and zeros if they are few. */

@@ -5,6 +5,8 @@
 #include "storage/types/operations.h"
 #include "weir/storage/types/calendar.h"
 
+#define MOMENT_SIZE_MAX sizeof("5874897-12-31 23:59:59.999999+167:59:59 BC")
+
 datum timestamp_now(void)
 {
 	struct timespec now;
@@ -132,34 +134,38 @@ static int parse_date(struct span text, const struct zone *zone, struct arena *a
 	return datetime_parse(TYPE_DATE, text, zone, timestamp_now(), value, err);
 }
 
-static void put_field(struct buffer *text, char separator, uint64_t number)
+/* What follows the hours. */
+WEIR_INLINE char *write_minutes(char *out, uint32_t time_us)
 {
-	put_char(text, separator);
-	put_digits(text, number, 2);
+	unsigned seconds = time_us / US_PER_SECOND;
+	unsigned fraction_us = time_us % US_PER_SECOND;
+
+	out = write_pair(write_pair(out, ':', seconds / 60), ':', seconds % 60);
+	if (fraction_us == 0)
+		return out;
+	*out++ = '.';
+	out = write_short_number(out, fraction_us, 6);
+	for (; fraction_us % 10 == 0; fraction_us /= 10)
+		out--;
+	return out;
 }
 
 void put_clock(struct buffer *text, uint64_t time_us)
 {
 	put_digits(text, time_us / US_PER_HOUR, 2);
-	put_field(text, ':', time_us / US_PER_MINUTE % 60);
-	put_field(text, ':', time_us / US_PER_SECOND % 60);
-	if (time_us % US_PER_SECOND == 0)
-		return;
-	put_char(text, '.');
-	put_digits(text, time_us % US_PER_SECOND, 6);
-	while (text->data[text->size - 1] == '0')
-		text->size--;
+	end_text(text, write_minutes(buffer_reserve(text, DIGITS_ROOM), time_us % US_PER_HOUR));
 }
 
-static void put_offset(struct buffer *text, int64_t offset_us)
+/* A zone that a user spells out may be over 99 hours from UTC. */
+static char *write_offset(char *out, int64_t offset_us)
 {
-	uint64_t seconds = (uint64_t)imaxabs(offset_us) / US_PER_SECOND;
+	unsigned seconds = (unsigned)(imaxabs(offset_us) / US_PER_SECOND);
 
-	put_field(text, offset_us < 0 ? '-' : '+', seconds / 3600);
+	*out++ = offset_us < 0 ? '-' : '+';
+	out = write_short_number(out, seconds / 3600, 2);
 	if (seconds % 3600)
-		put_field(text, ':', seconds / 60 % 60);
-	if (seconds % 60)
-		put_field(text, ':', seconds % 60);
+		out = write_pair(out, ':', seconds / 60 % 60);
+	return seconds % 60 ? write_pair(out, ':', seconds % 60) : out;
 }
 
 static void format_moment(enum type type, datum value, const struct zone *zone, struct buffer *text)
@@ -173,18 +179,17 @@ static void format_moment(enum type type, datum value, const struct zone *zone, 
 	datum local = value + offset_us;
 	struct civil_date civil =
 		date_to_civil(type == TYPE_DATE ? value : floor_divide(local, US_PER_DAY));
+	uint64_t time_us = (uint64_t)floor_modulo(local, US_PER_DAY);
+	char *out = buffer_reserve(text, MOMENT_SIZE_MAX + DIGITS_ROOM);
 
-	put_digits(text, (uint64_t)(civil.year > 0 ? civil.year : 1 - civil.year), 4);
-	put_field(text, '-', (uint64_t)civil.month);
-	put_field(text, '-', (uint64_t)civil.day);
-	if (type != TYPE_DATE) {
-		put_char(text, ' ');
-		put_clock(text, (uint64_t)floor_modulo(local, US_PER_DAY));
-	}
+	out = write_short_number(out, (uint32_t)(civil.year > 0 ? civil.year : 1 - civil.year), 4);
+	out = write_pair(write_pair(out, '-', (unsigned)civil.month), '-', (unsigned)civil.day);
+	if (type != TYPE_DATE)
+		out = write_minutes(write_pair(out, ' ', time_us / US_PER_HOUR),
+				    time_us % US_PER_HOUR);
 	if (type == TYPE_TIMESTAMPTZ)
-		put_offset(text, offset_us);
-	if (civil.year <= 0)
-		put_string(text, " BC");
+		out = write_offset(out, offset_us);
+	end_text(text, civil.year > 0 ? out : stpcpy(out, " BC"));
 }
 
 static void format_date(datum value, const struct zone *zone, struct buffer *text)

@@ -8,9 +8,10 @@
 #include "tools/cli/command.h"
 #include "tools/cli/options.h"
 #include "weir/storage/base/random.h"
+#include "weir/storage/types/digits.h"
 
 #define HEADER "ts,inout_id,dev_id,src_ip,dst_ip,src_port,dst_port,proto,bytes\n"
-#define DAY "2026-01-01 "
+#define DAY "2026-01-01"
 #define SECONDS_PER_DAY 86400
 /* A row's number times the seconds of a day must fit in 64 bits. */
 #define ROWS_MAX UINT64_C(100000000000000)
@@ -52,23 +53,12 @@ WEIR_INLINE uint32_t pick(const struct generator *generator, uint64_t row, unsig
 			  (skew_halves % 2 ? sqrt(draw) : 1));
 }
 
-/* A number under 100,000,000 and the character after it. It overwrites up to nine bytes. */
+/* A number under EIGHT_DIGITS and the character after it. */
 WEIR_INLINE char *put_number(char *out, uint32_t number, char after)
 {
-	/* Halves, pairs and then digits are split apart, each within its part of one word. */
-	uint64_t word = number / 10000 | (uint64_t)(number % 10000) << 32;
-	uint64_t high = word * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
-
-	word = high | (word - high * 100) << 16;
-	high = word * 103 >> 10 & UINT64_C(0x000f000f000f000f);
-	word = high | (word - high * 10) << 8;
-
-	unsigned zeros = (unsigned)__builtin_ctzll(word | UINT64_C(1) << 56) / 8;
-
-	word = (word | UINT64_C(0x3030303030303030)) >> 8 * zeros;
-	memcpy(out, &word, sizeof(word));
-	out[8 - zeros] = after;
-	return out + 9 - zeros;
+	out = write_short_number(out, number, 1);
+	*out = after;
+	return out + 1;
 }
 
 /* Sixty-four neighbouring ranks share a /24, and the /24s are scattered over the unicast space. */
@@ -84,15 +74,10 @@ WEIR_INLINE char *put_address(char *out, const struct generator *generator, uint
 
 static char *put_time(char *out, uint64_t second)
 {
-	const uint64_t parts[] = {second / 3600, second / 60 % 60, second % 60};
-
-	out = mempcpy(out, DAY, strlen(DAY));
-	for (size_t i = 0; i < COUNT_OF(parts); i++) {
-		*out++ = (char)('0' + parts[i] / 10);
-		*out++ = (char)('0' + parts[i] % 10);
-		*out++ = "::,"[i];
-	}
-	return out;
+	out = write_pair(mempcpy(out, DAY, strlen(DAY)), ' ', second / 3600);
+	out = write_pair(write_pair(out, ':', second / 60 % 60), ':', second % 60);
+	*out = ',';
+	return out + 1;
 }
 
 static char *put_row(char *out, const struct generator *generator, uint64_t row)

@@ -4,6 +4,7 @@
 
 #include "tools/cli/layout.h"
 #include "weir/storage/base/json.h"
+#include "weir/storage/types/family.h"
 
 /* Most readers keep only the last of two equal keys, so a repeated name gets a number. */
 static const char *unique_key(struct sheet *sheet, GHashTable *taken, GHashTable *names,
@@ -42,6 +43,15 @@ static void begin(struct sheet *sheet)
 	sheet->state = prefixes;
 }
 
+/* Only text can hold a character that needs an escape. */
+static void append_unescaped(struct buffer *out, struct span value)
+{
+	char *quoted = buffer_extend(out, value.size + 2);
+
+	quoted[0] = quoted[value.size + 1] = '"';
+	memcpy(quoted + 1, value.data, value.size);
+}
+
 static void append_value(struct buffer *out, const struct column *column, struct span value)
 {
 	const char *text = value.data;
@@ -52,8 +62,10 @@ static void append_value(struct buffer *out, const struct column *column, struct
 		buffer_append(out, *text == 't' ? "true" : "false", *text == 't' ? 4 : 5);
 	else if (column_is_number(column) && value.size && g_ascii_isdigit(text[value.size - 1]))
 		buffer_append(out, text, value.size);
-	else
+	else if (type_is_text(column->type))
 		json_append_string(out, value);
+	else
+		append_unescaped(out, value);
 }
 
 static void add_row(struct sheet *sheet, const struct span *values)

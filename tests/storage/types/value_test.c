@@ -1,4 +1,5 @@
 /* What must hold of every type's values, and what must be refused. */
+#include <arpa/inet.h>
 #include <glib.h>
 #include <stdio.h>
 
@@ -245,6 +246,50 @@ static void the_quick_time_reader_agrees_with_the_full_one(void **state)
 	assert_true(taken > 5000);
 }
 
+static void assert_text(enum type type, datum value, const char *expected)
+{
+	struct buffer text = {0};
+
+	value_format(type, value, NULL, &text);
+	buffer_append(&text, "", 1);
+	assert_string_equal(text.data, expected);
+	buffer_free(&text);
+}
+
+static void assert_address_text(int family, const uint8_t *bytes, size_t size)
+{
+	char expected[INET6_ADDRSTRLEN];
+
+	assert_text(TYPE_INET, inet_from_bytes(bytes, size, &arena),
+		    inet_ntop(family, bytes, expected, sizeof(expected)));
+}
+
+/* Every length of number, every octet, and every pattern of zero groups. */
+static void numbers_and_addresses_print_as_the_c_library_prints_them(void **state)
+{
+	uint64_t seed = 1;
+
+	(void)state;
+	for (datum power = 1; power < INT64_MAX / 10; power *= 10) {
+		const datum numbers[] = {power - 1, 10 * power, -power, INT64_MIN / power,
+					 (datum)random_next(&seed) / power};
+
+		for (size_t i = 0; i < COUNT_OF(numbers); i++)
+			assert_text(TYPE_INT8, numbers[i],
+				    arena_printf(&arena, "%" PRId64, numbers[i]));
+	}
+	for (unsigned pattern = 0; pattern < 256; pattern++) {
+		uint16_t groups[8];
+
+		for (size_t i = 0; i < COUNT_OF(groups); i++)
+			groups[i] = htons(
+				(pattern >> i & 1) *
+				(1 + random_below(&seed, UINT16_MAX >> random_below(&seed, 16))));
+		assert_address_text(AF_INET6, (const uint8_t *)groups, sizeof(groups));
+		assert_address_text(AF_INET, (uint8_t[]){pattern, ~pattern, 0, pattern}, 4);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -252,6 +297,7 @@ int main(void)
 		cmocka_unit_test(keys_and_canonical_forms_follow_the_order),
 		cmocka_unit_test(binary_forms_return_and_damage_is_caught),
 		cmocka_unit_test(days_and_civil_dates_correspond),
+		cmocka_unit_test(numbers_and_addresses_print_as_the_c_library_prints_them),
 		cmocka_unit_test(only_zones_are_zones),
 		cmocka_unit_test(long_input_is_refused),
 		cmocka_unit_test(assignment_cuts_only_spaces),
