@@ -2,6 +2,7 @@
 
 #include "dataplane/group/encoder.h"
 #include "dataplane/group/range.h"
+#include "dataplane/group/repeat_filter.h"
 #include "dataplane/group/sample.h"
 #include "dataplane/group/scatter.h"
 
@@ -20,6 +21,7 @@
 struct worker {
 	struct row_sink sink;
 	struct scatter *scatter;
+	struct repeat_filter *repeats;
 	struct encoder *encoder;
 	struct shelf_reader *reader;
 };
@@ -234,9 +236,10 @@ static int scatter_rows(struct row_sink *sink, unsigned number, const struct bat
 			struct error *err)
 {
 	struct worker *worker = CONTAINER_OF(sink, struct worker, sink);
+	struct batch rows = repeat_filter_apply(worker->repeats, batch);
 
 	(void)number;
-	return encoder_encode(worker->encoder, batch, &worker->scatter->sink, err);
+	return encoder_encode(worker->encoder, &rows, &worker->scatter->sink, err);
 }
 
 static int scatter_piece(void *context, unsigned worker, size_t piece, struct error *err)
@@ -272,17 +275,19 @@ static int run_with_workers(struct run *run, struct error *err)
 	for (unsigned i = 0; i < job->workers; i++) {
 		scatter_init(&run->scatters[i], job, &run->filing, FIRST_PASS_SHARE * run->percent,
 			     run->source->rows);
-		run->workers[i] =
-			(struct worker){.sink = {scatter_rows},
-					.scatter = &run->scatters[i],
-					.encoder = encoder_create(run->layout, &job->budget),
-					.reader = shelf_reader_create(&job->budget)};
+		run->workers[i] = (struct worker){
+			.sink = {scatter_rows},
+			.scatter = &run->scatters[i],
+			.repeats = repeat_filter_create(run->layout->grouping, &job->budget),
+			.encoder = encoder_create(run->layout, &job->budget),
+			.reader = shelf_reader_create(&job->budget)};
 	}
 
 	int rc = run_passes(run, err);
 
 	for (unsigned i = 0; i < job->workers; i++) {
 		scatter_free(&run->scatters[i]);
+		repeat_filter_destroy(run->workers[i].repeats);
 		encoder_destroy(run->workers[i].encoder);
 		shelf_reader_destroy(run->workers[i].reader);
 	}
