@@ -76,8 +76,19 @@ static size_t slot_count_for(size_t rows)
 	return MAX((size_t)1 << bit_width(2 * rows), SLOTS_MIN);
 }
 
-WEIR_INLINE size_t flag_of(datum value)
+/* A boxed value is known by its blob's last bytes, where addresses differ. The blob's size comes
+ * before those, so there are always four. */
+WEIR_INLINE size_t flag_of(datum value, bool is_boxed)
 {
+	uint32_t last;
+
+	if (is_boxed) {
+		const struct blob *blob = datum_blob(value);
+
+		memcpy(&last, (const uint8_t *)blob + blob_footprint(blob) - sizeof(last),
+		       sizeof(last));
+		value = last;
+	}
 	return (uint64_t)value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - FLAG_BITS);
 }
 
@@ -86,7 +97,8 @@ static bool *make_flags(struct budget *budget, const struct vector *key, size_t 
 	bool *flags = memory_zalloc(budget, (size_t)1 << FLAG_BITS);
 
 	for (size_t row = 0; row < rows; row++)
-		flags[flag_of(key->values[row])] = true;
+		flags[flag_of(key->values[row], datum_is_boxed(key->type, key->values[row]))] =
+			true;
 	return flags;
 }
 
@@ -146,17 +158,24 @@ static void forget_nulls(const uint8_t *nulls, size_t rows, uint32_t *restrict f
 		found[row] |= ROW_NONE * nulls[row];
 }
 
-/* A boxed datum says nothing of its value, so it is always listed. */
+/* A boxed row may be listed twice, since its datum has a flag by chance. `listed` has room for
+ * that. */
 WEIR_INLINE size_t list_flagged(const bool *flags, const struct vector *key, size_t rows,
 				uint16_t *listed)
 {
-	datum least_inline = type_is_boxable(key->type) ? 0 : INT64_MIN;
 	const datum *values = key->values;
+	size_t boxed_count = type_is_boxable(key->type) ? boxed_select(values, rows, listed) : 0;
 	size_t count = 0;
 
+	for (size_t i = 0; i < boxed_count; i++) {
+		listed[count] = listed[i];
+		count += flags[flag_of(values[listed[i]], true)];
+	}
+	if (boxed_count == rows)
+		return count;
 #pragma GCC unroll 4
 	for (size_t row = 0; row < rows; row++)
-		if (flags[flag_of(values[row])] || values[row] < least_inline)
+		if (flags[flag_of(values[row], false)])
 			listed[count++] = (uint16_t)row;
 	return count;
 }
@@ -165,9 +184,9 @@ WEIR_INLINE size_t list_flagged(const bool *flags, const struct vector *key, siz
 static bool find_by_flags(const struct key_index *index, const struct vector *key, size_t rows,
 			  uint32_t *found)
 {
-	uint16_t listed[BATCH_ROWS];
+	uint16_t listed[2 * BATCH_ROWS];
 
-	if (list_flagged(index->flags, key, MIN(rows, TRIAL_ROWS), listed) > TRIAL_ROWS / 16)
+	if (list_flagged(index->flags, key, MIN(rows, TRIAL_ROWS), listed) > TRIAL_ROWS / 8)
 		return false;
 
 	size_t count = list_flagged(index->flags, key, rows, listed);

@@ -10,7 +10,7 @@ struct key_index {
 	size_t slot_mask;
 	struct key_slot *slots;
 	uint32_t *next; /* for each row, the next one with the same keys, or ROW_NONE */
-	bool *flags;	/* for a short list of one key: by hash, whether it may have a datum */
+	bool *flags;	/* for a short list of one key: by hash, whether it may have a value */
 };
 
 /* The memory that an index of so many rows takes. */

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+#include "weir/storage/types/family.h"
+
 #define INSERTION_ROWS_MAX 16
 #define DIGIT_BITS_MAX 11
 /* Each further word of a boxed value's key costs a pass over all of the value. */
@@ -39,7 +41,7 @@ WEIR_INLINE datum rank_of_bytes(uint64_t in_memory_order)
 
 WEIR_INLINE datum rank_of_inline(enum type type, datum value)
 {
-	if (type == TYPE_TEXT || type == TYPE_VARCHAR)
+	if (type_is_text(type))
 		return rank_of_bytes((uint64_t)value);
 	return type_is_float(type) ? rank_of_float(value) : value;
 }
@@ -326,7 +328,7 @@ static bool mark_contenders(const struct order_key *key, const struct vector *co
 
 	if (bar.is_null)
 		rank = key->nulls_first ? INT64_MIN : INT64_MAX;
-	if (column->type == TYPE_TEXT || column->type == TYPE_VARCHAR)
+	if (type_is_text(column->type))
 		any = mark_ranks(TYPE_TEXT, column->values, rows, flip, rank, boxed_mask, marks);
 	else if (type_is_float(column->type))
 		any = mark_ranks(TYPE_FLOAT8, column->values, rows, flip, rank, 0, marks);

@@ -96,7 +96,7 @@ int call_run(struct call *call, const datum *wanted, struct vector_store *store,
 	const struct function *function = function_at(call->expr->index);
 	uint16_t selection[BATCH_ROWS];
 	bool has_nulls = false;
-	int rc;
+	int rc = 0;
 
 	if (function->takes_nulls)
 		memset(store->nulls, 0, call->rows);
@@ -105,7 +105,9 @@ int call_run(struct call *call, const datum *wanted, struct vector_store *store,
 	if (function->batch && function->batch(call, store->values)) {
 		if (has_nulls)
 			values_clear_nulls(store->values, store->nulls, call->rows);
-		rc = run_rows(call, selection, select_boxed(call, selection), wanted, store);
+		if (!function->covers_boxed || !function->covers_boxed(call))
+			rc = run_rows(call, selection, select_boxed(call, selection), wanted,
+				      store);
 	} else {
 		rc = run_rows(call, NULL, call->rows, wanted, store);
 	}

@@ -73,6 +73,13 @@ BATCH_KERNEL(compare_datums)
 	return true;
 }
 
+static bool equates_with_inline(const struct call *call)
+{
+	return tests_equality(call) && type_is_canonical(call_argument_type(call, 0)) &&
+	       (call->operands[0].is_constant || call->operands[1].is_constant) &&
+	       !has_boxed_constant(call);
+}
+
 BATCH_KERNEL(compare_floats)
 {
 	COMPARE_RANKS(float_rank);
@@ -191,7 +198,7 @@ BOUNDS_RULE(canonical_bounds)
 // clang-format off
 #define COMPARISON(name, outcomes, left, right, kernel, rule)                                      \
 	{FUNCTION(name, compare, TYPE_BOOL, left, right), .variant = (outcomes),                   \
-	 .batch = (kernel), .bounds = (rule)}
+	 .batch = (kernel), .covers_boxed = equates_with_inline, .bounds = (rule)}
 
 #define COMPARISONS(...)                                                                           \
 	COMPARISON("=", EQUAL, __VA_ARGS__),                                                       \
@@ -205,7 +212,7 @@ BOUNDS_RULE(canonical_bounds)
 
 #define TEST(name, truths, type)                                                                   \
 	{FUNCTION(name, test, TYPE_BOOL, type), .variant = (truths), .batch = test_all,            \
-	 .bounds = test_bounds, .takes_nulls = true}
+	 .covers_boxed = covers_always, .bounds = test_bounds, .takes_nulls = true}
 
 #define EXTREME(name, outcome)                                                                     \
 	{FUNCTION(name, extreme, TYPE_SAME, TYPE_SAME), .variant = (outcome),                      \

@@ -19,10 +19,11 @@ static int compare_names(const void *left, const void *right)
 static void make_table(void)
 {
 	static const struct function *const families[] = {
-		comparison_functions, integer_functions,     float_functions,
-		numeric_functions,    cast_functions,	     text_functions,
-		pattern_functions,    inet_functions,	     time_arithmetic_functions,
-		time_field_functions, time_bucket_functions, display_functions,
+		comparison_functions,  integer_functions,     float_functions,
+		numeric_functions,     cast_functions,	      text_functions,
+		pattern_functions,     inet_functions,	      time_arithmetic_functions,
+		time_field_functions,  time_bucket_functions, display_functions,
+		containment_functions,
 	};
 
 	table = g_ptr_array_new();
@@ -123,6 +124,12 @@ int give_scratch(const struct call *call, datum *out)
 {
 	TRY(text_check_size(call->scratch->size, call->err));
 	return give(out, datum_from_text(call->arena, call->scratch->data, call->scratch->size));
+}
+
+bool covers_always(const struct call *call)
+{
+	(void)call;
+	return true;
 }
 
 int give_first(struct call *call, const datum *in, datum *out)

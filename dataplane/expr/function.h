@@ -59,7 +59,8 @@ typedef int row_kernel(struct call *call, const datum *in, datum *out);
 
 /* A short cut for ordinary values. It works out every row, NULL or not, and returns false if it met
  * anything unusual, such as an overflow; the row kernel then does the batch. The row kernel also
- * redoes each row in which an operand that is not constant is boxed. */
+ * redoes each row in which an operand that is not constant is boxed, unless the entry's
+ * covers_boxed() says that there is no need. */
 typedef bool batch_kernel(const struct call *call, datum *restrict out);
 #define BATCH_KERNEL(name)                                                                         \
 	WEIR_VECTORISED static bool name(const struct call *call, datum *restrict out)
@@ -75,6 +76,7 @@ struct function {
 	const char *name;
 	row_kernel *row; /* absent if PostgreSQL has this overload and Weir does not */
 	batch_kernel *batch;
+	bool (*covers_boxed)(const struct call *call); /* may be absent */
 	bounds_rule *bounds;
 	int variant; /* tells apart the entries that share kernels */
 	uint8_t result;
@@ -94,8 +96,8 @@ struct function {
 /* Each list ends with an entry that has no name. */
 extern const struct function comparison_functions[], integer_functions[], float_functions[],
 	numeric_functions[], cast_functions[], text_functions[], pattern_functions[],
-	inet_functions[], time_arithmetic_functions[], time_field_functions[],
-	time_bucket_functions[], display_functions[];
+	inet_functions[], containment_functions[], time_arithmetic_functions[],
+	time_field_functions[], time_bucket_functions[], display_functions[];
 
 const struct function *function_at(uint32_t index);
 /* Finds the entries of a name, which are adjacent. Returns how many there are. */
@@ -174,6 +176,8 @@ WEIR_MUST_CHECK int give_scratch(const struct call *call, datum *out);
 /* Appends text between quotes, and doubles those within it. */
 void put_quoted(struct buffer *quoted, struct span text, char quote);
 #define PLAIN_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz_0123456789"
+
+bool covers_always(const struct call *call);
 
 /* Gives the first argument. */
 row_kernel give_first;

@@ -41,11 +41,28 @@ static const struct expr *fuse_quotient_test(void *arena, const struct expr *nod
 	return node_call(arena, expr_call_name(node), TYPE_BOOL, sides, 2);
 }
 
+/* `address <<= ANY (networks)` is an OR, whose tests would each pass over the batch. */
+static const struct expr *fuse_network_list(void *arena, const struct expr *node)
+{
+	const struct expr *arguments[CALL_ARGUMENTS_MAX];
+
+	if (node->kind != EXPR_OR || node->argument_count >= CALL_ARGUMENTS_MAX)
+		return NULL;
+	for (size_t i = 0; i < node->argument_count; i++) {
+		const struct expr *test = node->arguments[i];
+
+		if (!is_call_of(test, "<<=") || !is_value(test->arguments[1]) ||
+		    !expr_equal(test->arguments[0], node->arguments[0]->arguments[0]))
+			return NULL;
+		arguments[0] = test->arguments[0];
+		arguments[i + 1] = test->arguments[1];
+	}
+	return node_call(arena, "within any", TYPE_BOOL, arguments, node->argument_count + 1);
+}
+
 static const struct expr *fuse(void *arena, const struct expr *node)
 {
-	const struct expr *fused = fuse_epoch_bucket(arena, node);
-
-	return fused ? fused : fuse_quotient_test(arena, node);
+	return fuse_epoch_bucket(arena, node) ?: fuse_quotient_test(arena, node) ?: fuse_network_list(arena, node);
 }
 
 const struct expr *fuse_calls(struct arena *arena, const struct expr *expr)

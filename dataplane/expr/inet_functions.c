@@ -1,4 +1,4 @@
-/* Operators and functions for inet and cidr. */
+/* Operators and functions for inet and cidr, but for the tests of containment. */
 #include "dataplane/expr/function.h"
 #include "weir/storage/types/inet.h"
 #include "weir/storage/types/uniform.h"
@@ -11,68 +11,6 @@ WEIR_INLINE int give_inet(const struct call *call, struct inet inet, datum *out)
 static unsigned __int128 all_ones(struct inet inet)
 {
 	return inet_bits_after(inet, 0);
-}
-
-/* A containment test's variant is the set of ways in which the left mask may compare. */
-enum mask_order {
-	SHORTER = 1,
-	AS_LONG = 2,
-	LONGER = 4,
-};
-
-static bool masks_suit(int orders, struct inet left, struct inet right)
-{
-	return orders & AS_LONG << 1 >> (1 - THREE_WAY(left.mask_length, right.mask_length));
-}
-
-ROW_KERNEL(contains)
-{
-	struct inet left = datum_to_inet(in[0]);
-	struct inet right = datum_to_inet(in[1]);
-
-	return give(out, masks_suit(call->variant, left, right) && inet_overlaps(left, right));
-}
-
-/* The IPv4 hosts that pass the test against a constant on side `at`, which may be none. */
-static struct bounds passing_hosts(const struct call *call, size_t at, datum constant)
-{
-	struct inet network = inet_network_of(datum_to_inet(constant));
-	struct inet host = datum_to_inet(0);
-
-	if (network.width != IPV4_BITS ||
-	    !masks_suit(call->variant, at ? host : network, at ? network : host))
-		return (struct bounds){.min = 1, .max = 0};
-	return (struct bounds){(datum)network.address,
-			       (datum)(network.address | inet_host_mask(network))};
-}
-
-BATCH_KERNEL(contains_all)
-{
-	size_t at = call->operands[1].is_constant;
-
-	if (!call->operands[at].is_constant || call->operands[!at].is_constant)
-		return false;
-
-	struct bounds passing = passing_hosts(call, at, *call->operands[at].values);
-	const datum *hosts = call->operands[!at].values;
-
-	for (size_t row = 0, rows = call->rows; row < rows; row++)
-		out[row] = (hosts[row] >= passing.min) & (hosts[row] <= passing.max);
-	return true;
-}
-
-BOUNDS_RULE(containment_bounds)
-{
-	size_t at = call->expr->arguments[1]->kind == EXPR_CONSTANT;
-	const struct bounds *hosts = &in[!at];
-
-	if (call->expr->arguments[at]->kind != EXPR_CONSTANT || hosts->has_boxed)
-		return;
-
-	struct bounds passing = passing_hosts(call, at, call->expr->arguments[at]->value);
-
-	bounds_narrow(out, hosts->min >= passing.min && hosts->max <= passing.max,
-		      MAX(hosts->min, passing.min) <= MIN(hosts->max, passing.max), 1);
 }
 
 ROW_KERNEL(family)
@@ -370,9 +308,6 @@ ROW_KERNEL(subtract)
 }
 
 #define ON_PAIR(name, kernel, result) FUNCTION(name, kernel, result, TYPE_INET, TYPE_INET)
-#define CONTAINMENT(name, orders)                                                                  \
-	ON_PAIR(name, contains, TYPE_BOOL), .variant = (orders), .batch = contains_all,            \
-					    .bounds = containment_bounds
 
 // clang-format off
 #define NETWORK_PARTS(type)                                                                        \
@@ -383,11 +318,6 @@ ROW_KERNEL(subtract)
 // clang-format on
 
 const struct function inet_functions[] = {
-	{CONTAINMENT("<<", LONGER)},
-	{CONTAINMENT("<<=", LONGER | AS_LONG)},
-	{CONTAINMENT(">>", SHORTER)},
-	{CONTAINMENT(">>=", SHORTER | AS_LONG)},
-	{CONTAINMENT("&&", SHORTER | AS_LONG | LONGER)},
 	{ON_PAIR("&", combine_bits, TYPE_INET), .variant = '&', .batch = intersect_all,
 	 .bounds = host_bounds},
 	{ON_PAIR("|", combine_bits, TYPE_INET), .variant = '|', .bounds = host_bounds},

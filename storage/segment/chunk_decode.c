@@ -4,6 +4,7 @@
 
 #include "storage/segment/chunk.h"
 #include "weir/storage/types/family.h"
+#include "weir/storage/types/inet.h"
 #include "weir/storage/types/value.h"
 
 #define RUN_STEP 8
@@ -116,29 +117,82 @@ static bool blobs_are_safe(enum type type, const datum *blobs, size_t count)
 	return true;
 }
 
-static bool open_heap(struct chunk_reader *reader, struct field_reader *bytes, size_t count,
-		      datum *distinct)
+static bool read_heap(struct chunk_reader *reader, struct field_reader *bytes)
 {
 	size_t size = field_get(bytes, 4);
 	size_t stored_size = field_get(bytes, 4);
-	const uint8_t *stored = field_skip(bytes, stored_size);
+	const char *stored = (const char *)field_skip(bytes, stored_size);
 
 	if (bytes->failed || stored_size > size ||
 	    (stored_size < size && size > CHUNK_COMPRESSED_HEAP_MAX))
 		return false;
+	reader->heap.size = 0;
 
-	struct field_reader heap = {buffer_reserve(&reader->heap, size), size};
+	char *heap = buffer_extend(&reader->heap, size);
 
-	if (stored_size == size)
-		memcpy(reader->heap.data, stored, size);
-	else if (LZ4_decompress_safe((const char *)stored, (char *)reader->heap.data,
-				     (int)stored_size, (int)size) != (int)size)
-		return false;
-	for (size_t i = 0; i < count; i++) {
-		distinct[i] = datum_from_blob((const struct blob *)heap.next);
-		field_skip(&heap, align_up(field_get(&heap, 4), 4));
+	if (stored_size < size)
+		return LZ4_decompress_safe(stored, heap, (int)stored_size, (int)size) == (int)size;
+	memcpy(heap, stored, size);
+	return true;
+}
+
+/* The distance between the heap's blobs if they are texts of one size or sound IPv6 addresses, and
+ * otherwise 0. That is much quicker to check than to walk from one to the next. */
+static size_t find_stride(enum type type, const struct buffer *heap, size_t count)
+{
+	if (heap->size <= sizeof(struct blob) || (type != TYPE_INET && !type_is_text(type)))
+		return 0;
+
+	uint32_t size =
+		type == TYPE_INET ? 1 + IPV6_BITS / 8 : ((const struct blob *)heap->data)->size;
+	uint8_t first_byte_max = type == TYPE_INET ? IPV6_BITS : UINT8_MAX;
+	size_t stride = align_up(sizeof(struct blob) + size, 4);
+
+	if (size == 0 || stride * count != heap->size)
+		return 0;
+#pragma GCC unroll 4
+	for (size_t at = 0; at < heap->size; at += stride) {
+		const struct blob *blob = (const struct blob *)(heap->data + at);
+
+		if (blob->size != size || blob->bytes[0] > first_byte_max)
+			return 0;
 	}
-	return !heap.failed && heap.left == 0 && blobs_are_safe(reader->type, distinct, count);
+	return stride;
+}
+
+/* Turns the numbers of evenly spaced blobs into their datums. */
+WEIR_VECTORISED
+static bool point_evenly(const struct buffer *heap, uint32_t stride, size_t count, datum *boxed)
+{
+	datum first = datum_from_blob((const struct blob *)heap->data);
+	uint64_t last = heap->size / stride - 1;
+	uint64_t signs = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		signs |= (uint64_t)boxed[i] | (last - (uint64_t)boxed[i]);
+		boxed[i] = (datum)((uint64_t)first + (uint64_t)(uint32_t)boxed[i] * stride);
+	}
+	return signs >> 63 == 0;
+}
+
+/* The same for blobs of any sizes. `boxed` has room for the distinct ones after its own. */
+static bool point_unevenly(const struct chunk_reader *reader, size_t distinct_count, size_t count,
+			   datum *boxed)
+{
+	struct field_reader blobs = {reader->heap.data, reader->heap.size};
+	datum *distinct = boxed + count;
+
+	for (size_t i = 0; i < distinct_count; i++) {
+		distinct[i] = datum_from_blob((const struct blob *)blobs.next);
+		field_skip(&blobs, align_up(field_get(&blobs, 4), 4));
+	}
+	for (size_t i = 0; i < count; i++) {
+		if ((uint64_t)boxed[i] >= distinct_count)
+			return false;
+		boxed[i] = distinct[boxed[i]];
+	}
+	return !blobs.failed && blobs.left == 0 &&
+	       blobs_are_safe(reader->type, distinct, distinct_count);
 }
 
 static bool open_boxed(struct chunk_reader *reader, struct field_reader *bytes, size_t rows)
@@ -153,19 +207,18 @@ static bool open_boxed(struct chunk_reader *reader, struct field_reader *bytes, 
 
 	size_t distinct_count = field_get(bytes, 4);
 	datum *boxed = buffer_reserve(&reader->boxed, 2 * count * sizeof(datum));
-	datum *distinct = boxed + count;
 
-	if (distinct_count == count)
-		return open_heap(reader, bytes, count, boxed);
-	if (distinct_count > count || !read_array(bytes, count, boxed) ||
-	    !open_heap(reader, bytes, distinct_count, distinct))
+	for (size_t i = 0; distinct_count == count && i < count; i++)
+		boxed[i] = (datum)i;
+	if (distinct_count > count ||
+	    (distinct_count < count && !read_array(bytes, count, boxed)) ||
+	    !read_heap(reader, bytes))
 		return false;
-	for (size_t i = 0; i < count; i++) {
-		if ((uint64_t)boxed[i] >= distinct_count)
-			return false;
-		boxed[i] = distinct[boxed[i]];
-	}
-	return true;
+
+	size_t stride = find_stride(reader->type, &reader->heap, distinct_count);
+
+	return stride ? point_evenly(&reader->heap, (uint32_t)stride, count, boxed)
+		      : point_unevenly(reader, distinct_count, count, boxed);
 }
 
 bool chunk_reader_open(struct chunk_reader *reader, struct field_reader *bytes, size_t rows)
@@ -273,10 +326,17 @@ static void patch_boxed(struct chunk_reader *reader, size_t count, datum *values
 	const datum *boxed = (const datum *)reader->boxed.data;
 	size_t done = reader->boxed_done;
 
-	for (size_t row = 0; row < count; row += 64)
-		for (uint64_t word = bitmap_word(reader->boxed_bitmap, reader->rows_done + row);
-		     word; word &= word - 1)
+	for (size_t row = 0; row < count; row += 64) {
+		uint64_t word = bitmap_word(reader->boxed_bitmap, reader->rows_done + row);
+
+		if (word == UINT64_MAX) {
+			memcpy(values + row, boxed + done, 64 * sizeof(*values));
+			done += 64;
+			continue;
+		}
+		for (; word; word &= word - 1)
 			values[row + (size_t)__builtin_ctzll(word)] = boxed[done++];
+	}
 	reader->boxed_done = done;
 }
 

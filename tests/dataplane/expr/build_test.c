@@ -152,6 +152,7 @@ static const struct bounds_case {
 	{"a range that misses is never true", "port 1024 >=:2 bytes 50 =:2 and:2", {0, 0, 1, true}},
 	{"a list that misses is never true", "port 2000 3000 in:3", {0, 0, 1}},
 	{"a prefix that misses is never true", "ip '11/8 <<=:2", {0, 0, 1}},
+	{"nor are several", "ip '11/8 <<=:2 ip 'fc00::/7 <<=:2 or:2", {0, 0, 1}},
 	{"an IPv6 address is not among IPv4 ones", "ip '::1 =:2", {0, 0, 1}},
 };
 

@@ -24,6 +24,10 @@ static char *spell(const char *name, enum type result, char **arguments, size_t 
 				       type_short_name(result));
 	if (!strcmp(name, "network length"))
 		return g_strdup_printf("masklen(set_masklen(%s))", list);
+	if (!strcmp(name, "within any"))
+		return g_strdup_printf(
+			"CASE WHEN num_nulls(%s) = 0 THEN %s <<= ANY ((ARRAY[%s])[2:]) END", list,
+			arguments[0], list);
 	if (!strcmp(name, "quotient order"))
 		return g_strdup_printf("numeric_cmp(%s / %s, %s)", arguments[0], arguments[1],
 				       arguments[2]);

@@ -107,6 +107,7 @@ SELECT * FROM (SELECT i, j FROM few) l NATURAL JOIN (SELECT j::bigint, t FROM ne
 SELECT * FROM (SELECT i FROM few) l NATURAL JOIN (SELECT t FROM nets) r;
 SELECT x.k, count(*) FROM (few JOIN nets USING (j)) x (k) GROUP BY 1;
 SELECT count(*) FROM few, nets, many WHERE many.i = few.i AND many.a <<= nets.a;
+SELECT a, a <<= ANY ('{10.0.0.0/30,2001:db8::/126,10.0.1.2,192.168.0.0/16}'::cidr[]) FROM (SELECT a FROM many UNION SELECT a FROM nets) t;
 SELECT n.a, count(m.a), count(DISTINCT m.i) FROM nets n LEFT JOIN many m ON m.a << n.a GROUP BY 1;
 SELECT f.i, f.n, count(m.i) FROM few f LEFT JOIN many m ON m.n = f.n + 40 OR f.i IS NULL GROUP BY 1, 2;
 SELECT count(*), count(f.j), count(m.j) FROM few f FULL JOIN many m ON f.i = m.i + 18 AND f.o;
