@@ -25,7 +25,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--no-peers", action="store_true")
     manner = parser.add_mutually_exclusive_group()
     manner.add_argument("--cold", action="store_true", help="one run, with empty caches")
-    manner.add_argument("--clients", type=int, help="that ask at once; gives the time for each")
+    manner.add_argument("--clients", type=int, help="that ask at once, each --runs times")
     return parser.parse_args()
 
 
@@ -41,7 +41,8 @@ def measure(engine: Engine, workload: Workload, options: argparse.Namespace) -> 
             if options.cold:
                 results[name] = engine.measure_cold(query, ordered)
             elif options.clients:
-                results[name] = engine.measure_clients(query, options.clients, ordered)
+                results[name] = engine.measure_clients(query, options.clients, options.runs,
+                                                       ordered)
             else:
                 results[name] = engine.measure(query, options.runs, ordered)
             print(f"{engine.name}: {name} {results[name].seconds:.4f} s", file=sys.stderr)

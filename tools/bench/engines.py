@@ -117,16 +117,20 @@ class Engine:
         forget_files(self.folder)
         return self.read_result(self.run(f"{query};\n"), 1, ordered)
 
-    def measure_clients(self, query: str, clients: int, ordered: bool) -> Result:
-        """Starts that many programs at once, and gives the time that they took for each."""
+    def measure_clients(self, query: str, clients: int, runs: int, ordered: bool) -> Result:
+        """Each client asks `runs` times. Gives the time for one answer, start-up included."""
         start = time.perf_counter()
-        with ThreadPoolExecutor(clients) as pool:
-            outputs = list(pool.map(self.run_beside_others, [f"{query};\n"] * clients))
-        seconds = (time.perf_counter() - start) / clients
-        first, *others = (self.read_result(output, 1, ordered).rows for output in outputs)
+        outputs = self.run_together(f"{query};\n" * runs, clients)
+        seconds = (time.perf_counter() - start) / (clients * runs)
+        first, *others = (self.read_result(output, clients * runs // len(outputs), ordered).rows
+                          for output in outputs)
         if any(rows != first for rows in others):
             raise SystemExit(f"{self.name} gave its clients different answers")
         return Result(seconds, first, None)
+
+    def run_together(self, script: str, clients: int) -> list[Output]:
+        with ThreadPoolExecutor(clients) as pool:
+            return list(pool.map(self.run_beside_others, [script] * clients))
 
     def run_beside_others(self, script: str) -> Output:
         return self.run(script)
@@ -196,10 +200,9 @@ class ClickHouse(Engine):
         return execute(["node", HERE / "clickhouse.js", self.folder, self.threads],
                        "CREATE DATABASE IF NOT EXISTS bench;\nUSE bench;\n" + script)
 
-    def measure_clients(self, query: str, clients: int, ordered: bool) -> Result:
-        """Only one process can open its folder, so the clients take turns in a warm one."""
-        result = self.measure(query, 1, ordered)
-        return Result(result.seconds, result.rows, None)
+    def run_together(self, script: str, clients: int) -> list[Output]:
+        """Only one process can open its folder, so the clients take turns in it."""
+        return [self.run(script * clients)]
 
     def load(self, events: Path) -> None:
         columns = ", ".join(f"{column[0]} {column[3]}" for column in COLUMNS)
