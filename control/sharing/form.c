@@ -4,6 +4,7 @@
 
 #include "control/sharing/sides.h"
 #include "control/sharing/term.h"
+#include "control/sharing/unread.h"
 
 /* Bounds the recursion, and the work on WITH queries that are read many times. */
 #define VIEW_NODES_MAX 2000
@@ -22,7 +23,6 @@ struct splitter {
 /* A view that does not group keeps each different row, and how often it came. */
 static int count_rows(struct splitter *splitter, const struct query *rows)
 {
-	static const struct query_aggregate count = {AGGREGATE_COUNT_ROWS, .type = TYPE_INT8};
 	struct arena *arena = splitter->inliner.arena;
 	const struct expr **keys = query_columns(arena, rows, rows->width);
 	size_t key_count = rows->width;
@@ -33,7 +33,7 @@ static int count_rows(struct splitter *splitter, const struct query *rows)
 			TRY(build_cast(&(struct expr_builder){arena, .err = splitter->inliner.err},
 				       keys[i], TYPE_TEXT, TYPE_NO_MODIFIER, CAST_EXPLICIT,
 				       &keys[key_count++]));
-	const struct query *group = query_group(arena, rows, keys, key_count, &count, 1);
+	const struct query *group = query_group(arena, rows, keys, key_count, &query_count_rows, 1);
 	const struct query *repeat =
 		query_repeat(arena, group, query_column(arena, group, key_count));
 
@@ -194,6 +194,7 @@ int form_make(const struct sql_query *query, struct arena *arena, struct view_fo
 	TRY(split_keys(&splitter, group, outputs));
 	TRY(split_finish(&splitter, outputs, group->width));
 	TRY(push_conditions(&splitter));
+	group = forget_unread(form, group, 1 + splitter.keys.count, arena);
 	return sides_lay_out(&splitter.inliner, &splitter.relation, &splitter.window, splitter.keys,
 			     group, &form->aggregation);
 }

@@ -40,6 +40,20 @@ struct aggregation {
 	const struct query_aggregate *aggregates;
 };
 
+/* The longest span of which all its windows are made. */
+static inline int64_t aggregation_pane_us(const struct aggregation *aggregation)
+{
+	int64_t pane_us = aggregation->size_us;
+
+	for (int64_t rest_us = aggregation->slide_us; rest_us;) {
+		int64_t next_us = pane_us % rest_us;
+
+		pane_us = rest_us;
+		rest_us = next_us;
+	}
+	return pane_us;
+}
+
 static inline size_t aggregation_width(const struct aggregation *aggregation)
 {
 	return 1 + aggregation->key_count + aggregation->aggregate_count;

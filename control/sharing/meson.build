@@ -1,6 +1,6 @@
 sources += files(
   # From a bound query to its form.
-  'encoding.c', 'form.c', 'relation.c', 'sides.c', 'view_window.c',
+  'encoding.c', 'form.c', 'relation.c', 'sides.c', 'unread.c', 'view_window.c',
   # Comparing expressions.
   'judge.c', 'logic.c', 'probe.c', 'prover.c', 'solver.c', 'term.c', 'value_set.c',
   # The global plan.

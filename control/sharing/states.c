@@ -73,18 +73,9 @@ static struct state_node *find_running(struct global_plan *plan, const struct st
 	return NULL;
 }
 
-/* The longest span of which all its windows are made. */
 static int64_t pane_of(const struct state_node *state)
 {
-	int64_t pane_us = state->state.aggregation.size_us;
-
-	for (int64_t rest_us = state->state.aggregation.slide_us; rest_us;) {
-		int64_t next_us = pane_us % rest_us;
-
-		pane_us = rest_us;
-		rest_us = next_us;
-	}
-	return pane_us;
+	return aggregation_pane_us(&state->state.aggregation);
 }
 
 static bool can_read(struct judge *judge, const struct state_node *coarse,

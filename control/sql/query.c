@@ -6,6 +6,8 @@
 /* The guessed number of rows in a group. */
 #define GROUP_ROWS 10
 
+const struct query_aggregate query_count_rows = {AGGREGATE_COUNT_ROWS, .type = TYPE_INT8};
+
 struct sort_key *ordering_copy_keys(struct arena *arena, struct ordering *ordering)
 {
 	struct sort_key *keys =

@@ -40,6 +40,8 @@ struct query_aggregate {
 	const struct expr *const *arguments;
 };
 
+extern const struct query_aggregate query_count_rows;
+
 struct sort_key {
 	const struct expr *expr;
 	bool descending;
