@@ -21,6 +21,7 @@ sources += files(
   'procedures.c',
   'quarantine.c',
   'read_flows.c',
+  'relation_name.c',
   'removal.c',
   'rerun.c',
   'resources.c',

@@ -1,10 +1,10 @@
 /* The procedures that CALL runs. Each is an entry in one table, and takes its arguments as text. */
 #include "control/coordinator/procedures.h"
 
+#include "control/coordinator/relation_name.h"
 #include "control/coordinator/standing_commands.h"
 
 #define PARAMETERS_MAX 3
-#define IDENTIFIER "(\"(?:[^\"]|\"\")++\"|[^\".\\s]++)"
 
 static int cancel_query(struct run *run, const char *const *arguments, struct error *err)
 {
@@ -105,25 +105,40 @@ static const struct procedure {
 	const char *name;
 	procedure_body *run;
 	bool writes;
-	const char *parameters[PARAMETERS_MAX];
-	size_t first_optional;
 	size_t relation_count; /* so many parameters, from the first, name tables or views */
+	struct procedure_parameter {
+		const char *name;
+		const char *meaning; /* NULL if it may be left out */
+	} parameters[PARAMETERS_MAX];
 } procedures[] = {
-	{"await_windows", run_await_windows, false, {"view_name", "after"}, 2, 1},
-	{"cancel_query", cancel_query, false, {"id"}, 1},
-	{"check_table", call_check_table, false, {"table_name"}, 0, 1},
-	{"clone_table", call_clone_table, true, {"source", "target", "deep"}, 2, 2},
-	{"drain_node", drain_node, true, {"node"}, 1},
-	{"optimize", call_optimize, true, {"table_name", "zorder_by", "rewrite"}, 1, 1},
-	{"rebalance", rebalance, true, {"table_name"}, 1, 1},
-	{"resume_node", resume_node, true, {"node"}, 1},
+	{"await_windows",
+	 run_await_windows,
+	 false,
+	 1,
+	 {{"view_name", "a materialized view's name"},
+	  {"after", "the time that the view's closed_until must pass"}}},
+	{"cancel_query", cancel_query, false, 0, {{"id", "a query's id in weir.queries"}}},
+	{"check_table", call_check_table, false, 1, {{"table_name"}}},
+	{"clone_table",
+	 call_clone_table,
+	 true,
+	 2,
+	 {{"source", "a table's name"}, {"target", "the new table's name"}, {"deep"}}},
+	{"drain_node", drain_node, true, 0, {{"node", "a name in weir.nodes"}}},
+	{"optimize",
+	 call_optimize,
+	 true,
+	 1,
+	 {{"table_name", "a table's name"}, {"zorder_by"}, {"rewrite"}}},
+	{"rebalance", rebalance, true, 1, {{"table_name", "a table's name"}}},
+	{"resume_node", resume_node, true, 0, {{"node", "a name in weir.nodes"}}},
 };
 
 static size_t find_parameter(const struct procedure *procedure, const char *name)
 {
 	size_t at = 0;
 
-	while (at < PARAMETERS_MAX && g_strcmp0(procedure->parameters[at], name) != 0)
+	while (at < PARAMETERS_MAX && g_strcmp0(procedure->parameters[at].name, name) != 0)
 		at++;
 	return at;
 }
@@ -135,55 +150,18 @@ static int match_arguments(const struct procedure *procedure, const struct sql_c
 		const struct sql_argument *argument = &command->arguments[i];
 		size_t at = argument->name ? find_parameter(procedure, argument->name) : i;
 
-		if (at >= PARAMETERS_MAX || !procedure->parameters[at] || values[at])
+		if (at >= PARAMETERS_MAX || !procedure->parameters[at].name || values[at])
 			return error_sql(err, "42883", "%s() has no parameter for argument %zu",
 					 procedure->name, i + 1);
 		values[at] = argument->value;
 	}
-	for (size_t at = 0; at < procedure->first_optional; at++)
-		if (!values[at])
-			return error_sql(err, "22023", "%s() needs its %s", procedure->name,
-					 procedure->parameters[at]);
-	return 0;
-}
+	for (size_t at = 0; at < PARAMETERS_MAX; at++) {
+		const struct procedure_parameter *parameter = &procedure->parameters[at];
 
-static const char *read_identifier(const GMatchInfo *match, int group, struct arena *arena)
-{
-	g_autofree char *spelled = g_match_info_fetch(match, group);
-	char *name = arena_zalloc(arena, strlen(spelled) + 1), *end = name;
-	bool is_quoted = *spelled == '"';
-
-	for (const char *at = spelled + is_quoted; *at; at++) {
-		if (*at == '"' && !*++at)
-			break;
-		*end++ = (char)(is_quoted ? *at : g_ascii_tolower(*at));
+		if (parameter->meaning && !values[at])
+			return error_sql(err, "22023", "%s() lacks its argument \"%s\": %s",
+					 procedure->name, parameter->name, parameter->meaning);
 	}
-	return name;
-}
-
-/* A name as the system views give it stands for itself. Any other is read as in a statement. */
-static int resolve_relation(struct run *run, const char **name, struct error *err)
-{
-	g_autoptr(GRegex) form =
-		g_regex_new("^(?:" IDENTIFIER "\\.)?" IDENTIFIER "\\z", G_REGEX_RAW, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
-	const struct catalog_table *table;
-
-	TRY(binding_find_any(&run->binding, *name, &table, err));
-
-	bool exists = table != NULL;
-
-	/* A procedure that waits must not keep the snapshot's files. */
-	g_clear_pointer(&run->binding.snapshot, catalog_snapshot_close);
-	if (exists || !g_regex_match(form, *name, 0, &match))
-		return 0;
-
-	const char *schema = read_identifier(match, 1, &run->binding.arena);
-
-	if (*schema && strcmp(schema, "public") != 0)
-		return error_sql(err, "0A000",
-				 "a table outside the schema \"public\" is not supported");
-	*name = read_identifier(match, 2, &run->binding.arena);
 	return 0;
 }
 
@@ -197,7 +175,9 @@ int run_call(struct run *run, const struct sql_command *command, struct error *e
 		TRY(match_arguments(&procedures[i], command, values, err));
 		TRY(session_authorise(run->session, "CALL", procedures[i].writes, err));
 		for (size_t at = 0; at < procedures[i].relation_count && values[at]; at++)
-			TRY(resolve_relation(run, &values[at], err));
+			TRY(relation_name_resolve(&run->binding, &values[at], err));
+		/* A procedure that waits must not keep the snapshot's files. */
+		g_clear_pointer(&run->binding.snapshot, catalog_snapshot_close);
 		return procedures[i].run(run, values, err);
 	}
 	return error_set(err, -ENOTSUP, "procedure %s() is not supported", command->name);

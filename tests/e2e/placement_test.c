@@ -269,7 +269,7 @@ static const struct refusal_case {
 	{"buckets alone", "CREATE TABLE t (a int) WITH (buckets = 8)", "needs distribute_by"},
 	{"no buckets", "CREATE TABLE t (a int) WITH (distribute_by = a, buckets = 0)", "from 1 to"},
 	{"a missing table", "CALL rebalance('nothing')", "does not exist"},
-	{"no table", "CALL rebalance()", "needs its table_name"},
+	{"no table", "CALL rebalance()", "lacks its argument \"table_name\""},
 	{"an unknown argument", "CALL rebalance('hashed', fast => true)", "no parameter"},
 	{"a missing node", "CALL drain_node('node9')", "does not exist"},
 	{"a read-only transaction", "BEGIN READ ONLY; CALL rebalance('hashed')", "read-only"},

@@ -80,9 +80,11 @@ static int find_closed_until(struct visit *visit, const char *view, const char *
 static int print_and_wait(struct watch *watch, char **from, struct error *err)
 {
 	struct visit *visit = &watch->visit;
-	const char *view = quote_text(&visit->arena, watch->view), *until = NULL;
+	const char *view = quote_text(&visit->arena, quote_name(&visit->arena, watch->view));
+	const char *until = NULL;
 
-	TRY(find_closed_until(visit, view, *from ?: "'-infinity'", &until, err));
+	TRY(find_closed_until(visit, quote_text(&visit->arena, watch->view), *from ?: "'-infinity'",
+			      &until, err));
 
 	int rc = visit_execute(visit, &(struct console){watch->printer}, err,
 			       "SELECT * FROM closed_windows(%s, %s, %s)", view, *from ?: until,
