@@ -94,6 +94,19 @@ WEIR_MUST_CHECK int catalog_list_readers(struct catalog *catalog, uint64_t table
 					 struct arena *arena, const char ***names, size_t *count,
 					 struct error *err);
 
+/* A ledger whose last step failed. */
+struct view_trouble {
+	const char *name; /* of one of its views */
+	size_t view_count;
+	bool has_stopped;
+	const char *error;
+};
+
+/* Those that were stored after a version, and still stand. */
+WEIR_MUST_CHECK int catalog_list_troubles(struct catalog *catalog, int64_t after_version,
+					  struct arena *arena, struct view_trouble **troubles,
+					  size_t *count, struct error *err);
+
 /* What a ledger's views want of its groups, each once. An empty one comes first. */
 WEIR_MUST_CHECK int catalog_list_wanted(struct catalog_snapshot *snapshot, uint64_t ledger,
 					struct arena *arena, struct span **wanted, size_t *count,

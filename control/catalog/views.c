@@ -83,6 +83,29 @@ int catalog_list_readers(struct catalog *catalog, uint64_t table, struct arena *
 	return 0;
 }
 
+int catalog_list_troubles(struct catalog *catalog, int64_t after_version, struct arena *arena,
+			  struct view_trouble **troubles, size_t *count, struct error *err)
+{
+	struct result result = {arena};
+
+	TRY(engine_query(catalog->reader,
+			 "SELECT min(t.name), count(*), has_failed, error FROM ledger_progress p"
+			 " JOIN views v ON v.ledger = p.ledger JOIN tables t ON t.id = v.table_id"
+			 " WHERE p.dropped IS NULL AND v.dropped IS NULL AND p.created > $1"
+			 " AND error IS NOT NULL GROUP BY p.ledger, has_failed, error"
+			 " ORDER BY p.ledger",
+			 PARAMETERS(cell_number(after_version)), &result, err));
+	*count = result.row_count;
+	*troubles = ARENA_NEW(arena, struct view_trouble, *count);
+	for (size_t i = 0; i < *count; i++) {
+		const struct cell *cells = result_row(&result, i);
+
+		(*troubles)[i] = (struct view_trouble){cells[0].text, (size_t)cells[1].number,
+						       cells[2].number != 0, cells[3].text};
+	}
+	return 0;
+}
+
 int catalog_list_wanted(struct catalog_snapshot *snapshot, uint64_t ledger, struct arena *arena,
 			struct span **wanted, size_t *count, struct error *err)
 {

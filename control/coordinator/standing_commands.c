@@ -4,6 +4,7 @@
 #include "control/coordinator/workroom.h"
 #include "control/standing/reading.h"
 #include "control/standing/standing.h"
+#include "control/standing/status.h"
 #include "weir/storage/types/calendar.h"
 
 #define AWAIT_CHECK_US (100 * G_TIME_SPAN_MILLISECOND)
@@ -16,6 +17,9 @@ void session_keep_views(struct session *session)
 	struct error err;
 	int rc = standing_keep_up(session->database->standing, &room.workshop, &err);
 
+	if (rc >= 0 && session->version_before_load)
+		rc = view_warn_of_troubles(&room.workshop, session->version_before_load, &err);
+	session->version_before_load = 0;
 	if (workroom_close(&room, rc, &err) < 0)
 		session_notify(session, "WARNING", "01000",
 			       "materialized views will take the new rows later: %s", err.message);

@@ -2,6 +2,7 @@
  * has one time zone, so a view that depends on another is run first, by itself. */
 #include "control/coordinator/standing_reads.h"
 
+#include "control/coordinator/relation_name.h"
 #include "control/coordinator/workroom.h"
 #include "control/standing/reading.h"
 
@@ -37,7 +38,8 @@ int binding_read_view(struct binding *binding, const struct catalog_table *view,
 		      struct error *err)
 {
 	struct view_contents *contents = ARENA_NEW(&binding->arena, struct view_contents, 1);
-	int rc = view_read(binding->snapshot, view, closed, &binding->arena, contents, err);
+	int rc = view_read(binding->snapshot, view, closed, binding->environment.job,
+			   &binding->arena, contents, err);
 
 	if (rc < 0) {
 		err->position = 0; /* any is in the view's text */
@@ -57,6 +59,7 @@ int read_closed_windows(struct sql_environment *environment, const char *name,
 	struct binding *binding = CONTAINER_OF(environment, struct binding, environment);
 	const struct catalog_table *view;
 
+	TRY(relation_name_resolve(binding, &name, err));
 	TRY(binding_find_view(binding, name, &view, err));
 	return binding_read_view(binding, view, &starts, rows, err);
 }

@@ -1,6 +1,6 @@
 /* The system view of standing views. docs/system-views.md describes its columns. */
 #include "control/coordinator/views.h"
-#include "control/standing/reading.h"
+#include "control/standing/status.h"
 
 static const struct column standing_columns[] = {
 	{"name", TYPE_TEXT},

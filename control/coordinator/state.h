@@ -36,9 +36,10 @@ struct session {
 	bool is_administrator;
 	struct settings *settings;
 	enum transaction_status status;
-	datum block_start;     /* what now() gives until the block ends */
-	unsigned block_writes; /* committed since BEGIN */
-	bool owes_upkeep;      /* its statement has given standing views rows to take */
+	datum block_start;	     /* what now() gives until the block ends */
+	unsigned block_writes;	     /* committed since BEGIN */
+	bool owes_upkeep;	     /* its statement has given standing views rows to take */
+	int64_t version_before_load; /* 0 unless its statement has loaded rows */
 	struct catalog_snapshot *block_snapshot; /* of a block that is REPEATABLE READ */
 	struct session_options options;
 };
@@ -53,7 +54,8 @@ struct query *session_begin_query(struct session *session, const char *text);
 void session_end_query(struct session *session, struct query *query, const struct error *failure);
 
 /* Has standing views take the committed loads. A failure is only a warning: reads of a view include
- * what it has yet to take, and a later call tries again. */
+ * what it has yet to take, and a later call tries again. After a load, it also warns of the views
+ * that could not take it. */
 void session_keep_views(struct session *session);
 
 /* Fails if the user has been dropped, or if the statement, such as "INSERT", writes and the user

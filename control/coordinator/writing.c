@@ -54,6 +54,18 @@ static int finish(struct writing *writing, struct catalog_table *table, struct e
 	return job_check(&writing->query->job, err);
 }
 
+static int add_rows(struct session *session, const struct catalog_table *table, struct error *err)
+{
+	struct catalog *catalog = session->database->catalog;
+	int64_t version;
+
+	TRY(catalog_newest_version(catalog, &version, err));
+	TRY(catalog_add_segments(catalog, table, table->segments, table->segment_count, err));
+	session->owes_upkeep = true;
+	session->version_before_load = version;
+	return 0;
+}
+
 int writing_commit(struct writing *writing, uint64_t *rows, struct error *err)
 {
 	struct catalog *catalog = writing->session->database->catalog;
@@ -65,10 +77,8 @@ int writing_commit(struct writing *writing, uint64_t *rows, struct error *err)
 	if (!table.id)
 		TRY(catalog_create_table(catalog, &table, err));
 	else if (table.segment_count > 0)
-		TRY(catalog_add_segments(catalog, &table, table.segments, table.segment_count,
-					 err));
+		TRY(add_rows(writing->session, &table, err));
 	writing->committed = true;
-	writing->session->owes_upkeep |= table.id && table.segment_count > 0;
 	tender_note_write(writing->session->database->tender, table.name);
 	writing->session->block_writes += !table.id || table.segment_count > 0;
 	*rows = table.rows;

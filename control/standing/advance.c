@@ -20,10 +20,20 @@ struct step {
 };
 
 /* A window is closed once event time has reached its end plus the lateness. */
+static datum first_open_window(const struct ledger *ledger, datum time)
+{
+	int64_t slide_us = ledger->aggregation.slide_us;
+	int64_t wait_us = ledger->aggregation.size_us + ledger->entry.lateness_us;
+
+	return time < TIMESTAMP_FIRST + wait_us ? TIME_START
+						: window_start(time - wait_us, slide_us) + slide_us;
+}
+
 static void move_clocks(struct step *step)
 {
 	struct ledger *ledger = step->ledger;
-	const struct aggregation *aggregation = &ledger->aggregation;
+	struct ledger_progress *before = &ledger->entry.progress;
+	datum lone_row = event_clock_lone_row(*ledger->clocks);
 
 	for (size_t i = 0; i < ledger->clock_count; i++)
 		event_clock_advance(&ledger->clocks[i], &step->delivery.sightings[i]);
@@ -31,11 +41,12 @@ static void move_clocks(struct step *step)
 		(struct span){ledger->clocks, ledger->clock_count * sizeof(*ledger->clocks)};
 
 	datum time = ledger_event_time(step->after.clocks);
-	int64_t wait_us = aggregation->size_us + ledger->entry.lateness_us;
 
-	if (time >= TIMESTAMP_FIRST + wait_us)
-		step->after.closed_until =
-			window_start(time - wait_us, aggregation->slide_us) + aggregation->slide_us;
+	step->after.closed_until = first_open_window(ledger, time);
+	/* A first row that is borne out counts from when it came. The windows before it are empty.
+	 */
+	if (before->rows_taken == 1 && ledger->clock_count == 1 && time >= lone_row)
+		before->closed_until = first_open_window(ledger, lone_row);
 }
 
 static datum earliest_delivered(const struct step *step)
@@ -128,8 +139,7 @@ static int close_part(struct step *step, const struct side_input *inputs, struct
 	int rc = add_wanted_groups(step, groups);
 	datum first = MAX(starts.first, earliest);
 
-	if (rc >= 0 || strcmp(ledger->build.err->sqlstate, "54000") != 0 ||
-	    first >= starts.end - slide_us)
+	if (rc >= 0 || !error_is_of_size(ledger->build.err) || first >= starts.end - slide_us)
 		return rc;
 
 	datum middle = first + (starts.end - first) / slide_us / 2 * slide_us;

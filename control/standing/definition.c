@@ -32,11 +32,12 @@ static int find_relation(struct sql_environment *environment, const char *schema
 }
 
 int definition_bind(struct catalog_snapshot *snapshot, const struct catalog_view *view,
-		    struct arena *arena, struct definition *definition, struct error *err)
+		    struct job *job, struct arena *arena, struct definition *definition,
+		    struct error *err)
 {
 	g_autoptr(GHashTable) tables = g_hash_table_new(g_str_hash, g_str_equal);
 	struct past_environment past = {
-		{find_relation, .database = DATABASE_NAME, .now = view->now},
+		{find_relation, .database = DATABASE_NAME, .now = view->now, .job = job},
 		snapshot,
 		view->bound_version,
 		tables,

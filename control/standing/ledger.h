@@ -4,6 +4,7 @@
 #include "control/catalog/ledgers.h"
 #include "control/standing/clock.h"
 #include "control/standing/grouping.h"
+#include "control/standing/tables.h"
 
 /* It points into itself, so it is not copied. */
 struct ledger {
@@ -21,17 +22,9 @@ WEIR_MUST_CHECK int ledger_open(const struct catalog_ledger *entry, struct arena
 /* The time of the slowest clock. */
 datum ledger_event_time(struct span clocks);
 
-/* A table that must be there, with its segments. */
-WEIR_MUST_CHECK int find_table_by_id(struct catalog_snapshot *snapshot, uint64_t id,
-				     const struct catalog_table **table, struct error *err);
 /* A source, with only the rows that a ledger has yet to take. */
 WEIR_MUST_CHECK int find_untaken_rows(struct catalog_snapshot *snapshot,
 				      const struct ledger_progress *progress, uint64_t source,
 				      const struct catalog_table **rows, struct error *err);
 /* The ids of the tables that an aggregation reads, each once. Returns how many. */
 size_t list_sources(const struct aggregation *aggregation, struct arena *arena, uint64_t **ids);
-
-/* A table with no name, id or rows, to hold a query's. */
-struct catalog_table table_shaped_as(struct arena *arena, const struct query *query);
-/* The rows as a whole statement, in the builder's time zone. */
-const struct sql_query *statement_of(const struct expr_builder *build, const struct query *rows);

@@ -75,15 +75,9 @@ static struct query *shape_of_groups(struct arena *arena, const struct aggregati
 	return shape_of(arena, types, width);
 }
 
-static int64_t common_divisor(int64_t left, int64_t right)
-{
-	return right ? common_divisor(right, left % right) : left;
-}
-
 struct panes panes_lay_out(const struct expr_builder *build, const struct aggregation *aggregation)
 {
-	struct panes panes = {build, aggregation,
-			      common_divisor(aggregation->size_us, aggregation->slide_us),
+	struct panes panes = {build, aggregation, aggregation_pane_us(aggregation),
 			      .groups = shape_of_groups(build->arena, aggregation)};
 
 	if (aggregation->side_count == 1)

@@ -1,11 +1,9 @@
 #include "control/standing/probes.h"
 
 #include "control/sql/window.h"
-#include "control/standing/ledger.h"
+#include "control/standing/tables.h"
 
 #define LARGE_TABLE_ROWS 65536
-
-static const struct query_aggregate count_rows = {AGGREGATE_COUNT_ROWS, .type = TYPE_INT8};
 
 struct answer {
 	struct row_sink sink;
@@ -29,7 +27,7 @@ int probe_count(struct workshop *workshop, const struct expr_builder *build,
 	struct answer answer = {{take_count}, count};
 
 	*count = 0;
-	rows = query_group(build->arena, rows, NULL, 0, &count_rows, 1);
+	rows = query_group(build->arena, rows, NULL, 0, &query_count_rows, 1);
 	return workshop->read(workshop, statement_of(build, rows), &answer.sink, build->err);
 }
 
@@ -64,7 +62,7 @@ int probe_times(struct workshop *workshop, const struct expr_builder *build,
 	const struct query_aggregate aggregates[] = {
 		{AGGREGATE_MIN, false, time->type, 1, &time},
 		{AGGREGATE_MAX, false, time->type, 1, &time},
-		count_rows,
+		query_count_rows,
 	};
 
 	TRY(window_tumble(build, time, US_PER_DAY, &keys[DAY_START]));
@@ -75,7 +73,7 @@ int probe_times(struct workshop *workshop, const struct expr_builder *build,
 	return workshop->read(workshop, statement_of(build, rows), &answer.sink, build->err);
 }
 
-/* Unless its last row may be alone, the end of a large table and its bounds tell all that counts.
+/* If a large table has no leap within it, its bounds and a quorum at its end tell all that counts.
  */
 int probe_column(struct workshop *workshop, const struct expr_builder *build,
 		 const struct catalog_table *table, const struct expr *time,
@@ -86,7 +84,8 @@ int probe_column(struct workshop *workshop, const struct expr_builder *build,
 	const struct expr *is_recent;
 
 	if (table->rows >= LARGE_TABLE_ROWS && bounds.max <= sighting->now &&
-	    bounds.max > TIMESTAMP_FIRST + US_PER_MINUTE) {
+	    bounds.max > TIMESTAMP_FIRST + US_PER_MINUTE &&
+	    bounds.min >= bounds.max - CLOCK_LEAP_US) {
 		TRY(build_operator(
 			build, ">", time,
 			expr_constant(build->arena, time->type, bounds.max - US_PER_MINUTE),
@@ -94,7 +93,7 @@ int probe_column(struct workshop *workshop, const struct expr_builder *build,
 		TRY(probe_times(workshop, build, query_filter(build->arena, rows, is_recent), time,
 				sighting));
 		sighting->earliest = bounds.min;
-		if (sighting->last_days[0].rows > 1)
+		if (sighting->rows >= CLOCK_QUORUM)
 			return 0;
 		*sighting = sighting_at(sighting->now);
 	}

@@ -2,13 +2,12 @@
  * grouped from the stored panes and from any loads that the ledger has yet to take. */
 #include "control/standing/reading.h"
 
-#include <stdlib.h>
-
 #include "control/standing/definition.h"
 #include "control/standing/ledger.h"
 
 struct reading {
 	struct catalog_snapshot *snapshot;
+	struct job *job;
 	struct catalog_view *view;
 	struct ledger *ledger;
 	size_t part_count;
@@ -35,13 +34,18 @@ static int open_view(struct reading *reading, const struct catalog_table *table,
 static int check_running(const struct reading *reading, struct error *err)
 {
 	const struct ledger_progress *progress = &reading->ledger->entry.progress;
+	struct arena *arena = reading->ledger->build.arena;
+	struct definition definition;
 
 	if (!progress->has_failed)
 		return 0;
-	return error_sql(err, progress->sqlstate,
-			 "materialized view \"%s\" has stopped: %s; closed_windows() still reads "
-			 "what it had closed",
-			 reading->view->name, progress->error);
+	TRY(definition_bind(reading->snapshot, reading->view, reading->job, arena, &definition,
+			    err));
+	return error_sql(err, progress->sqlstate, "materialized view \"%s\" has stopped: %s; %s",
+			 reading->view->name, progress->error,
+			 form_mixes_windows(&definition.form, arena)
+				 ? "drop it, and make it again"
+				 : "closed_windows() still reads what it had closed");
 }
 
 /* Names the table for EXPLAIN and for errors. */
@@ -127,15 +131,15 @@ static int gather_groups(struct reading *reading, const struct time_range *close
 }
 
 int view_read(struct catalog_snapshot *snapshot, const struct catalog_table *table,
-	      const struct time_range *closed, struct arena *arena, struct view_contents *contents,
-	      struct error *err)
+	      const struct time_range *closed, struct job *job, struct arena *arena,
+	      struct view_contents *contents, struct error *err)
 {
-	struct reading reading = {snapshot};
+	struct reading reading = {snapshot, job};
 	struct definition definition;
 
 	TRY(open_view(&reading, table, arena, err));
 	TRY(gather_groups(&reading, closed));
-	TRY(definition_bind(snapshot, reading.view, arena, &definition, err));
+	TRY(definition_bind(snapshot, reading.view, job, arena, &definition, err));
 	if (closed && form_mixes_windows(&definition.form, arena))
 		return error_set(
 			err, -ENOTSUP,
@@ -180,68 +184,4 @@ int view_closed_until(struct catalog_snapshot *snapshot, const struct catalog_ta
 	TRY(open_view(&reading, table, arena, err));
 	*until = reading.ledger->entry.progress.closed_until;
 	return check_running(&reading, err);
-}
-
-static int compare_with_ledger(const void *id, const void *ledger)
-{
-	uint64_t left = *(const uint64_t *)id, right = ((const struct catalog_ledger *)ledger)->id;
-
-	return (left > right) - (left < right);
-}
-
-static int add_bytes(struct catalog_snapshot *snapshot, uint64_t id, uint64_t *bytes,
-		     struct error *err)
-{
-	const struct catalog_table *table;
-
-	TRY(find_table_by_id(snapshot, id, &table, err));
-	*bytes += table->bytes;
-	return 0;
-}
-
-static int measure_ledger(struct catalog_snapshot *snapshot, const struct catalog_ledger *ledger,
-			  struct view_status *status, struct error *err)
-{
-	*status = (struct view_status){.ledger = ledger,
-				       .late_rows = ledger->progress.late_rows,
-				       .event_time = ledger_event_time(ledger->progress.clocks)};
-	for (size_t i = 0; i <= ledger->side_count; i++)
-		TRY(add_bytes(snapshot, ledger_table(ledger->id, i),
-			      i ? &status->state_bytes : &status->closed_bytes, err));
-	return 0;
-}
-
-int view_list_statuses(struct catalog_snapshot *snapshot, struct arena *arena,
-		       struct view_status **statuses, size_t *count, struct error *err)
-{
-	struct catalog_ledger *ledgers;
-	struct catalog_view *views;
-	size_t ledger_count;
-
-	TRY(catalog_list_views(snapshot, 0, arena, &views, count, err));
-	TRY(catalog_list_ledgers(snapshot, (struct ledger_filter){0}, arena, &ledgers,
-				 &ledger_count, err));
-
-	struct view_status *measured = ARENA_NEW(arena, struct view_status, ledger_count);
-
-	for (size_t i = 0; i < ledger_count; i++)
-		TRY(measure_ledger(snapshot, &ledgers[i], &measured[i], err));
-	*statuses = ARENA_NEW(arena, struct view_status, *count);
-	for (size_t i = 0; i < *count; i++) {
-		struct view_status *status = &(*statuses)[i];
-		const struct catalog_ledger *ledger =
-			bsearch(&views[i].ledger, ledgers, ledger_count, sizeof(*ledgers),
-				compare_with_ledger);
-
-		if (!ledger)
-			return error_set(err, -EBADMSG,
-					 "the catalog's record of view \"%s\" is damaged",
-					 views[i].name);
-		*status = measured[ledger - ledgers];
-		status->view = &views[i];
-		status->late_rows += (uint64_t)views[i].late_offset;
-		if (views[i].history)
-			TRY(add_bytes(snapshot, views[i].history, &status->closed_bytes, err));
-	}
-	return 0;
 }

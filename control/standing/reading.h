@@ -11,9 +11,10 @@ struct view_contents {
 
 /* Gives all the view's rows, as of every load that the snapshot has, or with `closed` only those of
  * the closed windows that start in that range. They live in `arena`, and no longer than the
- * snapshot. A view whose rows depend on several windows has none that are closed, and refuses. */
+ * snapshot. A view whose rows depend on several windows has none that are closed, and refuses.
+ * `job` is as for definition_bind(). */
 WEIR_MUST_CHECK int view_read(struct catalog_snapshot *snapshot, const struct catalog_table *table,
-			      const struct time_range *closed, struct arena *arena,
+			      const struct time_range *closed, struct job *job, struct arena *arena,
 			      struct view_contents *contents, struct error *err);
 /* Runs a view's query into files of `write`, and makes it a query of those. */
 WEIR_MUST_CHECK int view_set_aside(struct workshop *workshop, uint64_t write, struct arena *arena,
@@ -22,17 +23,3 @@ WEIR_MUST_CHECK int view_set_aside(struct workshop *workshop, uint64_t write, st
 WEIR_MUST_CHECK int view_closed_until(struct catalog_snapshot *snapshot,
 				      const struct catalog_table *table, struct arena *arena,
 				      datum *until, struct error *err);
-
-struct view_status {
-	const struct catalog_view *view;
-	const struct catalog_ledger *ledger;
-	uint64_t late_rows;
-	datum event_time; /* TIME_START if there is none yet */
-	uint64_t state_bytes;
-	uint64_t closed_bytes;
-};
-
-/* Of every view, oldest first. */
-WEIR_MUST_CHECK int view_list_statuses(struct catalog_snapshot *snapshot, struct arena *arena,
-				       struct view_status **statuses, size_t *count,
-				       struct error *err);

@@ -17,6 +17,7 @@ struct standing {
 	GMutex lock; /* within the turn, which orders no memory */
 	struct global_plan *plan;
 	int64_t edition;
+	struct backoff backoff;
 };
 
 struct turn {
@@ -41,6 +42,7 @@ void standing_destroy(struct standing *standing)
 	if (!standing)
 		return;
 	global_plan_destroy(standing->plan);
+	backoff_clear(&standing->backoff);
 	g_mutex_clear(&standing->lock);
 	g_free(standing);
 }
@@ -182,7 +184,8 @@ static int add_view(struct turn *turn, struct catalog_view *view, struct catalog
 		return error_sql(err, "42P07", "relation \"%s\" already exists", view->name);
 	TRY(catalog_snapshot_open(workshop->catalog, &turn->snapshot, err));
 	view->bound_version = catalog_snapshot_version(turn->snapshot);
-	TRY(definition_bind(turn->snapshot, view, &turn->arena, &definition, err));
+	TRY(definition_bind(turn->snapshot, view, workshop->idle_job(workshop), &turn->arena,
+			    &definition, err));
 	TRY(global_plan_add(turn->standing->plan, view->name, &definition.form,
 			    &(struct view_settings){view->zone, definition.command.lateness_us},
 			    err));
@@ -256,7 +259,8 @@ int standing_keep_up(struct standing *standing, struct workshop *workshop, struc
 	if (rc <= 0)
 		return rc;
 	rc = begin_turn(&turn, standing, workshop, err);
-	return end_turn(&turn, rc < 0 ? rc : upkeep_run(workshop, standing->plan, err));
+	return end_turn(
+		&turn, rc < 0 ? rc : upkeep_run(workshop, standing->plan, &standing->backoff, err));
 }
 
 static int explain(struct turn *turn, const char *view, struct buffer *text, struct error *err)

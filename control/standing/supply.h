@@ -20,9 +20,9 @@ WEIR_MUST_CHECK int supply_expect(struct supply *supply, const struct catalog_le
 /* What a ledger is to take. */
 struct delivery {
 	uint64_t source_rows;
-	const struct query *rows[2]; /* of each side */
-	struct side_input inputs[2]; /* the same, in the form that is cheapest to read */
-	struct sighting *sightings;  /* for each of its clocks */
+	const struct query *rows[LEDGER_SIDES_MAX]; /* of each side */
+	struct side_input inputs[LEDGER_SIDES_MAX]; /* the same, as cheapest to read */
+	struct sighting *sightings;		    /* for each of its clocks */
 };
 
 /* Without a state, the ledger shares nothing. The delivery lives as long as the ledger. */

@@ -15,6 +15,7 @@ struct upkeep {
 	const struct state **states;
 	size_t ledger_count;
 	struct catalog_ledger *ledgers;
+	struct backoff *backoff;
 	bool must_repeat;
 };
 
@@ -36,29 +37,6 @@ static const struct state *state_of(const struct upkeep *upkeep,
 	return found ? *found : NULL;
 }
 
-static int warn_of(struct upkeep *upkeep, const struct catalog_ledger *ledger, struct error *err)
-{
-	struct catalog_view *views;
-	struct error warning;
-	size_t count, at = 0, others = 0;
-
-	TRY(catalog_list_views(upkeep->round.snapshot, 0, &upkeep->arena, &views, &count, err));
-	while (at < count && views[at].ledger != ledger->id)
-		at++;
-	if (at == count)
-		return 0;
-	for (size_t i = at + 1; i < count; i++)
-		others += views[i].ledger == ledger->id;
-	error_word_sql(
-		&warning, "01000", "materialized view \"%s\" %s: %s (%ssee weir.standing)",
-		views[at].name, ledger->progress.has_failed ? "has stopped" : "is behind",
-		ledger->progress.error,
-		others ? arena_printf(&upkeep->arena, "and %zu more with the same state; ", others)
-		       : "");
-	upkeep->round.workshop->warn(upkeep->round.workshop, &warning);
-	return 0;
-}
-
 /* One that has failed for good lets go of its open panes. */
 static int record_failure(struct upkeep *upkeep, struct catalog_ledger ledger,
 			  const struct error *failure, struct error *err)
@@ -78,8 +56,7 @@ static int record_failure(struct upkeep *upkeep, struct catalog_ledger ledger,
 				     err));
 		swaps[i] = (struct segment_swap){open->segment_count, open->segments};
 	}
-	TRY(catalog_advance_ledger(upkeep->round.workshop->catalog, &ledger, swaps, err));
-	return warn_of(upkeep, &ledger, err);
+	return catalog_advance_ledger(upkeep->round.workshop->catalog, &ledger, swaps, err);
 }
 
 static int keep_ledger(struct upkeep *upkeep, const struct catalog_ledger *ledger,
@@ -96,9 +73,12 @@ static int keep_ledger(struct upkeep *upkeep, const struct catalog_ledger *ledge
 	int rc = ledger_advance(&upkeep->round, ledger, state_of(upkeep, ledger), err);
 
 	catalog_turn_end(turn);
-	if (rc < 0 && rc != -EAGAIN && !error_is_cancellation(err)) {
+	if (rc >= 0) {
+		backoff_note(upkeep->backoff, ledger->id, NULL, 0);
+	} else if (rc != -EAGAIN && !error_is_cancellation(err)) {
 		struct error failure = *err;
 
+		backoff_note(upkeep->backoff, ledger->id, &failure, g_get_monotonic_time());
 		rc = record_failure(upkeep, *ledger, &failure, err);
 	}
 	upkeep->must_repeat |= rc == -EAGAIN;
@@ -126,15 +106,17 @@ static int keep_ledgers(struct upkeep *upkeep, struct error *err)
 	TRY(catalog_list_ledgers(upkeep->round.snapshot, (struct ledger_filter){0}, &upkeep->arena,
 				 &upkeep->ledgers, &upkeep->ledger_count, err));
 
-	const struct catalog_ledger *end = upkeep->ledgers + upkeep->ledger_count;
+	const struct catalog_ledger **due = NULL;
+	size_t due_count = 0;
 
-	for (const struct catalog_ledger *ledger = upkeep->ledgers; ledger < end; ledger++)
-		if (ledger->is_behind)
-			TRY(supply_expect(upkeep->round.supply, ledger, state_of(upkeep, ledger),
-					  err));
-	for (const struct catalog_ledger *ledger = upkeep->ledgers; ledger < end; ledger++)
-		if (ledger->is_behind)
-			TRY(keep_ledger(upkeep, ledger, err));
+	for (size_t i = 0; i < upkeep->ledger_count; i++)
+		if (upkeep->ledgers[i].is_behind &&
+		    backoff_is_due(upkeep->backoff, upkeep->ledgers[i].id, g_get_monotonic_time()))
+			LIST_PUSH(&upkeep->arena, due, due_count, &upkeep->ledgers[i]);
+	for (size_t i = 0; i < due_count; i++)
+		TRY(supply_expect(upkeep->round.supply, due[i], state_of(upkeep, due[i]), err));
+	for (size_t i = 0; i < due_count; i++)
+		TRY(keep_ledger(upkeep, due[i], err));
 	TRY(catalog_release_loads(upkeep->round.workshop->catalog, err));
 	return merge_ledgers(upkeep, err);
 }
@@ -154,13 +136,15 @@ static void end_upkeep(struct upkeep *upkeep)
 	arena_free(&upkeep->arena);
 }
 
-int upkeep_run(struct workshop *workshop, const struct global_plan *plan, struct error *err)
+int upkeep_run(struct workshop *workshop, const struct global_plan *plan, struct backoff *backoff,
+	       struct error *err)
 {
 	struct upkeep upkeep = {.must_repeat = true};
 	int rc = 0;
 
 	for (int round = 0; rc >= 0 && upkeep.must_repeat && round < ROUNDS_MAX; round++) {
 		rc = begin_upkeep(&upkeep, workshop, err);
+		upkeep.backoff = backoff;
 		upkeep.state_count = global_plan_states(plan, 0, &upkeep.arena, &upkeep.states);
 		if (rc >= 0)
 			rc = keep_ledgers(&upkeep, err);
@@ -173,11 +157,10 @@ static int fill(struct upkeep *upkeep, uint64_t id, struct error *err)
 {
 	TRY(catalog_list_ledgers(upkeep->round.snapshot, (struct ledger_filter){id}, &upkeep->arena,
 				 &upkeep->ledgers, &upkeep->ledger_count, err));
-	if (upkeep->ledger_count)
-		TRY(ledger_advance(&upkeep->round, upkeep->ledgers, NULL, err));
-	return upkeep->ledger_count
-		       ? merging_run(upkeep->round.workshop, upkeep->ledgers->state, err)
-		       : 0;
+	if (!upkeep->ledger_count)
+		return 0;
+	TRY(ledger_advance(&upkeep->round, upkeep->ledgers, NULL, err));
+	return merging_run(upkeep->round.workshop, upkeep->ledgers->state, err);
 }
 
 int upkeep_fill(struct workshop *workshop, uint64_t ledger, struct error *err)

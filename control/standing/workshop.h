@@ -26,6 +26,12 @@ static inline bool error_is_cancellation(const struct error *err)
 	return strcmp(err->sqlstate, "57014") == 0;
 }
 
+/* The work does not fit in memory, as a join's side may not. */
+static inline bool error_is_of_size(const struct error *err)
+{
+	return strcmp(err->sqlstate, "54000") == 0;
+}
+
 /* The rows themselves are at fault, so another attempt would fail too. */
 static inline bool error_is_of_data(const struct error *err)
 {

@@ -49,6 +49,37 @@ static const struct story {
 	{"nor does one row that leaps ahead in a replay",
 	 VIEW("v", "0") BY_MINUTE ADD(AT("00:03", 1)) ADD("('2024-06-01', 1)") CLOSED_UNTIL,
 	 "2024-01-01 00:03:00+00\n"},
+	{"nor do two, together or apart",
+	 VIEW("v", "0") BY_MINUTE ADD(AT("00:03", 1) ", ('2024-06-01', 1), ('2025-06-01', 1)")
+		 ADD("('2025-06-01', 2)") ADD(AT("00:03", 2)) LATE CLOSED_UNTIL,
+	 "v,0\nclosed_until\n2024-01-01 00:03:00+00\n"},
+	{"nor does one that is a view's first",
+	 VIEW("v", "0") BY_MINUTE ADD("('2024-06-01 00:30', 1)")
+		 ADD(AT("00:00", 1) "," AT("00:01", 1)) SHOW("v") SHOW("closed_windows('v')") LATE,
+	 "0,1\n1,1\n30,1\nextract,n\n0,1\nname,late_rows\nv,0\n"},
+	{"an aggregate that nothing reads cannot fail",
+	 VIEW("v", "0") "SELECT w, n FROM (SELECT tumble(ts, '1 minute') w, sum(6 / k) x, count(*) "
+			"n FROM t GROUP BY 1) s;" VIEW(
+				"twice", "0") "SELECT w, n FROM (SELECT w, min(x) x, max(n) n FROM "
+					      "(SELECT tumble(ts, '1 minute') w, k, sum(6 / k) x, "
+					      "sum(k) n FROM t GROUP BY 1, 2) s GROUP BY 1 ORDER "
+					      "BY 1 LIMIT 5) s;" ADD(AT("00:00",
+									0) "," AT("00:00",
+										  7) "," AT("00:01",
+											    0))
+						      SHOW("v") SHOW("twice"),
+	 "0,2\n1,1\nextract,n\n0,7\n1,0\n"},
+	{"one that only an ordering reads is kept",
+	 VIEW("v", "0") "SELECT tumble(ts, '1 minute') w, count(*) n FROM t GROUP BY 1 ORDER BY "
+			"sum(k) DESC LIMIT 1;" ADD(
+				AT("00:00", 1) "," AT("00:00", 1) "," AT("00:01", 9)) SHOW("v"),
+	 "1,1\n"},
+	{"closed_windows() reads a name as CALL does",
+	 VIEW("v", "0") BY_MINUTE VIEW("\"V\"", "0") OVER(1) ADD(AT("00:00", 1) "," AT(
+		 "00:01",
+		 1)) "SELECT (SELECT count(*) FROM closed_windows('public.V')), (SELECT count(*) "
+		     "FROM closed_windows('V')), (SELECT count(*) FROM closed_windows('\"v\"'));",
+	 "1,0,1\n"},
 	{"rows with no time stay in an open window",
 	 VIEW("v", "0") BY_MINUTE ADD("(NULL, 1), " AT("00:00", 1)) ADD(AT("00:09", 1))
 		 ADD("(NULL, 1), (NULL, 2)") SHOW("v"),
@@ -130,6 +161,7 @@ static const struct refusal {
 	{"dropping a table as a view", "DROP MATERIALIZED VIEW t", "42809"},
 	{"inserting into a view", "INSERT INTO v VALUES (now(), 1)", "42809"},
 	{"deleting from a view", "DELETE FROM v", "42809"},
+	{"a wait for no time", "CALL await_windows('v')", "lacks its argument \"after\": the time"},
 	{"a view of a view", VIEW("x", "0") "SELECT tumble(w, '1 day') FROM v GROUP BY 1", "0A000"},
 	{"a view with no window", VIEW("x", "0") "SELECT k, count(*) FROM t GROUP BY 1", "0A000"},
 	{"a view that reads the clock",
@@ -219,6 +251,20 @@ static void rows_of_several_windows_never_pass_for_closed(void **state)
 
 /* A file outlives its drop if background work was reading the catalog just then. Opening the
  * database again collects it. */
+static void a_stopped_view_points_only_to_what_can_be_read(void **state)
+{
+	(void)state;
+	assert_rows(targets[0],
+		    FRESH VIEW("v", "0") "SELECT tumble(ts, '1 day'), 1 / k FROM t;" VIEW(
+			    "top",
+			    "0") "SELECT tumble(ts, '1 day'), 1 / k FROM t LIMIT 1;" ADD(AT("00:00",
+											    0)),
+		    "");
+	assert_refused(targets[0], "TABLE v", "zero; closed_windows() still reads");
+	assert_refused(targets[0], "TABLE top", "zero; drop it");
+	assert_refused(targets[0], "CALL await_windows('top', 'infinity')", "zero; drop it");
+}
+
 static unsigned count_segment_files(const struct target *target)
 {
 	assert_rows(target, "SELECT 1", "1\n");
@@ -338,6 +384,37 @@ static void state_obeys_the_memory_limit(void **state)
 	target_close(target);
 }
 
+/* The waits double from ten seconds, so the count of attempts holds on any machine. */
+static void a_window_that_does_not_fit_is_not_tried_by_every_load(void **state)
+{
+	struct target *target = target_open_embedded();
+	g_autoptr(GString) loads = g_string_new(NULL);
+
+	(void)state;
+	load_events(target, 1000000);
+	assert_rows(target,
+		    VIEW("v", "0") "SELECT tumble(a.ts, '1 day') w, max(a.bytes - b.bytes)"
+				   " FROM event_base a JOIN event_base b ON tumble(a.ts, '1 day') "
+				   "= tumble(b.ts, '1 day')"
+				   " AND a.ts = b.ts AND a.src_ip = b.src_ip AND a.dst_ip = "
+				   "b.dst_ip GROUP BY 1",
+		    "");
+	for (int i = 0; i < 12; i++)
+		g_string_append(loads, "INSERT INTO event_base (ts) VALUES ('2026-01-02');");
+	g_string_append(loads, "SELECT count(*) BETWEEN 2 AND 8 AS few FROM weir.queries"
+			       " WHERE query LIKE 'upkeep%' AND error LIKE '%too large%'");
+
+	struct outcome outcome = weir_run(NULL, "sql", target->argument, "--memory-limit=64M",
+					  "--format=csv", "-c", loads->str);
+
+	assert_string_equal(outcome.output, "few\nt\n");
+	assert_ends(outcome, 0, "\"v\" is behind: the small side of a join");
+	assert_rows(target,
+		    "CALL await_windows('v', '2026-01-01'); SELECT state FROM weir.standing",
+		    "current\n");
+	target_close(target);
+}
+
 /* Each reader compares a view with its SELECT in one snapshot, in which loads may be untaken. */
 static void loads_and_views_may_come_at_once(void **state)
 {
@@ -407,6 +484,7 @@ static void watch_prints_windows_as_they_close(void **state)
 						"--from=-infinity", "v"),
 				      "");
 
+		assert_ends(weir_run(NULL, "watch", argument, "\"V\""), 1, "\"V\" does not exist");
 		await(has_printed(&watch, "w,n\n"));
 		await(has_printed(&all, "{\"w\":\"2024-01-01 00:00:00+00\",\"n\":1}\n"));
 		assert_rows(targets[i], ADD(AT("00:01", 2) "," AT("00:02", 1)) ADD(AT("00:03", 1)),
@@ -442,6 +520,8 @@ int main(void)
 		cmocka_unit_test(one_views_error_stops_no_other),
 		cmocka_unit_test(a_warning_counts_all_the_views_that_stop_together),
 		cmocka_unit_test(rows_of_several_windows_never_pass_for_closed),
+		cmocka_unit_test(a_stopped_view_points_only_to_what_can_be_read),
+		cmocka_unit_test(a_window_that_does_not_fit_is_not_tried_by_every_load),
 		cmocka_unit_test(state_is_compacted_and_freed),
 		cmocka_unit_test(state_obeys_the_memory_limit),
 		cmocka_unit_test(loads_and_views_may_come_at_once),
