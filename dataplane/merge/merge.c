@@ -4,12 +4,9 @@
  * and ranges, never decoding or inserting. */
 #include "weir/dataplane/merge/merge.h"
 
-#include "dataplane/group/range.h"
+#include "dataplane/merge/inserter.h"
 #include "dataplane/merge/schedule.h"
 
-#define BATCH_BLOCKS 512
-#define BLOCKS_FETCHED_AHEAD 1
-#define FETCHED_BYTES_MAX (2 * KIB)
 /* What a stream that the merge waits for may send when memory and spill are both full. */
 #define AWAITED_ROOM (256 * KIB)
 /* As much as the transport grants at once. */
@@ -27,7 +24,7 @@ struct shard {
 	size_t load;
 	uint64_t idle_at; /* the merge's `changes` when it last found nothing to do */
 	struct range range;
-	struct block_reader reader;
+	struct inserter inserter;
 } __attribute__((aligned(64)));
 
 /* The blocks that a shard inserts in one step. */
@@ -167,57 +164,15 @@ static int gather(struct merge *merge, struct shard *shard, struct batch_of_bloc
 	return gather(merge, shard, batch, err);
 }
 
-static void fetch_body(const struct held_block *block)
-{
-	for (size_t at = 0; at < MIN(block->header.size, FETCHED_BYTES_MAX); at += 64)
-		__builtin_prefetch(held_body(block) + at);
-}
-
-static int insert_block(struct shard *shard, const struct held_block *block, struct error *err)
-{
-	struct range *range = &shard->range;
-	unsigned track = block->header.track;
-	struct tuples tuples;
-	struct lows lows;
-
-	if (range_takes_lows(range, track) &&
-	    block_read_lows(&shard->reader, &block->header, held_body(block), range->interval,
-			    &lows) &&
-	    range->sink.add_lows(&range->sink, track, &lows))
-		return 0;
-	TRY(block_read(&shard->reader, &block->header, held_body(block), range->interval, &tuples,
-		       err));
-	return tuples.count ? range->sink.add(&range->sink, track, &tuples, err) : 0;
-}
-
-/* Each track has a map of its own, and only one of them need then be in the cache. */
-static void order_by_track(const struct batch_of_blocks *batch, const struct held_block **ordered)
-{
-	uint16_t starts[TRACKS_MAX + 1] = {0};
-
-	for (size_t i = 0; i < batch->count; i++)
-		starts[batch->blocks[i]->header.track + 1]++;
-	for (size_t track = 1; track < TRACKS_MAX; track++)
-		starts[track] += starts[track - 1];
-	for (size_t i = 0; i < batch->count; i++)
-		ordered[starts[batch->blocks[i]->header.track]++] = batch->blocks[i];
-}
-
 static int insert(struct merge *merge, unsigned number, const struct batch_of_blocks *batch,
 		  struct error *err)
 {
 	struct shard *shard = &merge->shards[number];
 	struct range *range = &shard->range;
-	const struct held_block *blocks[BATCH_BLOCKS];
 
-	order_by_track(batch, blocks);
 	if (batch->opens)
 		range_open(range, shard->stretch->interval, batch->expected);
-	for (size_t i = 0; i < batch->count; i++) {
-		if (i + BLOCKS_FETCHED_AHEAD < batch->count)
-			fetch_body(blocks[i + BLOCKS_FETCHED_AHEAD]);
-		TRY(insert_block(shard, blocks[i], err));
-	}
+	TRY(inserter_add(&shard->inserter, range, batch->blocks, batch->count, err));
 	if (!batch->closes)
 		return 0;
 	merge->job->counters.tuples_merged += range->tuples_taken;
@@ -275,7 +230,7 @@ static void merge_destroy(struct stream_consumer *consumer)
 		struct shard *shard = &merge->shards[number];
 
 		range_free(&shard->range);
-		block_reader_free(&shard->reader);
+		inserter_free(&shard->inserter);
 		memory_free(NULL, shard->cursors);
 		pthread_mutex_destroy(&shard->lock);
 	}
@@ -321,7 +276,7 @@ static void start(struct merge *merge, unsigned stream_count, struct row_sink *s
 		pthread_mutex_init(&shard->lock, NULL);
 		shard->cursors = memory_alloc(NULL, stream_count * sizeof(*shard->cursors));
 		range_init(&shard->range, &merge->layout, &job->budget);
-		block_reader_init(&shard->reader, &merge->layout, &job->budget);
+		inserter_init(&shard->inserter, &merge->layout, &job->budget);
 	}
 }
 

@@ -1,1 +1,1 @@
-sources += files('backlog.c', 'merge.c', 'schedule.c')
+sources += files('backlog.c', 'inserter.c', 'merge.c', 'schedule.c')
