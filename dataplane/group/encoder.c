@@ -97,23 +97,29 @@ static size_t part_size(const struct key_part *part, const struct batch *batch)
 	return size;
 }
 
-WEIR_INLINE void write_bytes(struct encoder *encoder, const struct field *fields,
+WEIR_INLINE void write_bytes(struct encoder *encoder, const struct key_part *part,
 			     size_t field_count, const struct vector *columns, size_t count,
 			     const struct tail *groups, uint8_t *end)
 {
+	const struct field *fields = part->fields;
 	const struct field first = fields[0];
 	const struct vector first_column = columns[first.column];
+	uint64_t seed = encoder->layout->fingerprint;
+	uint64_t mask = part->head_mask;
+	unsigned shift = (unsigned)__builtin_clzll(mask | 1);
 
 	for (size_t i = 0; i < count; i++) {
 		size_t row = encoder->chosen[i];
 		struct tail group = groups ? groups[row] : (struct tail){0};
-		uint8_t *start = end;
+		struct written written = {end + group.size, seed};
 
-		tail_copy(&group, start);
-		end = field_write(&first, &first_column, row, start + group.size);
+		tail_copy(&group, end);
+		written = field_write(&first, &first_column, row, written);
 		for (size_t at = 1; at < field_count; at++)
-			end = field_write(&fields[at], &columns[fields[at].column], row, end);
-		encoder->tails[i] = (struct tail){start, end - start, group.size};
+			written = field_write(&fields[at], &columns[fields[at].column], row, written);
+		encoder->tails[i] = (struct tail){end, written.end - end, group.size};
+		encoder->heads[i] |= hash_stir(written.hash) >> shift & mask;
+		end = written.end;
 	}
 }
 
@@ -124,22 +130,10 @@ static void write_tails(struct encoder *encoder, const struct key_part *part,
 			const struct batch *batch, size_t count, const struct tail *groups,
 			uint8_t *bytes)
 {
-	uint64_t seed = encoder->layout->fingerprint;
-	uint64_t mask = part->head_mask;
-	unsigned shift = (unsigned)__builtin_clzll(mask | 1);
-
 	if (!groups && part->field_count == 1)
-		write_bytes(encoder, part->fields, 1, batch->columns, count, NULL, bytes);
+		write_bytes(encoder, part, 1, batch->columns, count, NULL, bytes);
 	else
-		write_bytes(encoder, part->fields, part->field_count, batch->columns, count, groups,
-			    bytes);
-	/* Bytes that were only just written in pieces are slow to read, so hashing comes after. */
-	for (size_t i = 0; i < count; i++) {
-		struct tail tail = encoder->tails[i];
-
-		tail = (struct tail){tail.bytes + tail.group_size, tail.size - tail.group_size};
-		encoder->heads[i] |= hash_stir(tail_hash(&tail, seed)) >> shift & mask;
-	}
+		write_bytes(encoder, part, part->field_count, batch->columns, count, groups, bytes);
 }
 
 static void write_group_tails(struct encoder *encoder, const struct batch *batch)

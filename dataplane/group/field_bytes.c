@@ -2,6 +2,19 @@
 
 #include "weir/storage/types/value.h"
 
+struct written field_write_any_blob(const struct blob *blob, struct written so_far)
+{
+	uint8_t tag = (uint8_t)MIN(FIELD_TAG_EMPTY_BLOB + blob->size, FIELD_TAG_LONG_BLOB);
+	uint8_t *bytes = mempcpy(so_far.end, &tag, sizeof(tag));
+
+	if (tag == FIELD_TAG_LONG_BLOB)
+		bytes = mempcpy(bytes, &blob->size, sizeof(blob->size));
+
+	struct tail copy = {memcpy(bytes, blob->bytes, blob->size), blob->size};
+
+	return (struct written){bytes + copy.size, tail_hash(&copy, so_far.hash) + copy.size};
+}
+
 static bool take(struct span *bytes, void *into, size_t size)
 {
 	const void *start = span_take(bytes, size);

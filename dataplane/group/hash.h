@@ -9,11 +9,21 @@ WEIR_INLINE uint64_t hash_stir(uint64_t hash)
 	return (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
+/* With a 128-bit type, GCC moves the product through the stack in a crowded loop. */
 WEIR_INLINE uint64_t hash_fold(uint64_t left, uint64_t right)
 {
-	unsigned __int128 product = (unsigned __int128)left * right;
+	uint64_t high;
 
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
+	__asm__("mulq %2" : "+a"(left), "=d"(high) : "r"(right) : "cc");
+	return left ^ high;
+}
+
+WEIR_INLINE uint64_t hash_add_words(uint64_t hash, const uint64_t words[4])
+{
+	uint64_t other = hash_stir(hash);
+
+	return hash_fold(words[0] ^ ~other, words[1] ^ hash) ^
+	       hash_fold(words[2] ^ other, words[3] ^ ~hash);
 }
 
 /* For loops that are vectorised: AVX2 has only 32-bit products. */

@@ -15,18 +15,15 @@ struct tail {
 	uint32_t group_size; /* the first bytes are the group's, and the rest the value's */
 };
 
-/* Word `index` of the step at `offset`, with zeros past the tail's end. */
-WEIR_INLINE uint64_t tail_word(const struct tail *tail, size_t offset, size_t index)
-{
-	static const uint8_t masks[2 * TAIL_STEP] = {[0 ... TAIL_STEP - 1] = 0xff};
-	uint64_t word;
-	uint64_t mask;
+typedef uint64_t tail_step __attribute__((vector_size(TAIL_STEP), aligned(1), may_alias));
 
-	memcpy(&word, tail->bytes + offset + index * sizeof(word), sizeof(word));
-	memcpy(&mask,
-	       masks + TAIL_STEP - MIN(tail->size - offset, TAIL_STEP) + index * sizeof(mask),
-	       sizeof(mask));
-	return word & mask;
+/* Has ones in the first `size` bytes. */
+WEIR_INLINE const tail_step *tail_mask(size_t size)
+{
+	static const uint8_t masks[2 * TAIL_STEP]
+		__attribute__((aligned(64))) = {[0 ... TAIL_STEP - 1] = 0xff};
+
+	return (const tail_step *)(masks + TAIL_STEP - MIN(size, TAIL_STEP));
 }
 
 /* Writes whole steps. */
@@ -39,32 +36,46 @@ WEIR_INLINE void tail_copy(const struct tail *tail, uint8_t *to)
 	}
 }
 
+/* Gathers the differences between tails, so that many need only one test. Start with zeros. */
+struct tail_difference {
+	tail_step bytes;
+	uint32_t sizes;
+};
+
+WEIR_INLINE void tail_compare(const struct tail *left, const struct tail *right,
+			      struct tail_difference *difference)
+{
+	size_t size = MIN(left->size, right->size);
+
+	difference->sizes |= (left->size ^ right->size) | (left->group_size ^ right->group_size);
+	for (size_t offset = 0; offset < size; offset += TAIL_STEP)
+		difference->bytes |= (*(const tail_step *)(left->bytes + offset) ^
+				      *(const tail_step *)(right->bytes + offset)) &
+				     *tail_mask(size - offset);
+}
+
+WEIR_INLINE bool tails_differed(const struct tail_difference *difference)
+{
+	return difference->sizes | difference->bytes[0] | difference->bytes[1] |
+	       difference->bytes[2] | difference->bytes[3];
+}
+
 WEIR_INLINE bool tail_equals(const struct tail *left, const struct tail *right)
 {
-	uint64_t difference = 0;
+	struct tail_difference difference = {0};
 
-	if (left->size != right->size || left->group_size != right->group_size)
-		return false;
-
-	struct tail other = {right->bytes, left->size};
-
-	for (size_t offset = 0; offset < left->size; offset += TAIL_STEP) {
-		UNROLLED
-		for (size_t i = 0; i < TAIL_STEP / sizeof(uint64_t); i++)
-			difference |= tail_word(left, offset, i) ^ tail_word(&other, offset, i);
-	}
-	return difference == 0;
+	tail_compare(left, right, &difference);
+	return !tails_differed(&difference);
 }
 
 /* An empty tail's hash is the seed. */
 WEIR_INLINE uint64_t tail_hash(const struct tail *tail, uint64_t seed)
 {
-	uint64_t hash = seed;
+	for (size_t offset = 0; offset < tail->size; offset += TAIL_STEP) {
+		tail_step step = *(const tail_step *)(tail->bytes + offset) &
+				 *tail_mask(tail->size - offset);
 
-	for (size_t offset = 0; offset < tail->size; offset += TAIL_STEP)
-		hash = hash_fold(tail_word(tail, offset, 0) ^ ~seed,
-				 tail_word(tail, offset, 1) ^ hash) ^
-		       hash_fold(tail_word(tail, offset, 2) ^ hash_stir(seed),
-				 tail_word(tail, offset, 3) ^ ~hash);
-	return hash;
+		seed = hash_add_words(seed, (uint64_t[]){step[0], step[1], step[2], step[3]});
+	}
+	return seed;
 }

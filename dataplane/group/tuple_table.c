@@ -9,6 +9,9 @@
 #define SLOTS_PER_TUPLE 4
 /* Tuples are compared with those that they found in runs of this many. */
 #define COMPARED_TOGETHER 64
+/* Heads tell tuples apart well enough while one look-up in this many finds another tuple. */
+#define TUPLES_PER_MISTAKE 256
+#define MISTAKES_ALLOWED 16
 #define DIRECT_SLOTS_PER_TUPLE 8
 /* Every tag has one of these, so none is zero, and tuples with tails never meet those without. */
 #define TAG_NO_TAIL 0x40000000U
@@ -92,7 +95,7 @@ static void clear_slots(struct tuple_table *table, size_t at_least)
 static void forget_tuples(struct tuple_table *table)
 {
 	table->has_rests = table->has_tails = false;
-	table->count = 0;
+	table->count = table->mistakes = 0;
 	arena_reset(&table->arena);
 }
 
@@ -137,10 +140,10 @@ static void hash_tuples(const struct tuple_table *table, struct tuples tuples,
 	}
 	for (size_t i = 0; tuples.rests && i < tuples.count; i++)
 		hashes[i] = hash_add_word(hash_stir_narrow(hashes[i]), tuples.rests[i]);
-	for (size_t i = 0; tuples.tails && i < tuples.count; i++) {
-		hashes[i] += (uint32_t)((tail_hash(&tuples.tails[i], seed) ^ seed) >> 32);
+	for (size_t i = 0; tuples.tails && i < tuples.count; i++)
 		lookups->tags[i] = tuples.tails[i].size ? TAG_TAIL : TAG_NO_TAIL;
-	}
+	for (size_t i = 0; tuples.tails && table->hashes_tails && i < tuples.count; i++)
+		hashes[i] += (uint32_t)((tail_hash(&tuples.tails[i], seed) ^ seed) >> 32);
 	for (size_t i = 0; i < tuples.count; i++) {
 		uint32_t hash = hash_stir_narrow(hash_stir_narrow(hashes[i]));
 
@@ -296,6 +299,7 @@ static uint32_t find_with_care(struct tuple_table *table, const struct tuples *t
 		from = (size_t)(slot - table->slots + 1) & mask;
 		if (is_same(table, number, tuples, index))
 			return number;
+		table->mistakes++;
 	}
 }
 
@@ -321,24 +325,34 @@ static bool any_differs(const struct tuple_table *table, const struct tuples *tu
 	uint16_t old[COMPARED_TOGETHER];
 	size_t old_count =
 		tuples->tails ? marks_select(lookups->are_new + first, 0, count, old) : 0;
+
+	for (size_t i = 0; i < old_count; i++)
+		__builtin_prefetch(&table->tails[numbers[first + old[i]]]);
+
 	bool differs =
 		any_word_differs(table->heads, numbers + first, tuples->heads + first, count) ||
 		(tuples->rests &&
 		 any_word_differs(table->rests, numbers + first, tuples->rests + first, count));
+	struct tail_difference difference = {0};
 
 	for (size_t i = 0; i < old_count; i++)
-		differs |= !tail_equals(&table->tails[numbers[first + old[i]]],
-					&tuples->tails[first + old[i]]);
-	return differs;
+		__builtin_prefetch(table->tails[numbers[first + old[i]]].bytes);
+	for (size_t i = 0; i < old_count; i++)
+		tail_compare(&table->tails[numbers[first + old[i]]], &tuples->tails[first + old[i]],
+			     &difference);
+	return differs || tails_differed(&difference);
 }
 
 static void find_hashed(struct tuple_table *table, const struct tuples *tuples, uint32_t *numbers)
 {
 	struct lookups lookups;
 	uint16_t chosen[BATCH_ROWS];
+	bool heads_fail = table->has_tails && !table->hashes_tails &&
+			  table->mistakes > MISTAKES_ALLOWED + table->count / TUPLES_PER_MISTAKE;
 
+	table->hashes_tails |= heads_fail;
 	/* A third of the slots or more stay free, however many of the batch are new. */
-	if (table->count * 3 + tuples->count * 3 / 2 > slot_mask(table))
+	if (heads_fail || table->count * 3 + tuples->count * 3 / 2 > slot_mask(table))
 		rehash(table, table->count + tuples->count);
 	hash_tuples(table, *tuples, &lookups);
 	find_tags((struct search){table->slots, slot_mask(table), (uint32_t)table->count, numbers},

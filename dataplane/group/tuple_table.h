@@ -20,6 +20,9 @@ struct tuple_table {
 	bool direct;	/* a group's code is its slot */
 	bool has_rests; /* whether the tuples now in it do */
 	bool has_tails;
+	/* A head has a hash of its tail, which serves until too many tags have been mistaken. */
+	bool hashes_tails;
+	size_t mistakes;
 };
 
 void tuple_table_init(struct tuple_table *table, const struct layout *layout, size_t state_words,
