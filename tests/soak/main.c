@@ -205,7 +205,7 @@ static void the_cluster_stays_exact_and_flat(void **state)
 	cluster_close(g_steal_pointer(&target));
 }
 
-/* The harness removes the cluster's folder when the program ends. */
+/* Closing the cluster removes its folder. */
 static void keep_evidence(void)
 {
 	g_autofree char *kept = g_strconcat(target->folder, "-kept", NULL);
@@ -246,5 +246,7 @@ int main(int argc, char **argv)
 
 	if (target && !is_interrupted)
 		keep_evidence();
+	/* Not left to exit(), which takes OpenSSL away from clients that are still running. */
+	g_clear_pointer(&target, target_close);
 	return failures;
 }
