@@ -1,4 +1,5 @@
-sources += files('driver.c', 'host.c', 'intake.c', 'link.c', 'nic_host.c', 'udp.c', 'uplink.c')
+sources += files(
+  'driver.c', 'host.c', 'intake.c', 'link.c', 'nic_host.c', 'poller.c', 'udp.c', 'uplink.c')
 
 # DPDK's compiler flags stay with the files that call it, and of its fifty libraries only those
 # that are called get loaded.
