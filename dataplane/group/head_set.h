@@ -16,8 +16,7 @@ struct head_set {
 	bool is_bitmap;
 	struct key_slots slots; /* a bitmap uses its memory */
 	size_t memory_size;
-	/* So many bytes hold only zeros, and the keys of intervals since the one at `cleared_low`.
-	 */
+	/* So many bytes hold only zeros and the keys of intervals from `cleared_low` on. */
 	size_t cleared_size;
 	uint64_t cleared_low;
 	/* Keys go in fastest by whole batches. */

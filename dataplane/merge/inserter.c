@@ -67,7 +67,7 @@ static int insert_block(struct inserter *inserter, struct range *range,
 int inserter_add(struct inserter *inserter, struct range *range,
 		 const struct held_block *const *blocks, size_t count, struct error *err)
 {
-	const struct held_block *ordered[BATCH_BLOCKS];
+	const struct held_block **ordered = inserter->ordered;
 
 	order_by_track(range->layout, blocks, count, ordered);
 	for (size_t i = 0; i < count; i++) {

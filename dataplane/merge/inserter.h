@@ -9,6 +9,7 @@
 
 struct inserter {
 	struct block_reader reader;
+	const struct held_block *ordered[BATCH_BLOCKS];
 	/* Bare heads of one track, from several blocks. */
 	size_t count;
 	uint64_t heads[BATCH_ROWS];
