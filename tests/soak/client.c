@@ -117,7 +117,7 @@ static enum ending exchange(struct client *client, struct request request, GPtrA
 	     PQclear(result)) {
 		ExecStatusType status = PQresultStatus(result);
 
-		if (status == PGRES_COPY_IN) {
+		if (status == PGRES_COPY_IN && request.input) {
 			send_input(client, request.input);
 			if (PQputCopyEnd(client->connection, NULL) < 0)
 				ending = ENDING_CUT_OFF;

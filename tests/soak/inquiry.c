@@ -16,22 +16,22 @@ static char *batch_summary(uint64_t seed, uint32_t batch)
 static struct contents judge_witness(struct table *table, struct contents before,
 				     const GPtrArray *lines)
 {
-	g_autofree uint32_t *batches = g_new(uint32_t, lines->len);
+	g_autoptr(GArray) batches = g_array_new(false, false, sizeof(uint32_t));
 	struct contents seen;
 
 	for (unsigned i = 0; i < lines->len; i++) {
 		const char *line = lines->pdata[i];
-
-		batches[i] = (uint32_t)g_ascii_strtoull(line, NULL, 10);
-
-		g_autofree char *whole = batch_summary(table->seed, batches[i]);
+		uint32_t batch = (uint32_t)g_ascii_strtoull(line, NULL, 10);
+		g_autofree char *whole = batch_summary(table->seed, batch);
 
 		if (strcmp(line, whole) != 0)
 			soak_fail(WITNESS "\ngave \"%s\", and the model \"%s\"", table->name, line,
 				  whole);
+		g_array_append_val(batches, batch);
 	}
 
-	char *fault = history_witness(&table->history, before, batches, lines->len, &seen);
+	char *fault = history_witness(&table->history, before, (uint32_t *)batches->data,
+				      batches->len, &seen);
 
 	if (fault)
 		soak_fail("in %s, %s", table->name, fault);

@@ -150,8 +150,11 @@ static void disturb(struct upheaval *upheaval)
 	int64_t start_us = g_get_monotonic_time();
 	unsigned told_minutes = 0;
 
-	for (double past = 0; past < minutes;
-	     past = (double)(g_get_monotonic_time() - start_us) / G_TIME_SPAN_MINUTE) {
+	for (;; tick()) {
+		double past = (double)(g_get_monotonic_time() - start_us) / G_TIME_SPAN_MINUTE;
+
+		if (past >= minutes)
+			return;
 		upheaval_step(upheaval, past / minutes);
 		gauges_read(target, past / minutes);
 		if (past >= told_minutes + 1)
@@ -160,7 +163,6 @@ static void disturb(struct upheaval *upheaval)
 			       soak.tallies[TALLY_LOADS],
 			       soak.tallies[TALLY_NODE_KILLS] +
 				       soak.tallies[TALLY_APPLIANCE_KILLS]);
-		tick();
 	}
 }
 
