@@ -12,7 +12,7 @@
 /* The number of slots has this many significant bits, so that 32-bit products can choose one. */
 #define COUNT_BITS 8
 
-_Static_assert(TOGETHER == LANES && BATCH_ROWS + LANES <= KEY_BATCH_ROOM, "keys go in eights");
+_Static_assert(KEY_BATCH_ROOM - BATCH_ROWS >= LANES, "a batch is padded by one vector");
 
 /* For each key in a round: its slot, and what that held. */
 struct round {
@@ -126,15 +126,16 @@ WEIR_INLINE bool find_slots(const struct key_slots *slots, const union key_batch
 WEIR_INLINE void take_eight(void *memory, uint64_t floor, struct round *round, size_t at,
 			    const void *keys, size_t key_size)
 {
-	size_t slots[TOGETHER];
+	size_t slots[LANES];
 
 	UNROLLED
-	for (size_t i = 0; i < TOGETHER; i++) {
+	for (size_t i = 0; i < LANES; i++) {
+		// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the batch is padded
 		slots[i] = round->slots[at + i];
 		PIN(slots[i]);
 	}
 	UNROLLED
-	for (size_t i = 0; i < TOGETHER; i++) {
+	for (size_t i = 0; i < LANES; i++) {
 		if (key_size == sizeof(uint32_t))
 			TAKE_IF_EMPTY(((uint32_t *)memory)[slots[i]], (uint32_t)floor,
 				      ((const uint32_t *)keys)[at + i], round->held.narrow[at + i]);
@@ -153,10 +154,10 @@ __attribute__((noinline)) static void take_slots(const struct key_slots *slots,
 	uint64_t floor = slots->floor;
 
 	if (slots->key_size == sizeof(uint32_t))
-		for (size_t at = 0; at < count; at += TOGETHER)
+		for (size_t at = 0; at < count; at += LANES)
 			take_eight(memory, floor, round, at, keys, sizeof(uint32_t));
 	else
-		for (size_t at = 0; at < count; at += TOGETHER)
+		for (size_t at = 0; at < count; at += LANES)
 			take_eight(memory, floor, round, at, keys, sizeof(uint64_t));
 }
 
