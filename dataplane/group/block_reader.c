@@ -159,6 +159,16 @@ static bool read_arguments(struct block_reader *reader, struct span *bytes, stru
 	return true;
 }
 
+/* The number of sorted keys that are at most `limit`. */
+WEIR_INLINE size_t count_up_to(const void *keys, size_t key_size, size_t count, uint64_t limit)
+{
+	size_t first = 0;
+
+	for (; count > 1; count -= count / 2)
+		first += key_at(keys, first + count / 2 - 1, key_size) <= limit ? count / 2 : 0;
+	return first + (key_at(keys, first, key_size) <= limit);
+}
+
 bool block_read_lows(struct block_reader *reader, const struct block_header *block,
 		     const void *body, struct interval interval, struct lows *lows)
 {

@@ -11,10 +11,10 @@
 
 _Static_assert(SORT_SLACK_SIZE >= NETWORK_SIZE, "a network reads and writes all its keys");
 
-/* A digit is key >> shift, and has `values` values from `least` on. */
+/* A digit is (key - base) >> shift. */
 struct digit {
+	uint64_t base;
 	unsigned shift;
-	uint64_t least;
 	size_t values;
 	uint32_t *tallies;
 };
@@ -34,33 +34,27 @@ WEIR_AVX2 WEIR_INLINE struct digit choose_digit(const void *keys, size_t key_siz
 	}
 
 	uint64_t least = key_size == sizeof(uint32_t) ? narrow[0] : wide[0];
-	uint64_t most = MAX(narrow[1], wide[1]);
+	uint64_t span = MAX(narrow[1], wide[1]) - least;
 	unsigned bits = MIN(MAX(bit_width(count * key_size >> BUCKET_BITS), 4), DIGIT_BITS_MAX);
-	unsigned shift = MAX(bit_width(most - least), bits) - bits;
+	unsigned shift = MAX(bit_width(span), bits) - bits;
 
-	return (struct digit){shift, least >> shift, (most >> shift) - (least >> shift) + 1};
+	return (struct digit){least, shift, (span >> shift) + 1};
 }
 
 /* Adds each key to its digit's tally. If `to` is given, the key goes where the tally was. */
 WEIR_AVX2 WEIR_INLINE void tally_some(const uint8_t *keys, size_t key_size, size_t some,
 				      struct digit digit, uint8_t *to)
 {
-	/* Where a digit of 0 would have its tally, which spares each key a subtraction. */
-	uintptr_t origin = (uintptr_t)digit.tallies - digit.least * sizeof(uint32_t);
 	size_t places[TOGETHER];
 
-	PIN(origin);
 	UNROLLED
 	for (size_t i = 0; i < some; i++) {
-		places[i] = key_size == sizeof(uint32_t)
-				    ? ((const uint32_t *)keys)[i] >> digit.shift
-				    : ((const uint64_t *)keys)[i] >> digit.shift;
+		places[i] = (key_at(keys, i, key_size) - digit.base) >> digit.shift;
 		PIN(places[i]);
 	}
 	UNROLLED
 	for (size_t i = 0; i < some; i++)
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr): the origin lies in no object */
-		places[i] = (*(uint32_t *)(origin + places[i] * sizeof(uint32_t)))++;
+		places[i] = digit.tallies[places[i]]++;
 	UNROLLED
 	for (size_t i = 0; to && i < some; i++)
 		memcpy(to + places[i] * key_size, keys + i * key_size, key_size);
@@ -81,35 +75,10 @@ WEIR_AVX2 WEIR_INLINE void fill_buckets(const uint8_t *keys, size_t key_size, si
 	FOR_EACH_RUN(at, some, count, tally_some(keys + at * key_size, key_size, some, digit, to));
 }
 
-/* A bucket that is too full for a network mostly owes that to one frequent key, which each further
- * radix pass would only carry along. So that key is set aside while the others are sorted. */
-WEIR_AVX2 WEIR_INLINE void sort_full_bucket(uint8_t *from, size_t key_size, size_t count, uint8_t *to)
-{
-	uint64_t first = key_at(from, 0, key_size);
-	uint64_t frequent = first == key_at(from, count - 1, key_size) ? first : key_at(from, count / 2, key_size);
-	size_t others = 0;
-
-	UNROLLED
-	for (size_t i = 0; i < count; i++) {
-		uint64_t key = key_at(from, i, key_size);
-
-		key_put(to, others, key, key_size);
-		others += key != frequent;
-	}
-	sort_keys_avx2(to, key_size, others, from);
-
-	size_t below = count_up_to(to, key_size, others, frequent);
-
-	memmove(to + (below + count - others) * key_size, to + below * key_size,
-		(others - below) * key_size);
-	for (size_t i = 0; i < count - others; i++)
-		key_put(to, below + i, frequent, key_size);
-}
-
 /* Sorts more keys than a network takes. It may overwrite what follows `keys`, but not `spare`. */
 WEIR_AVX2 WEIR_INLINE void sort_many(uint8_t *keys, size_t key_size, size_t count, uint8_t *spare)
 {
-	uint32_t ends[(1 << DIGIT_BITS_MAX) + 2];
+	uint32_t ends[(1 << DIGIT_BITS_MAX) + 1];
 	struct digit digit = choose_digit(keys, key_size, count);
 
 	if (digit.values == 1)
@@ -132,7 +101,8 @@ WEIR_AVX2 WEIR_INLINE void sort_many(uint8_t *keys, size_t key_size, size_t coun
 			continue;
 		}
 		end = ends[bucket++];
-		sort_full_bucket(from, key_size, end - first, to);
+		sort_keys_avx2(memcpy(to, from, (end - first) * key_size), key_size, end - first,
+			       from);
 	}
 }
 

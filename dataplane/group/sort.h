@@ -17,16 +17,6 @@ WEIR_INLINE void key_put(void *keys, size_t index, uint64_t key, size_t key_size
 		((uint64_t *)keys)[index] = key;
 }
 
-/* The number of sorted keys that are at most `limit`. */
-WEIR_INLINE size_t count_up_to(const void *keys, size_t key_size, size_t count, uint64_t limit)
-{
-	size_t first = 0;
-
-	for (; count > 1; count -= count / 2)
-		first += key_at(keys, first + count / 2 - 1, key_size) <= limit ? count / 2 : 0;
-	return first + (count && key_at(keys, first, key_size) <= limit);
-}
-
 /* Sorts keys of 4 or 8 bytes, with `spare` as scratch space for as many. Both arrays have this many
  * bytes more, which are read, and in `keys` may be overwritten. */
 #define SORT_SLACK_SIZE 256
