@@ -63,11 +63,9 @@ static const struct story {
 				"twice", "0") "SELECT w, n FROM (SELECT w, min(x) x, max(n) n FROM "
 					      "(SELECT tumble(ts, '1 minute') w, k, sum(6 / k) x, "
 					      "sum(k) n FROM t GROUP BY 1, 2) s GROUP BY 1 ORDER "
-					      "BY 1 LIMIT 5) s;" ADD(AT("00:00",
-									0) "," AT("00:00",
-										  7) "," AT("00:01",
-											    0))
-						      SHOW("v") SHOW("twice"),
+					      "BY 1 LIMIT 5) s;" ADD(AT("00:00", 0) "," AT(
+						      "00:00", 7) "," AT("00:01", 0)) SHOW("v")
+						      SHOW("twice"),
 	 "0,2\n1,1\nextract,n\n0,7\n1,0\n"},
 	{"one that only an ordering reads is kept",
 	 VIEW("v", "0") "SELECT tumble(ts, '1 minute') w, count(*) n FROM t GROUP BY 1 ORDER BY "
