@@ -4,6 +4,17 @@
 
 #define CHUNK_BLOBS_MAX (256 * KIB)
 
+struct batch batch_part(const struct batch *batch, size_t first, size_t rows, struct buffer *room)
+{
+	if (first == 0)
+		return (struct batch){rows, batch->column_count, batch->columns};
+
+	struct vector *columns = buffer_reserve(room, batch->column_count * sizeof(*columns));
+
+	columns_slice(batch->columns, batch->column_count, first, columns);
+	return (struct batch){rows, batch->column_count, columns};
+}
+
 size_t chunk_rows(const struct batch *batch, size_t first)
 {
 	return batch_rows_within(batch, first, CHUNK_BLOBS_MAX);
@@ -11,16 +22,12 @@ size_t chunk_rows(const struct batch *batch, size_t first)
 
 size_t chunk_write(const struct batch *batch, size_t first, struct buffer *bytes)
 {
-	struct batch slice = {chunk_rows(batch, first), batch->column_count, batch->columns};
-	struct vector *columns = NULL;
+	struct buffer room = {0};
+	struct batch part = batch_part(batch, first, chunk_rows(batch, first), &room);
 
-	if (first > 0) {
-		slice.columns = columns = memory_alloc(NULL, slice.column_count * sizeof(*columns));
-		columns_slice(batch->columns, slice.column_count, first, columns);
-	}
-	batch_encode(&slice, bytes);
-	memory_free(NULL, columns);
-	return slice.rows;
+	batch_encode(&part, bytes);
+	buffer_free(&room);
+	return part.rows;
 }
 
 bool chunk_is_whole(struct span bytes)

@@ -4,6 +4,9 @@
 #include "dataplane/exec/rowset.h"
 #include "weir/storage/segment/codec.h"
 
+/* Some of a batch's rows. Its list of columns may lie in `room`, which the caller frees. */
+struct batch batch_part(const struct batch *batch, size_t first, size_t rows, struct buffer *room);
+
 /* How many rows, from `first` on, the next chunk takes. */
 size_t chunk_rows(const struct batch *batch, size_t first);
 /* Appends rows from `first` on as one chunk, and returns how many. That is all of them, unless

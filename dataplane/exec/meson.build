@@ -2,6 +2,7 @@ sources += files(
   'chores.c',
   'chunk.c',
   'condition_screen.c',
+  'ending.c',
   'environment.c',
   'execution.c',
   'gather.c',
@@ -21,6 +22,7 @@ sources += files(
   'request.c',
   'rowset.c',
   'runs.c',
+  'serve.c',
   'shape.c',
   'side.c',
   'sorter.c',
@@ -29,6 +31,5 @@ sources += files(
   'steps.c',
   'table_input.c',
   'table_writer.c',
-  'tail.c',
   'zorder.c',
 )

@@ -127,20 +127,16 @@ static int push(struct row_sink *sink, unsigned worker, const struct batch *batc
 		struct error *err)
 {
 	struct sorter *sorter = CONTAINER_OF(sink, struct sorter, sink);
-
-	if (chunk_rows(batch, 0) == batch->rows)
-		return add_rows(sorter, worker, batch, err);
-
-	struct vector *columns = memory_alloc(NULL, batch->column_count * sizeof(*columns));
-	struct batch slice = {0, batch->column_count, columns};
+	struct buffer room = {0};
 	int rc = 0;
 
-	for (size_t first = 0; first < batch->rows && rc == 0; first += slice.rows) {
-		slice.rows = chunk_rows(batch, first);
-		columns_slice(batch->columns, batch->column_count, first, columns);
-		rc = add_rows(sorter, worker, &slice, err);
+	for (size_t first = 0; first < batch->rows && rc == 0;) {
+		struct batch part = batch_part(batch, first, chunk_rows(batch, first), &room);
+
+		rc = add_rows(sorter, worker, &part, err);
+		first += part.rows;
 	}
-	memory_free(NULL, columns);
+	buffer_free(&room);
 	return rc;
 }
 
@@ -202,6 +198,8 @@ int sorter_finish(struct sorter *sorter, struct row_sink *sink, struct error *er
 	if (sorter->runs.size == 0 && filled <= 1)
 		return only ? drain(sorter, only, sink, err) : 0;
 	TRY(job_run(sorter->job, sorter->job->workers, write_run, sorter, err));
+	for (unsigned i = 0; i < sorter->job->workers; i++)
+		picker_free(&sorter->piles[i].picker);
 	return runs_merge(sorter->store, &sorter->order, (struct spool **)sorter->runs.data,
 			  sorter->runs.size / sizeof(struct spool *), sink, err);
 }

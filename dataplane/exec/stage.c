@@ -1,11 +1,11 @@
 #include "dataplane/exec/stage.h"
 
 #include "dataplane/exec/chores.h"
+#include "dataplane/exec/ending.h"
 #include "dataplane/exec/gather.h"
 #include "dataplane/exec/inputs.h"
 #include "dataplane/exec/outcome.h"
 #include "dataplane/exec/request.h"
-#include "dataplane/exec/tail.h"
 #include "weir/dataplane/merge/merge.h"
 
 struct pump {
@@ -151,7 +151,7 @@ static int run_inputs(const struct stage_run *run, struct inputs *inputs, struct
 	const struct plan_stage *stage = stage_of(run);
 	struct shape shape = inputs_shape(inputs);
 	struct plan_steps steps = stage->steps;
-	struct tail tail;
+	struct ending ending;
 
 	if (!run->remote && !stage->chore && !run->opened)
 		TRY(inputs_open(inputs, run->progress, err));
@@ -162,14 +162,14 @@ static int run_inputs(const struct stage_run *run, struct inputs *inputs, struct
 		shape = shape_after_grouping(stage->grouping, shape, &inputs->arena);
 	}
 
-	int rc = tail_init(&tail, run->environment, shape, &steps, order, window, output, err);
+	int rc = ending_init(&ending, run->environment, shape, &steps, order, window, output, err);
 
 	if (rc == 0)
-		rc = (run->remote ? read_from_nodes : read_here)(run, inputs, &tail.sink, err);
+		rc = (run->remote ? read_from_nodes : read_here)(run, inputs, &ending.sink, err);
 	inputs_close(inputs);
 	if (rc >= 0)
-		rc = tail_finish(&tail, err);
-	tail_free(&tail);
+		rc = ending_finish(&ending, err);
+	ending_free(&ending);
 	return rc;
 }
 

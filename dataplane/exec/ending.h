@@ -14,7 +14,7 @@ struct window {
 };
 
 /* It must not move. */
-struct tail {
+struct ending {
 	struct row_sink sink;
 	struct job *job;
 	struct pipeline pipeline;
@@ -27,12 +27,12 @@ struct tail {
 	struct arena arena;
 };
 
-/* An order with no keys sorts nothing. The tail must be freed even if this fails. */
-WEIR_MUST_CHECK int tail_init(struct tail *tail, struct environment *environment,
-			      struct shape input, const struct plan_steps *steps,
-			      struct order order, struct window window, struct row_sink *output,
-			      struct error *err);
-void tail_free(struct tail *tail);
+/* An order with no keys sorts nothing. The ending must be freed even if this fails. */
+WEIR_MUST_CHECK int ending_init(struct ending *ending, struct environment *environment,
+				struct shape input, const struct plan_steps *steps,
+				struct order order, struct window window, struct row_sink *output,
+				struct error *err);
+void ending_free(struct ending *ending);
 
-/* After the last push to the tail's sink. */
-WEIR_MUST_CHECK int tail_finish(struct tail *tail, struct error *err);
+/* After the last push to the ending's sink. */
+WEIR_MUST_CHECK int ending_finish(struct ending *ending, struct error *err);
