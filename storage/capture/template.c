@@ -314,13 +314,25 @@ static uint64_t greatest_number(size_t slot)
 	return netflow_columns[slot].type == TYPE_INT4 ? INT32_MAX : INT64_MAX;
 }
 
+/* Of the first eight bytes. The usual sizes need no loop. */
+static uint64_t leading_number(struct span bytes)
+{
+	uint32_t word;
+
+	if (bytes.size != sizeof(word))
+		return bytes.size == 2 ? network_number(bytes.data, 2)
+				       : network_number(bytes.data, MIN(bytes.size, 8));
+	memcpy(&word, bytes.data, sizeof(word));
+	return be32toh(word);
+}
+
 /* Returns false if the element cannot have this size or value. */
 static bool read_element(const struct element *element, struct span bytes,
 			 const struct export_header *header, struct arena *arena,
 			 struct slots *slots)
 {
 	const uint8_t *data = bytes.data;
-	uint64_t number = network_number(data, MIN(bytes.size, 8));
+	uint64_t number = leading_number(bytes);
 	const struct element **source = &slots->sources[element->slot];
 	datum value = (datum)number;
 
@@ -331,7 +343,7 @@ static bool read_element(const struct element *element, struct span bytes,
 	if (element->encoding == ADDRESS) {
 		if (bytes.size != 4 && bytes.size != 16)
 			return false;
-		value = inet_from_bytes(data, bytes.size, arena);
+		value = bytes.size == 4 ? value : inet_from_bytes(data, bytes.size, arena);
 	} else if (element->encoding == MAC) {
 		if (bytes.size != 6)
 			return false;

@@ -205,6 +205,10 @@ static bool fill_holes(const struct vector *vector, size_t rows, datum *filled)
 {
 	size_t first = 0;
 
+	if (vector->nulls && !memchr(vector->nulls, 0, rows)) {
+		memset(filled, 0, rows * sizeof(*filled));
+		return false;
+	}
 	while (first < rows && (vector_is_null(vector, first) ||
 				datum_is_boxed(vector->type, vector->values[first])))
 		first++;

@@ -109,6 +109,21 @@ static void flows_are_committed_as_they_come(void **state)
 	target_close(target);
 }
 
+static void what_waits_in_the_socket_at_the_end_is_committed(void **state)
+{
+	struct target *target = target_open_embedded();
+	struct collector collector = start(target, "1M");
+
+	(void)state;
+	kill(collector.process.pid, SIGSTOP);
+	send_capture(&collector, "16");
+	kill(collector.process.pid, SIGTERM);
+	kill(collector.process.pid, SIGCONT);
+	g_free(stop(&collector));
+	assert_int_equal(target_number(target, "SELECT count(*) FROM t"), 4 * 16);
+	target_close(target);
+}
+
 static int64_t last_count(const char *log, const char *name)
 {
 	return g_ascii_strtoll(g_strrstr(log, name) + strlen(name), NULL, 10);
@@ -204,6 +219,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(flows_are_committed_as_they_come),
+		cmocka_unit_test(what_waits_in_the_socket_at_the_end_is_committed),
 		cmocka_unit_test(a_bounded_backlog_waits_for_the_appliance),
 		cmocka_unit_test(flows_follow_a_new_leader),
 		cmocka_unit_test(flows_that_the_table_refuses_are_counted),

@@ -5,6 +5,7 @@
 
 #include <glib.h>
 #include <libpq-fe.h>
+#include <sys/resource.h>
 
 #include "tools/cli/destination.h"
 #include "weir/storage/base/log.h"
@@ -14,6 +15,8 @@
 
 #define COMMIT_SIZE_MAX (32 * MIB)
 #define RETRY_US (G_USEC_PER_SEC / 2)
+/* Flows can wait in the backlog, but not in the socket, so receiving comes first. */
+#define COMMIT_NICENESS 5
 #define STOP_US (5 * (gint64)G_USEC_PER_SEC)
 
 struct parcel {
@@ -90,6 +93,8 @@ static int send_commit(struct backlog *backlog, struct destination *destination,
 		TRY(batch_decode(backlog->decoder, (struct span){parcel->bytes, parcel->size},
 				 &batch, err));
 		TRY(adapter->sink.push(&adapter->sink, 0, &batch, err));
+		if (!*backlog->last_failure.message)
+			g_cond_broadcast(&backlog->changed);
 	}
 
 	g_autofree char *source = g_strdup_printf("%016" PRIx64, backlog->identity);
@@ -165,6 +170,7 @@ static void *run(void *context)
 {
 	struct backlog *backlog = context;
 
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + COMMIT_NICENESS);
 	g_mutex_lock(&backlog->lock);
 	while (!backlog->is_stopping || backlog->counts.waiting > 0) {
 		if (backlog->commit->len == 0 && backlog->is_due)
@@ -257,7 +263,7 @@ struct backlog_counts backlog_stop(struct backlog *backlog)
 	g_mutex_lock(&backlog->lock);
 	backlog->is_due = backlog->is_stopping = true;
 	g_cond_broadcast(&backlog->changed);
-	/* Each commit that ends renews the time. */
+	/* The time is renewed by each commit that ends, and each batch that a first try sends. */
 	while (backlog->counts.waiting > 0 && g_cond_wait_until(&backlog->changed, &backlog->lock,
 								g_get_monotonic_time() + STOP_US))
 		;

@@ -1,6 +1,7 @@
 /* `weir collect`: receives NetFlow and IPFIX over UDP. This thread decodes and never waits for the
  * database, which the backlog's thread talks to. */
 #include <glib.h>
+#include <linux/filter.h>
 #include <linux/sock_diag.h>
 #include <netdb.h>
 #include <poll.h>
@@ -21,7 +22,6 @@
 /* Exporters repeat their templates at least this often by default. */
 #define TEMPLATE_WAIT_NS (1800 * NS_PER_S)
 #define REPORT_NS (10 * NS_PER_S)
-#define LAST_READ_NS NS_PER_S
 
 struct collect {
 	struct backlog_options options;
@@ -144,11 +144,25 @@ static int tick(struct collect *collect, uint64_t now_ns, struct error *err)
 	return 0;
 }
 
+/* What came before the signal is still in the socket. A filter keeps out the rest. */
+static int receive_last(struct collect *collect, struct error *err)
+{
+	struct sock_filter drop = BPF_STMT(BPF_RET | BPF_K, 0);
+	struct sock_fprog filter = {1, &drop};
+	int count;
+
+	if (setsockopt(collect->socket, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)) < 0)
+		return error_set(err, -EIO, "cannot stop receiving on %s: %m",
+				 collect->listen.text);
+	while ((count = receive(collect, err)) > 0)
+		;
+	return count;
+}
+
 static int receive_until_stopped(struct collect *collect, struct error *err)
 {
 	struct pollfd watched[] = {{collect->socket, POLLIN}, {collect->signals, POLLIN}};
 	uint64_t due_ns = clock_now_ns() + collect->interval_ns;
-	int count;
 
 	collect->report_due_ns = clock_now_ns() + REPORT_NS;
 	while (!watched[1].revents) {
@@ -161,11 +175,7 @@ static int receive_until_stopped(struct collect *collect, struct error *err)
 		poll(watched, COUNT_OF(watched), (int)((due_ns - now_ns) / NS_PER_MS + 1));
 		TRY(receive(collect, err));
 	}
-	/* What came before the signal is still in the socket. */
-	due_ns = clock_now_ns() + LAST_READ_NS;
-	while ((count = receive(collect, err)) > 0 && clock_now_ns() < due_ns)
-		;
-	TRY(count);
+	TRY(receive_last(collect, err));
 	TRY(netflow_give_up(collect->decoder, UINT64_MAX, err));
 	return netflow_flush(collect->decoder, err);
 }
