@@ -7,6 +7,7 @@ network namespace of its own.
 import argparse
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -46,12 +47,12 @@ def capture(cluster: WeirCluster, path: Path) -> list[str]:
             tcpdump.send_signal(signal.SIGINT)
 
 
-def replay(cluster: WeirCluster, path: Path, baseline: str, threads: int,
+def replay(path: Path, secret: Path, baseline: str, threads: int,
            answer: list[str]) -> tuple[float, float]:
     """Returns millions of tuples, and Gbit, a second."""
     os.environ["WEIR_BASELINE"] = baseline
     output = execute([BASELINES if baseline else WEIR, "replay", path, "--format", "csv",
-                      "--secret-file", cluster.folder / "secret", "--threads", threads,
+                      "--secret-file", secret, "--threads", threads,
                       "--loop", {"": 20, "heap": 2}.get(baseline, 1)])
     if sorted(output.text.splitlines()) != answer:
         raise SystemExit(f"the {baseline or 'Weir'} merge gave another answer")
@@ -68,10 +69,13 @@ def main() -> None:
     rates = {}
     for streams in options.streams:
         cluster = WeirCluster(events.parent / "merge", streams, "udp")
-        path = cluster.folder / "b1.pcap"
+        path = events.parent / f"b1-{streams}.pcap"
+        secret = path.with_suffix(".secret")
         with cluster.loaded(events):
             answer = capture(cluster, path)
-            measured = [replay(cluster, path, *merge, answer) for merge in merges.values()]
+            shutil.copy(cluster.folder / "secret", secret)
+        # The cluster has stopped, since its background work would take a part of the cores.
+        measured = [replay(path, secret, *merge, answer) for merge in merges.values()]
         tuples, gbit = measured[0]
         line = LINK_GBIT * FRAME_SHARE
         rates[f"{streams} streams"] = [(tuples * line / gbit, line), *measured]
