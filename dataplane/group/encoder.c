@@ -116,7 +116,8 @@ WEIR_INLINE void write_bytes(struct encoder *encoder, const struct key_part *par
 		tail_copy(&group, end);
 		written = field_write(&first, &first_column, row, written);
 		for (size_t at = 1; at < field_count; at++)
-			written = field_write(&fields[at], &columns[fields[at].column], row, written);
+			written =
+				field_write(&fields[at], &columns[fields[at].column], row, written);
 		encoder->tails[i] = (struct tail){end, written.end - end, group.size};
 		encoder->heads[i] |= hash_stir(written.hash) >> shift & mask;
 		end = written.end;
