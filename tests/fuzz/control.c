@@ -231,6 +231,8 @@ void seed_control(GPtrArray *seeds)
 	struct seeder seeder = {{add_calls}, {encode_batch}, seeds};
 	struct error err;
 
-	must(rig_run("SELECT i FROM few; SELECT i FROM indexed", &seeder.hook, &err), &err);
+	must(rig_run("SELECT i FROM few; SELECT i FROM indexed; SELECT i FROM coded", &seeder.hook,
+		     &err),
+	     &err);
 	arena_free(&seeder.arena);
 }

@@ -113,6 +113,8 @@ static void fill_tables(void)
 		     "INSERT INTO many SELECT * FROM flows;"
 		     "CREATE TABLE indexed WITH (distribute_by = 'j', buckets = 2, order_by = 'i', "
 		     "bloom = 't, a') AS SELECT * FROM flows UNION ALL SELECT * FROM many;"
+		     "CREATE TABLE coded WITH (order_by = 'i') AS SELECT x.i * 41 + y.i AS i, x.j, "
+		     "x.b, x.n, x.f, x.t, x.a, y.s, y.o FROM flows x, many y;"
 		     "CREATE USER " RIG_USER);
 	must(run_as(NULL, tables, &err), &err);
 	must(run_as(NULL, sql->str, &err), &err);

@@ -8,8 +8,9 @@
 /* Writes tables, but may reach no file or host. */
 #define RIG_USER "fuzzer"
 
-/* It has the tables of tests/e2e/sql/tables.sql, and `indexed`, which is like `flows` with every
- * table option. If the last input changed it, it is made again. */
+/* It has the tables of tests/e2e/sql/tables.sql, and two more like `flows`: `indexed` has every
+ * table option, and `coded` has two batches of rows in runs, deltas and dictionaries. If the last
+ * input changed it, it is made again. */
 struct database *rig_database(void);
 struct catalog *rig_catalog(void);
 

@@ -10,6 +10,8 @@ static const char *const queries[] = {
 	"SELECT * FROM indexed",
 	"SELECT n FROM indexed WHERE t = 'S1' AND a IN ('10.0.0.1', '10.0.0.11') AND i > 2",
 	"SELECT t, count(DISTINCT a), count(DISTINCT i) FROM flows WHERE j = 1 OR j = 2 GROUP BY t",
+	"SELECT * FROM coded",
+	"SELECT max(b), count(DISTINCT a), min(s), sum(f) FROM coded WHERE i BETWEEN 1200 AND 1210",
 };
 
 struct substitute {

@@ -19,7 +19,11 @@ void seed_sql(GPtrArray *seeds)
 		"BEGIN; EXPLAIN ANALYZE SELECT * FROM indexed WHERE a = '10.0.0.1'; COMMIT",
 		"COPY (SELECT * FROM few) TO STDOUT (FORMAT csv, HEADER)",
 		"CREATE MATERIALIZED VIEW v AS SELECT tumble(s, interval '1 min'), count(DISTINCT "
-		"a) FROM flows WHERE i > 1 GROUP BY 1; SELECT * FROM v",
+		"a) FROM flows WHERE i > 1 GROUP BY 1; SELECT * FROM v; "
+		"SELECT * FROM closed_windows('v', '2024-01-01')",
+		"SELECT hop(s, interval '10 min', interval '5 min'), count(*) FROM few GROUP BY 1",
+		"CREATE TABLE w (i int NOT NULL, s timestamptz) WITH (order_by = 'i'); "
+		"ALTER TABLE w SET (bloom = 'i'); DROP TABLE w",
 	};
 
 	for (size_t i = 0; i < COUNT_OF(scripts); i++)

@@ -19,6 +19,7 @@ static const char *const queries[] = {
 	"SELECT j, count(DISTINCT a) FROM indexed WHERE t = 'S1' GROUP BY j HAVING count(*) > 1",
 	"SELECT count(DISTINCT j), hop(s, interval '10 min', interval '5 min') FROM indexed GROUP "
 	"BY 2",
+	"SELECT j, count(DISTINCT i), count(DISTINCT (b, s)) FROM coded GROUP BY j",
 };
 
 struct relay {
