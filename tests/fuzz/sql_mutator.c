@@ -52,7 +52,7 @@ static const char *const samples[TYPE_COUNT] = {
 	[TYPE_INET] = ADDRESSES,
 	[TYPE_CIDR] = ADDRESSES,
 	[TYPE_NUMERIC] = FLOATS "|n|b|0|1e1000|-1e-1000|1.00000000000000000001",
-	[TYPE_INTERVAL] = "s - now()|'0'|'1 us'|'-1 mon 1 day'|'1 hour'|" LONG_INTERVALS,
+	[TYPE_INTERVAL] = ("s - now()|'0'|'1 us'|'-1 mon 1 day'|'1 hour'|" LONG_INTERVALS),
 };
 
 static const struct function *choose_function(uint64_t *seed)
