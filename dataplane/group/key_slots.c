@@ -5,9 +5,9 @@
 #include "dataplane/group/key_slots.h"
 
 #include "dataplane/group/hash.h"
-#include "dataplane/group/lanes.h"
 #include "dataplane/group/sort.h"
 #include "dataplane/group/together.h"
+#include "weir/storage/types/lanes.h"
 
 /* The number of slots has this many significant bits, so that 32-bit products can choose one. */
 #define COUNT_BITS 8

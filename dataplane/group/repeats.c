@@ -1,6 +1,6 @@
 /* Dropping repeats from sorted keys. */
-#include "dataplane/group/lanes.h"
 #include "dataplane/group/sort.h"
+#include "weir/storage/types/lanes.h"
 
 /* Goes on from key `at`, when `kept` are kept. */
 WEIR_INLINE size_t keep_firsts(void *keys, size_t key_size, size_t at, size_t kept, size_t count)

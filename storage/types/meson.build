@@ -13,7 +13,7 @@ sources += files(
   'numeric_analysis.c',
   'numeric_arithmetic.c',
   'rank.c',
-  'selection.c',
+  'lanes.c', 'selection.c',
   'slice.c',
   'spelling.c',
   'text.c',

@@ -1,23 +1,6 @@
 /* Picks some rows of a vector, and makes a vector of them. */
-#include <immintrin.h>
-#include <pthread.h>
-
 #include "weir/storage/types/builder.h"
-
-/* For each set of eight rows, as a bit mask, the numbers of its members. */
-static uint16_t members[256][8];
-static pthread_once_t members_once = PTHREAD_ONCE_INIT;
-
-static void list_members(void)
-{
-	for (unsigned set = 0; set < 256; set++) {
-		unsigned count = 0;
-
-		for (uint16_t row = 0; row < 8; row++)
-			if (set >> row & 1)
-				members[set][count++] = row;
-	}
-}
+#include "weir/storage/types/lanes.h"
 
 /* Eight booleans as a bit mask. */
 static unsigned pack_eight(const datum *values)
@@ -33,7 +16,8 @@ static unsigned pack_eight(const datum *values)
 /* Appends the members of a set of the eight rows from `row`, and returns the new count. */
 WEIR_INLINE size_t select_eight(unsigned set, size_t row, uint16_t *selection, size_t count)
 {
-	__m128i listed = _mm_loadu_si128((const __m128i *)members[set]);
+	__m128i listed = _mm_unpacklo_epi8(_mm_loadl_epi64((const __m128i *)&lane_lists[set]),
+					   _mm_setzero_si128());
 
 	_mm_storeu_si128((__m128i *)(selection + count),
 			 _mm_add_epi16(listed, _mm_set1_epi16((short)row)));
@@ -45,7 +29,6 @@ size_t marks_select(const uint8_t *marks, uint8_t wanted, size_t rows, uint16_t 
 	size_t count = 0;
 	size_t row = 0;
 
-	pthread_once(&members_once, list_members);
 	for (; row + 16 <= rows; row += 16) {
 		unsigned set = (unsigned)_mm_movemask_epi8(
 			_mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)(marks + row)),
@@ -67,7 +50,6 @@ size_t vector_select(const struct vector *condition, size_t rows, uint16_t *sele
 	size_t count = 0;
 	size_t row = 0;
 
-	pthread_once(&members_once, list_members);
 	for (; row + 8 <= rows; row += 8)
 		count = select_eight(pack_eight(values + row), row, selection, count);
 	for (; row < rows; row++) {

@@ -1,4 +1,4 @@
-#include "dataplane/group/lanes.h"
+#include "weir/storage/types/lanes.h"
 
 /* A lane that is in the set goes after those below it. */
 #define PLACED(set, lane)                                                                          \
