@@ -5,7 +5,7 @@
 
 #include "dataplane/group/tuple_table.h"
 
-#define BLOCK_FORMAT_VERSION 2
+#define BLOCK_FORMAT_VERSION 3
 #define BLOCK_TUPLES 256
 #define BLOCK_SIZE_MAX (64 * MIB)
 /* Reading a block may touch this many bytes past it. */

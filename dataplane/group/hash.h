@@ -1,5 +1,5 @@
 /* The steps from which the grouping's hashes are made. Each mixes best into its result's top bits.
- */
+ * Heads hold such hashes, so changing one needs a new BLOCK_FORMAT_VERSION. */
 #pragma once
 
 #include "weir/storage/base/common.h"
@@ -18,12 +18,13 @@ WEIR_INLINE uint64_t hash_fold(uint64_t left, uint64_t right)
 	return left ^ high;
 }
 
+/* The two products must not cancel out for words that can be chosen without knowing `hash`. */
 WEIR_INLINE uint64_t hash_add_words(uint64_t hash, const uint64_t words[4])
 {
 	uint64_t other = hash_stir(hash);
 
 	return hash_fold(words[0] ^ ~other, words[1] ^ hash) ^
-	       hash_fold(words[2] ^ other, words[3] ^ ~hash);
+	       hash_fold(words[2] ^ hash_stir(other), words[3] ^ ~hash);
 }
 
 /* For loops that are vectorised: AVX2 has only 32-bit products. */

@@ -288,11 +288,25 @@ static void tuples_with_one_tag_stay_apart(void **state)
 	tuple_table_free(&table);
 }
 
+static void tails_whose_halves_mirror_each_other_hash_apart(void **state)
+{
+	uint64_t words[] = {0, 0, 0, 0, 7, 9, ~UINT64_C(7), ~UINT64_C(9)};
+	struct tail tail = {(const uint8_t *)words, sizeof(words)};
+
+	(void)state;
+	for (words[0] = 0; words[0] < 1000; words[0]++)
+		keys[words[0]] = tail_hash(&tail, 12345);
+	qsort(keys, 1000, sizeof(*keys), compare_keys);
+	assert_int_equal(drop_repeats(keys, 1000), 1000);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = {cmocka_unit_test(a_set_forgets_its_earlier_intervals),
-					   cmocka_unit_test(both_kernels_list_each_key_once),
-					   cmocka_unit_test(tuples_with_one_tag_stay_apart)};
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_set_forgets_its_earlier_intervals),
+		cmocka_unit_test(both_kernels_list_each_key_once),
+		cmocka_unit_test(tuples_with_one_tag_stay_apart),
+		cmocka_unit_test(tails_whose_halves_mirror_each_other_hash_apart)};
 
 	return run_cases(cases, test_keys) + cmocka_run_group_tests(tests, NULL, NULL);
 }
