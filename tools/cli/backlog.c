@@ -17,7 +17,7 @@
 #define RETRY_US (G_USEC_PER_SEC / 2)
 /* Flows can wait in the backlog, but not in the socket, so receiving comes first. */
 #define COMMIT_NICENESS 5
-#define STOP_US (5 * (gint64)G_USEC_PER_SEC)
+#define STOP_US (15 * (gint64)G_USEC_PER_SEC)
 
 struct parcel {
 	size_t rows;
@@ -47,6 +47,7 @@ struct backlog {
 	struct table_column *columns;
 	struct batch_decoder *decoder;
 	struct error last_failure;
+	bool is_retry; /* the commit has failed before */
 };
 
 static int push(struct row_sink *sink, unsigned worker, const struct batch *batch,
@@ -93,7 +94,7 @@ static int send_commit(struct backlog *backlog, struct destination *destination,
 		TRY(batch_decode(backlog->decoder, (struct span){parcel->bytes, parcel->size},
 				 &batch, err));
 		TRY(adapter->sink.push(&adapter->sink, 0, &batch, err));
-		if (!*backlog->last_failure.message)
+		if (!backlog->is_retry)
 			g_cond_broadcast(&backlog->changed);
 	}
 
@@ -128,6 +129,7 @@ static uint64_t *attempt(struct backlog *backlog)
 		if (*backlog->last_failure.message)
 			log_info("the database takes flows again");
 		backlog->last_failure = (struct error){0};
+		backlog->is_retry = false;
 		return &backlog->counts.committed;
 	}
 
@@ -137,6 +139,7 @@ static uint64_t *attempt(struct backlog *backlog)
 	if (strcmp(err.message, backlog->last_failure.message) != 0)
 		log_warning("%s: %s", is_final ? "flows were refused" : "flows wait", err.message);
 	backlog->last_failure = err;
+	backlog->is_retry = !is_final;
 	return is_final ? &backlog->counts.refused : NULL;
 }
 
@@ -232,6 +235,7 @@ int backlog_start(const struct backlog_options *options, struct backlog **backlo
 	if (rc < 0) {
 		log_warning("flows wait: %s", err->message);
 		own->last_failure = *err;
+		own->is_retry = true;
 	}
 	own->thread = g_thread_new("commit", run, own);
 	*backlog = own;
