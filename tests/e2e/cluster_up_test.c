@@ -66,21 +66,23 @@ static void ctl_lists_nodes_and_queries(void **state)
 	assert_ends(weir_run(NULL, "ctl", target->argument, "cancel", "1); DROP TABLE t"), 2, "ID");
 }
 
-static bool idles_for_two_seconds(void)
+/* A tick is a hundredth of a second. */
+static bool idles_for(unsigned seconds)
 {
 	uint64_t appliance = member_cpu_ticks(target, "appliance");
 	uint64_t node = member_cpu_ticks(target, "node1");
+	uint64_t allowed = 2 * (uint64_t)seconds;
 
-	sleep(2);
-	return member_cpu_ticks(target, "appliance") - appliance < 4 &&
-	       member_cpu_ticks(target, "node1") - node < 4;
+	sleep(seconds);
+	return member_cpu_ticks(target, "appliance") - appliance < allowed &&
+	       member_cpu_ticks(target, "node1") - node < allowed;
 }
 
 /* It may first have rows to move to the new node. */
 static void an_idle_cluster_uses_under_two_percent_of_a_core(void **state)
 {
 	(void)state;
-	await(idles_for_two_seconds());
+	await(idles_for(4));
 }
 
 static void settings_change_only_while_it_is_down_and_data_stays(void **state)

@@ -115,7 +115,8 @@ static void a_login_that_is_cut_off_goes_on_to_the_next_appliance(void **state)
 	int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	const char *hosts = strchr(target->url, '@') + 1;
 	g_autofree char *url =
-		g_strdup_printf("%.*s127.0.0.1:%u,%s?sslmode=disable&gssencmode=disable",
+		g_strdup_printf("%.*s127.0.0.1:%u,%s?sslmode=disable&gssencmode=disable"
+				"&connect_timeout=60",
 				(int)(hosts - target->url), target->url, port, hosts);
 
 	(void)state;

@@ -26,6 +26,7 @@ static const struct kill_case {
 		{"the appliance, while copying", "appliance", "copying", BY_KEY},
 		{"the target, while verifying, and the drain is asked for again", TARGET,
 		 "verifying", BY_KEY, true},
+		{"the target, while copying", TARGET, "copying", BY_KEY},
 		{"the source, while switching", SOURCE, "switching", BY_KEY},
 		{"the appliance, while collecting", "appliance", "collecting", BY_KEY},
 		{"the appliance, while copying round-robin rows, and the drain is asked for again",
@@ -33,13 +34,14 @@ static const struct kill_case {
 },
   further_cases[] = {
 	  {"the source, while copying", SOURCE, "copying", BY_KEY},
-	  {"the target, while copying", TARGET, "copying", BY_KEY},
+	  {"the target, while verifying", TARGET, "verifying", BY_KEY},
 	  {"the source, while verifying", SOURCE, "verifying", BY_KEY},
 	  {"the appliance, while verifying", "appliance", "verifying", BY_KEY},
 	  {"the target, while switching", TARGET, "switching", BY_KEY},
 	  {"the appliance, while switching", "appliance", "switching", BY_KEY},
 	  {"the source, while collecting", SOURCE, "collecting", BY_KEY},
 	  {"the target, while collecting", TARGET, "collecting", BY_KEY},
+	  {"the appliance, while copying round-robin rows", "appliance", "copying", ""},
 	  {"the target, while copying round-robin rows", TARGET, "copying", ""},
 };
 

@@ -10,7 +10,7 @@
 #define POLL_US 10000
 
 /* Each block has a shell of its own, which takes up the state that the last one saved. */
-#define SHELL_START "exec 2>&1; touch ~/.shell; source ~/.shell; set -aeo pipefail\n"
+#define SHELL_START "touch ~/.shell; source ~/.shell; exec 2>&1; set -aeo pipefail\n"
 #define SHELL_END "\n(export -p && printf 'cd %q\\n' \"$PWD\") >~/.shell"
 
 static struct process start_shell(const struct reader *reader, const char *commands,
@@ -20,7 +20,7 @@ static struct process start_shell(const struct reader *reader, const char *comma
 	g_autofree char *script = g_strconcat(SHELL_START, commands, SHELL_END, NULL);
 
 	return process_start(ARGUMENTS("env", "--default-signal", "--chdir", reader->home, home,
-				       "bash", "-c", script),
+				       "LC_ALL=C.UTF-8", "bash", "-c", script),
 			     input);
 }
 
