@@ -7,10 +7,11 @@ comes from a few busy sources that all have their home on one node.
 import argparse
 import re
 import time
+from pathlib import Path
 
 from clusters import WeirCluster
 from programs import WEIR, execute, start_benchmark
-from report import print_table
+from report import draw_chart, print_table
 from workloads import make_events
 
 QUERY = "SELECT dev_id, count(DISTINCT src_ip), count(DISTINCT dst_ip) FROM skewed GROUP BY 1"
@@ -24,6 +25,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--nodes", type=int, default=4)
     parser.add_argument("--shares", type=int, nargs="+", default=[0, 20, 40, 60, 80],
                         help="of the busy sources, in percent")
+    parser.add_argument("--charts", type=Path, default=WEIR.parent / "bench" / "charts")
     return parser.parse_args()
 
 
@@ -67,7 +69,8 @@ def slowest_node(cluster: WeirCluster) -> tuple[int, float]:
     return min(runs)
 
 
-def measure(cluster: WeirCluster, share: int) -> list[str]:
+def measure(cluster: WeirCluster, share: int) -> tuple[list[str], list[float]]:
+    """Returns a row of the table, and one of the chart."""
     load_skewed(cluster, share)
     skew, = column(cluster, "SELECT skew FROM weir.tables WHERE name = 'skewed';")
     answer, before = sorted(column(cluster, QUERY)), slowest_node(cluster)
@@ -78,8 +81,9 @@ def measure(cluster: WeirCluster, share: int) -> list[str]:
     if sorted(column(cluster, QUERY)) != answer:
         raise SystemExit("rebalancing changed the answer")
     after = slowest_node(cluster)
-    return [f"{float(skew):.3f}", f"{before[0]:,}", f"{after[0]:,}", f"{before[1]:.0f}",
-            f"{after[1]:.0f}", f"{int(moved):,}", f"{seconds * 1000:.0f}"]
+    return ([f"{float(skew):.3f}", f"{before[0]:,}", f"{after[0]:,}", f"{before[1]:.0f}",
+             f"{after[1]:.0f}", f"{int(moved):,}", f"{seconds * 1000:.0f}"],
+            [before[0] / 1000, after[0] / 1000])
 
 
 def main() -> None:
@@ -90,10 +94,14 @@ def main() -> None:
     cluster.postpone_rebalancing()
     with cluster.serving():
         execute([WEIR, "load", *cluster.target(), "event_base", events])
-        results = {f"{share}%": measure(cluster, share) for share in options.shares}
+        results = {str(share): measure(cluster, share) for share in options.shares}
     cluster.remove()
-    print_table("Busy sources", ["Skew", "Slowest node's rows", "Rebalanced", "Its ms",
-                                 "Rebalanced", "Rows moved", "In ms"], results)
+    print_table("Busy percent", ["Skew", "Slowest node's rows", "Rebalanced", "Its ms",
+                                 "Rebalanced", "Rows moved", "In ms"],
+                {share: row for share, (row, _) in results.items()})
+    draw_chart(options.charts / "skew.svg", "The slowest node's work, by the busy sources' percent",
+               "thousand rows scanned", ["As loaded", "Rebalanced"],
+               {share: bars for share, (_, bars) in results.items()})
 
 
 if __name__ == "__main__":
